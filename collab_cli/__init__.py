@@ -1,0 +1,1 @@
+"""Better answers from a local language model."""

@@ -1,0 +1,3 @@
+from collab_cli.cli.main import main
+
+main(prog_name="collab")

@@ -1,0 +1,52 @@
+"""The `collab` command. Command modules import their libraries only when they run, so `--help` is quick."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from collab_cli.cli.console import notice
+from collab_cli.errors import CollabError, InputError
+from collab_cli.version import __version__
+
+COMMANDS = ("ask", "eval", "report", "score", "data", "ablate", "calibrate", "models", "doctor")
+
+
+class _Commands(click.Group):
+    """Each command is the `command` of the module with its name."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"collab_cli.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except (KeyboardInterrupt, click.Abort):
+            notice("Interrupted.")
+            ctx.exit(130)
+        except BrokenPipeError:
+            # The reader, such as `head`, has what it wanted. Python flushes stdout again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except (CollabError, OSError) as error:
+            notice(f"Error: {error}")
+            ctx.exit(2 if isinstance(error, InputError) else 1)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="collab")
+def main() -> None:
+    """Get better answers from a local model, and measure whether it helped.
+
+    \b
+    Examples:
+      collab ask "Who wrote Middlemarch?"
+      collab eval questions.jsonl --limit 200
+    """

@@ -1,0 +1,34 @@
+"""One question, as every method and report sees it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from collab_cli.answers import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    id: str
+    question: str
+    kind: Kind = "text"
+    answers: tuple[str, ...] = ()
+    """Accepted answers; a choice question's is its letter. Empty when there is no gold."""
+    choices: tuple[str, ...] = ()
+    subject: str | None = None
+    paraphrases: tuple[str, ...] = ()
+    """Other wordings that came with the data."""
+    rationale: str | None = None
+    """A worked solution without its final answer line, for chain-of-thought examples."""
+    columns: dict[str, str] = field(default_factory=dict, hash=False)
+    """The row's other short scalar cells, for breakdowns."""
+
+    def shown(self) -> dict[str, Any]:
+        """The row that `collab data show --json` prints."""
+        return {
+            "id": self.id,
+            "question": self.question,
+            "kind": self.kind,
+            "answers": list(self.answers),
+            "choices": list(self.choices) or None,
+            "subject": self.subject,
+        }
