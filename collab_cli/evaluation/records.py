@@ -1,0 +1,116 @@
+"""The two files of a run folder: `run.json` is a Manifest, and each line of `records.jsonl` a Record."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from collab_cli.answers import Kind
+
+FORMAT = 1
+
+Experiment = Literal["eval", "quantity", "quality", "diversity"]
+
+
+class Source(BaseModel):
+    """A model or a data set. Runs are compared by the hash, so a file may move or be renamed."""
+
+    name: str
+    sha256: str
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    experiment: Experiment = "eval"
+    models: list[Source]
+    data: Source
+    questions: int
+    """How many questions the whole run has, over all its shards."""
+    shard: tuple[int, int] = (1, 1)
+    """(I, N), counted from 1: this folder has questions I, I + N, I + 2N, ... of the run."""
+    methods: list[str]
+    """The names in each record's results, such as `cot` and `sc@5`."""
+    settings: dict[str, JsonValue]
+    """Everything that can change an answer, under the flags' names with underscores."""
+    prompts: dict[str, str]
+    """The hash of each prompt file."""
+    versions: dict[str, str]
+    device: str
+
+
+class Usage(BaseModel):
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+    decode_calls: int = 0
+    seconds: float = 0.0
+    backend_seconds: float = 0.0
+
+
+class Wording(BaseModel):
+    text: str
+    weight: float
+
+
+class Rejection(BaseModel):
+    text: str
+    reason: str
+
+
+class Output(BaseModel):
+    """One thing that the model wrote."""
+
+    text: str
+    finish: Literal["stop", "length"]
+    tokens: int
+    probability: float | None = None
+    thought: str | None = None
+    forced: str | None = None
+    """What followed "the answer is", where the text had no readable answer."""
+
+
+class Work(BaseModel):
+    """Raw outputs that one or several methods draw on."""
+
+    outputs: list[Output]
+    wordings: list[Wording] = Field(default_factory=list)
+    rejected: list[Rejection] = Field(default_factory=list)
+
+
+class Result(BaseModel):
+    """One method's answer to one question."""
+
+    work: str
+    """A key of the record's `work`."""
+    used: int
+    """The method read this many of that work's outputs, from the first on."""
+    prediction: str | None
+    confidence: float | None
+    correct: float | None
+    """1 or 0; for `paraavg` the mean over wordings. Like the next two, None without a gold answer."""
+    f1: float | None
+    contains: float | None
+    tokens: int
+    """What the method would compute if run alone, fixed prefixes left out."""
+    votes: dict[str, int] = Field(default_factory=dict)
+    tie: bool = False
+    unparsed: int = 0
+    """Like the next two, a count of outputs."""
+    truncated: int = 0
+    forced: int = 0
+    route: str | None = None
+    """How `auto` answered."""
+
+
+class Record(BaseModel):
+    id: str
+    question: str
+    kind: Kind
+    answers: list[str]
+    choices: list[str] = Field(default_factory=list)
+    subject: str | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    work: dict[str, Work] = Field(default_factory=dict)
+    results: dict[str, Result] = Field(default_factory=dict)
+    error: str | None = None
+    """Why the question failed; it then has no results."""
+    usage: Usage = Field(default_factory=Usage)
+    """What the engine spent since the record before, so that a run's usage is the sum."""
