@@ -1,0 +1,77 @@
+"""The majority vote. Nothing here depends on the order of the predictions."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rapidfuzz.distance import Levenshtein
+
+from collab_cli.answers.kinds import Kind
+from collab_cli.answers.normal_form import normalise
+
+# Shorter words that differ by a letter are often different names: Paterson and Patterson.
+_LONG_WORD = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    winner: str | None
+    votes: dict[str, int]
+    """Each answer under its commonest spelling, most votes first."""
+    valid: int
+    confidence: float | None
+    """Votes for the winner / valid answers."""
+    tie: bool
+    """Another answer has as many votes as the winner, whose normal form sorts first."""
+
+
+def vote(predictions: Sequence[str | None], kind: Kind, *, pool: bool = True) -> Tally:
+    """Count the answers; None is no vote. `pool` counts variant spellings of a free text as one answer."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for prediction in predictions:
+        if prediction and (form := normalise(prediction, kind)):
+            spellings[form][prediction if kind == "text" else form] += 1
+    shown = {form: min(seen, key=lambda s: (-seen[s], len(s), s)) for form, seen in spellings.items()}
+    counts = {form: seen.total() for form, seen in spellings.items()}
+    if pool and kind == "text":
+        counts = _pooled(counts)
+    votes = {shown[form]: counts[form] for form in _ranked(counts)}
+    if not votes:
+        return Tally(winner=None, votes={}, valid=0, confidence=None, tie=False)
+    winner, valid = next(iter(votes)), sum(votes.values())
+    return Tally(winner, votes, valid, votes[winner] / valid, list(votes.values()).count(votes[winner]) > 1)
+
+
+def _ranked(counts: dict[str, int]) -> list[str]:
+    return sorted(counts, key=lambda form: (-counts[form], form))
+
+
+def _pooled(counts: dict[str, int]) -> dict[str, int]:
+    """Each form gives its votes to the commonest form of which it is a spelling."""
+    pooled: Counter[str] = Counter()
+    for form in _ranked(counts):
+        pooled[next((head for head in pooled if _same_answer(head, form)), form)] += counts[form]
+    return pooled
+
+
+def _same_answer(one: str, other: str) -> bool:
+    """Only spacing differs, or one doubled letter or y in a long word.
+
+    No similarity threshold would do: Austria and Australia are closer than most misspellings.
+    """
+    if re.findall(r"\d+", one) != re.findall(r"\d+", other):
+        return False
+    if one.replace(" ", "") == other.replace(" ", ""):
+        return True
+    short, long = sorted((one, other), key=len)
+    if Levenshtein.distance(short, long, score_cutoff=1) > 1:
+        return False
+    edit = Levenshtein.editops(short, long, score_hint=1)[0]
+    at = edit.dest_pos
+    word = short[:at].rpartition(" ")[2] + short[at:].partition(" ")[0]
+    if len(word) < _LONG_WORD or not word.isalpha():
+        return False
+    if edit.tag == "replace":
+        return {short[at], long[at]} == {"i", "y"}
+    return long[at] in long[at - 1 : at] + long[at + 1 : at + 2]
