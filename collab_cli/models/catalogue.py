@@ -1,0 +1,65 @@
+"""The named models: the bundled `models.toml`, then the user's own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+
+from collab_cli.errors import InputError
+from collab_cli.models.validation import parse, validate
+from collab_cli.paths import bundled, config_dir
+
+
+class Advice(BaseModel):
+    """How to sample from a model. A `top_k` of 0 is off."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    temperature: float = Field(default=0.7, ge=0)
+    top_p: float = Field(default=0.9, gt=0, le=1)
+    top_k: NonNegativeInt = 0
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    source: str = Field(min_length=1)
+    files: tuple[str, ...] = ()
+    bytes: PositiveInt | None = None
+    sha256: str | None = None
+    sampling: Advice = Advice()
+    think_sampling: Advice = Advice(temperature=0.6, top_p=0.95, top_k=20)
+
+
+def user_catalogue() -> Path:
+    return config_dir() / "models.toml"
+
+
+def catalogue() -> dict[str, Entry]:
+    """Entries by lower-case name, the most preferred first."""
+    entries: dict[str, Entry] = {}
+    for path in filter(Path.is_file, (bundled("models.toml"), user_catalogue())):
+        for name, table in _tables(parse(path), path):
+            if "source" not in table and name in entries:
+                table = _amended(entries[name].model_dump(), table)
+            entries[name] = validate(Entry, table, f"{path} [{name}]")
+    return entries
+
+
+def _tables(document: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+    """TOML reads an unquoted `[qwen3-1.7b]` as the table `7b` inside `qwen3-1`; join such names again."""
+    for key, table in document.items():
+        if not isinstance(table, dict):
+            raise InputError(f'{path}: "{key}" is outside any model; put a line like [my-model] above it')
+        name = prefix + key.lower()
+        inner = {part: rest for part, rest in table.items() if part[:1].isdigit() and isinstance(rest, dict)}
+        own = {field: value for field, value in table.items() if field not in inner}
+        if own or not inner:
+            yield name, own
+        yield from _tables(inner, path, f"{name}.")
+
+
+def _amended(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    tables = [key for key in new if isinstance(new[key], dict) and isinstance(old.get(key), dict)]
+    return old | new | {key: old[key] | new[key] for key in tables}

@@ -1,0 +1,44 @@
+"""A GGUF file on disk, with what is known about it."""
+
+import hashlib
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from collab_cli.models.catalogue import Advice
+from collab_cli.paths import cache_dir
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    path: Path
+    sampling: Advice
+    think_sampling: Advice
+
+    def sha256(self) -> str:
+        """The file's hash. Reading gigabytes takes seconds, so it is remembered until the file changes."""
+        path = self.path.resolve()
+        return _sha256(path, cache_dir() / "sha256" / stamp(path))
+
+
+def stamp(*files: Path) -> str:
+    """A name that changes with any of the files' paths, sizes or times."""
+    facts = [(os.fspath(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()
+
+
+@cache
+def _sha256(path: Path, note: Path) -> str:
+    with suppress(OSError):
+        if re.fullmatch(rb"[0-9a-f]{64}", noted := note.read_bytes()):
+            return noted.decode()
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(digest)
+    return digest
