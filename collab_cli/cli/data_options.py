@@ -1,0 +1,74 @@
+"""The flags that say how to read a data set, shared by every command that takes one."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+_Command = Callable[..., Any]
+
+
+def _column(role: str, text: str) -> Callable[[_Command], _Command]:
+    return click.option(f"--{role}-column", metavar="NAME", help=text)
+
+
+_DATA_FLAGS = (
+    _column("question", "Column with the question."),
+    _column("answer", "Column with the gold answers, or several: a,b."),
+    _column("choices", "Column with a list of options, or one for each: a,b,c."),
+    _column("paraphrases", "Column with other wordings, or several: a,b."),
+    _column("subject", "Column with the subject."),
+    _column("rationale", "Column with a worked solution."),
+    _column("id", 'Column with the id; "" numbers the rows.'),
+    click.option("--separator", metavar="TEXT", help="Split cells of answers, options or wordings here."),
+    click.option("--kind", type=click.Choice(["text", "number", "choice"]), help="How answers are compared."),
+    click.option(
+        "--label-base",
+        type=click.Choice(["0", "1", "letter", "text"]),
+        help="How an answer names its option: counting from 0 or 1, by letter or by its text.",
+    ),
+    click.option("--config", metavar="NAME", help="Configuration of a hub data set."),
+    click.option("--split", metavar="NAME", help="Split of a folder or hub data set.  [default: test]"),
+)
+
+_SPLIT_FLAGS = (
+    click.option(
+        "--threshold",
+        type=click.FloatRange(0, 1),
+        help='Share of questions with "=" that makes a subject a reasoning one.  [default: 0.04]',
+    ),
+    click.option(
+        "--clusters",
+        metavar="FILE",
+        help='JSON lists of related subjects, or "none".  [default: ours, for MMLU]',
+    ),
+)
+
+
+def data_options(command: _Command) -> _Command:
+    """Add the flags, and pass them to `command` as one `data_options: DataOptions`."""
+
+    @functools.wraps(command)
+    def gather(*args: Any, **flags: Any) -> Any:
+        from dataclasses import fields
+
+        from collab_cli.data.options import DataOptions
+
+        options = DataOptions(**{field.name: flags.pop(field.name) for field in fields(DataOptions)})
+        return command(*args, data_options=options, **flags)
+
+    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_DATA_FLAGS), gather)
+
+
+def split_options(command: _Command) -> _Command:
+    """Add the flags, and pass `command` a `threshold: float` and `clusters: Clusters`."""
+
+    @functools.wraps(command)
+    def gather(*args: Any, threshold: float | None, clusters: str | None, **flags: Any) -> Any:
+        from collab_cli.data.split import THRESHOLD, read_clusters
+
+        threshold = THRESHOLD if threshold is None else threshold
+        return command(*args, threshold=threshold, clusters=read_clusters(clusters), **flags)
+
+    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_SPLIT_FLAGS), gather)

@@ -1,0 +1,116 @@
+"""Turn the labels of choice questions into letters, by one reading for the whole file."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from collab_cli.answers import letter
+from collab_cli.data.draft import Draft
+from collab_cli.data.options import LabelBase
+from collab_cli.errors import InputError
+
+_LETTER = re.compile(r"(?:op|option ?|choice ?)?[(\[]?([a-z])(?:[.):\]]+\s*(.*))?", re.I | re.S)
+_INDEX = re.compile(r"([0-9]{1,2})(?:[.,]0+)?")
+_NO_LABEL = ("-1", "-1.0")
+
+_Reading = Callable[[str, Sequence[str]], int | None]
+"""The option that a label names, if it names one."""
+
+
+def _by_letter(label: str, choices: Sequence[str]) -> int | None:
+    found = _LETTER.fullmatch(label)
+    index = ord(found[1].lower()[0]) - ord("a") if found else -1
+    if not found or not 0 <= index < len(choices):
+        return None
+    # "B. Paris" is a letter only where option B is Paris; "E. coli" is not.
+    return (
+        index
+        if not found[2] or choices[index].casefold() in (found[2].casefold(), label.casefold())
+        else None
+    )
+
+
+def _by_text(label: str, choices: Sequence[str]) -> int | None:
+    if label in choices:
+        return choices.index(label)
+    wanted = label.casefold()
+    matches = [index for index, choice in enumerate(choices) if choice.casefold() == wanted]
+    return matches[0] if len(matches) == 1 else None
+
+
+def _by_letter_or_text(label: str, choices: Sequence[str]) -> int | None:
+    found = {_by_letter(label, choices), _by_text(label, choices)} - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def _counting_from(base: int) -> _Reading:
+    def read(label: str, choices: Sequence[str]) -> int | None:
+        found = _INDEX.fullmatch(label)
+        return int(found[1]) - base if found and 0 <= int(found[1]) - base < len(choices) else None
+
+    return read
+
+
+_READINGS: dict[LabelBase, tuple[_Reading, str]] = {
+    "letter": (_by_letter, "letters"),
+    "0": (_counting_from(0), "numbers from 0"),
+    "1": (_counting_from(1), "numbers from 1"),
+    "text": (_by_text, "the options' text"),
+}
+
+
+def settle_labels(drafts: Sequence[Draft], base: LabelBase | None) -> None:
+    """Replace each draft's labels by letters."""
+    unlabelled = False
+    if base != "text" and (base or not _all_read(_by_text, drafts)):
+        for draft in drafts:
+            if len(draft.answers) == 1 and draft.answers[0] in _NO_LABEL:
+                draft.answers, unlabelled = [], True
+    bases = [base] if base else list(_READINGS)
+    fitting = {name: read for name in bases if (read := _all_read(_READINGS[name][0], drafts)) is not None}
+    if unlabelled and "0" in fitting:
+        # Marking "no label" with -1 goes with counting from 0.
+        fitting = {"0": fitting["0"]}
+    _refuse_ambiguity(fitting, drafts)
+    indices = next(iter(fitting.values()), None)
+    if indices is None and base is None:
+        indices = _all_read(_by_letter_or_text, drafts)
+    if indices is None:
+        raise _misfit(drafts, bases)
+    for draft, found in zip(drafts, indices, strict=True):
+        draft.answers = [letter(index) for index in dict.fromkeys(found)]
+
+
+def _all_read(reading: _Reading, drafts: Sequence[Draft]) -> list[list[int]] | None:
+    indices = []
+    for draft in drafts:
+        found = [i for label in draft.answers if (i := reading(label, draft.choices)) is not None]
+        if len(found) < len(draft.answers):
+            return None
+        indices.append(found)
+    return indices
+
+
+def _refuse_ambiguity(fitting: dict[LabelBase, list[list[int]]], drafts: Sequence[Draft]) -> None:
+    if len(fitting) < 2:
+        return
+    for draft, *readings in zip(drafts, *fitting.values(), strict=True):
+        if any(reading != readings[0] for reading in readings):
+            meanings = " or ".join(_READINGS[name][1] for name in fitting)
+            raise InputError(
+                f'{draft.where}: answers such as "{draft.answers[0]}" could be {meanings}; '
+                f"pass --label-base {' or '.join(fitting)}"
+            )
+
+
+def _misfit(drafts: Sequence[Draft], bases: Sequence[LabelBase]) -> InputError:
+    """Blame the first row that fails the reading which fits most rows."""
+    failures = {
+        name: [(d, a) for d in drafts for a in d.answers if _READINGS[name][0](a, d.choices) is None]
+        for name in bases
+    }
+    name = min(failures, key=lambda name: len(failures[name]))
+    draft, label = failures[name][0]
+    return InputError(
+        f'{draft.where}: the answer "{label:.40}" names none of its {len(draft.choices)} options when the '
+        f"file's answers are read as {_READINGS[name][1]}; mend it, or pass --label-base or --answer-column"
+    )

@@ -1,0 +1,26 @@
+"""The usual names of each column, best first, as `fold` spells them."""
+
+import re
+import unicodedata
+
+QUESTION = ("question", "questiontext", "questions", "query", "problem", "prompt", "input", "q", "text")
+ANSWER = (
+    *("answer", "answers", "correctanswer", "goldanswer", "goldanswers", "goldenanswers", "gold"),
+    *("possibleanswers", "answerkey", "cop", "finalanswer", "expectedanswer", "referenceanswer"),
+    *("groundtruth", "correctoption", "correctchoice", "answerindex", "answeridx", "target", "targets"),
+    *("label", "correct", "expected", "reference", "ideal", "solution", "output", "a"),
+)
+ALIASES = ("aliases", "answeraliases", "acceptedanswers")
+CHOICES = ("choices", "options", "answerchoices", "answeroptions")
+ID = ("id", "uuid", "qid", "questionid", "uid")
+SUBJECT = ("subject", "subjectname", "category", "topic", "domain")
+PARAPHRASES = ("paraphrases", "paraphrase", "rewordings", "wordings")
+RATIONALE = ("rationale", "explanation", "exp", "reasoning", "solution")
+KIND = ("kind",)
+
+USUAL = frozenset(QUESTION + ANSWER + ALIASES + CHOICES + ID + SUBJECT + PARAPHRASES + RATIONALE + KIND)
+
+
+def fold(name: str) -> str:
+    """`name` without case, spaces or punctuation, so that `Answer Key` is `answer_key`."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold()) or name.strip()

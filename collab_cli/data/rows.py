@@ -1,0 +1,89 @@
+"""A file as rows of named cells. Text stays as typed: nothing here guesses a type."""
+
+import gzip
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from collab_cli.data.csv_rows import csv_rows
+from collab_cli.data.json_rows import json_rows
+from collab_cli.data.limits import check_file_size
+from collab_cli.errors import InputError
+
+_JSON = (".jsonl", ".json", ".ndjson")
+_TABLES = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+SUFFIXES = (*_JSON, *_TABLES, ".parquet")
+
+
+@dataclass(slots=True)
+class Row:
+    cells: dict[str, Any]
+    where: str
+    """Such as `questions.csv line 14`."""
+
+
+def suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_rows(path: Path, header_names: Collection[str] = ()) -> Iterator[Row]:
+    """The rows of a JSON Lines, JSON, CSV, TSV or Parquet file.
+
+    `header_names` are unusual column names that tell a table's header from a title above it.
+    """
+    try:
+        for cells, where in _read(path, header_names):
+            yield Row(cells, where)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _read(path: Path, header_names: Collection[str]) -> Iterator[tuple[dict[str, Any], str]]:
+    check_file_size(path.name, path.stat().st_size)
+    ending = suffix(path)
+    if ending in _WORKBOOKS:
+        raise InputError(f"{path.name}: workbooks are not read; save the sheet as CSV UTF-8")
+    if ending == ".parquet":
+        return _parquet_rows(path)
+    text = _text(path)
+    if ending in _JSON or (ending not in _TABLES and text[:1000].lstrip().startswith(("{", "["))):
+        return json_rows(text, path.name)
+    return csv_rows(text, path.name, header_names)
+
+
+def _text(path: Path) -> str:
+    data = bytearray()
+    # In pieces, because neither a pipe nor a compressed file tells its size beforehand.
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+        while piece := file.read(2**20):
+            data += piece
+            check_file_size(path.name, len(data))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path.name} line {line}: not UTF-8 text; save the file as UTF-8") from error
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path.name} line {line}: holds a NUL byte; save the file as UTF-8 text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _parquet_rows(path: Path) -> Iterator[tuple[dict[str, Any], str]]:
+    import pyarrow
+    import pyarrow.parquet
+
+    number = unpacked = 0
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(batch_size=512):
+                unpacked += batch.nbytes
+                check_file_size(f"{path.name}, unpacked", unpacked)
+                for cells in batch.to_pylist():
+                    number += 1
+                    yield cells, f"{path.name} row {number}"
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise InputError(f"{path.name}: not a readable Parquet file; export it again ({error})") from error
