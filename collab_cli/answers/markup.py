@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 _COMMANDS = {"times": "×", "cdot": "×", "div": "÷", "approx": "≈", "circ": "°", "pi": "π", "sqrt": "√"}
 _COMMANDS |= {"neq": "≠", "ne": "≠", "quad": " ", "qquad": " "}
@@ -10,16 +11,16 @@ _STYLE = re.compile(rf"\\(?:{_STYLES})(?![a-z])")
 _STYLED = re.compile(rf"{_STYLE.pattern} ?\{{([^{{}}]{{0,300}})\}}")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark|p|span)>")
 _FRACTION = re.compile(r"\\[dtc]?frac ?(?:\{([^{}]{1,40})\}|(\d)) ?(?:\{([^{}]{1,40})\}|(\d))")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3})(?=[^\s*_])([^*_\n]{1,300}+)(?<=\S)\1(?![A-Za-z0-9*])")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3}(?![a-z]+__))(?=[^\s*_])([^*_\n]{1,300}+)(?<=\S)\1(?![A-Za-z0-9*])")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe0f\ufeff]")
 
 
-def compatible(text: str, form: str = "NFKC") -> str:
+def compatible(text: str, form: Literal["NFKC", "NFKD"] = "NFKC") -> str:
     """Full-width letters, ligatures and the like as their plain forms."""
     text = re.sub("[⁺⁻⁰¹²³⁴-⁹]+", r"^\g<0>", _INVISIBLE.sub("", text))
     text = re.sub("(?<=\\d)[¼-¾⅐-⅞]", r" \g<0>", text)
     # In pieces, because unicodedata takes quadratic time on a long run of combining marks.
-    text = re.sub(r"[^ \n]{1,200}", lambda run: unicodedata.normalize(form, run[0]), text)  # type: ignore[arg-type]
+    text = re.sub(r"[^ \n]{1,200}", lambda run: unicodedata.normalize(form, run[0]), text)
     return text.replace("−", "-").replace("⁄", "/").replace("’", "'")
 
 

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from collab_cli.answers.markup import plain
-from collab_cli.answers.numerals import KANJI, SCALES, WORDS, kanji_value, words_value
+from collab_cli.answers.numerals import DIGITS_AND_KANJI, KANJI, SCALES, WORDS, kanji_value, words_value
 
 _CURRENCY = "[$€£¥₹₩₽¢]"
 _DIGITS = r"""
@@ -16,19 +16,20 @@ _DIGITS = r"""
   | [1-9]\d{0,2} (?: (?:\.\d{3}){1,20},\d{1,60} | (?:\.\d{3}){2,20} ) (?!\d)
   | (?<!\d,) \d{1,60},\d{1,60} (?![,.]?\d)
   | \d{1,100} (?:\.\d{1,100})? (?!\d)
-  | (?<!\.) \.\d{1,100} (?!\d)
+  | (?<![.)]) \.\d{1,100} (?!\d)
 """
 _NUMBER = re.compile(
     rf"""
-    (?: (?<![A-Za-z\d)%-]) (?<![\d)]\ ) (?P<minus> [-–‐] {_CURRENCY}? | negative\ {_CURRENCY}? ) | (?P<word>マイナス) )?
+    (?P<minus> (?<![A-Za-z\d)%-]) (?<![\d)]\ ) [-–‐] {_CURRENCY}?
+      | (?: \bnegative | (?:\A|(?<=\bis\ )) (?:minus|moins) ) \  {_CURRENCY}? | マイナス )?
     (?<![A-Za-z\d_^]) (?<!\^-) (?<!\d\.)
-    (?: (?P<kanji>{KANJI})
+    (?: (?P<kanji>{DIGITS_AND_KANJI})
+      | (?P<parts>\d{{1,9}}) 分の (?P<taken>\d{{1,9}})
       | (?: (?P<whole>\d{{1,9}}) \  (?:and\ )? (?=\d{{1,2}}/\d) )?
         (?P<digits>{_DIGITS})
         (?: \ ?/\ ? (?P<under> -?(?:{_DIGITS}) )
           | (?: e | \ ?[×x*]\ ?10\^ ) (?P<exponent>[-+]?\d{{1,3}}) (?!\d)
-          | \^ (?P<power>-?\d) (?!\d)
-          | \^ (?P<high>\d\d) (?!\d) )?
+          | \^ (?P<power>-?\d\d?) (?!\d) )?
         (?: \ ?(?P<scale>{"|".join(SCALES)})s?\b | (?P<thousands>(?-i:k))\b )? )
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -47,20 +48,23 @@ def parse_number(text: str) -> Fraction | None:
         return None
     text = re.sub(rf"{_CURRENCY} ?|%|^\+", "", plain(text).strip()).removesuffix(".").strip()
     found = _NUMBER.fullmatch(text)
-    return _value(found) if found and re.search(r"\d", text) else None
+    return _value(found) if found else None
 
 
 def in_digits(text: str) -> Iterator[Number]:
-    """The numbers of a plain text that are written in digits or kanji."""
+    """The numbers of a plain text that are written in digits."""
     for found in _NUMBER.finditer(text):
         if (value := _value(found)) is not None:
             yield Number(*found.span(), value)
 
 
 def in_words(text: str) -> Iterator[Number]:
-    for found in WORDS.finditer(text):
-        negative = text[max(found.start() - 9, 0) : found.start()].lower() == "negative "
-        yield Number(*found.span(), words_value(found) * (-1 if negative else 1))
+    """The numbers of a plain text that are written in words or kanji."""
+    for pattern in (WORDS, KANJI):
+        for found in pattern.finditer(text):
+            value = words_value(found) if pattern is WORDS else kanji_value(found[0])
+            negative = text[: found.start()].lower().endswith(("negative ", "minus ", "moins ", "マイナス"))
+            yield Number(*found.span(), -value if negative else value)
 
 
 def spell(value: Fraction) -> str:
@@ -71,12 +75,12 @@ def spell(value: Fraction) -> str:
 
 
 def _value(found: re.Match[str]) -> Fraction | None:
-    sign = -1 if found["minus"] or found["word"] else 1
+    sign = -1 if found["minus"] else 1
     if found["kanji"]:
         return sign * kanji_value(found["kanji"])
     try:
-        value = _decimal(found["digits"]) / _decimal(found["under"] or "1")
-        value **= int(found["power"] or found["high"] or 1)
+        value = _decimal(found["digits"] or found["taken"]) / _decimal(found["under"] or found["parts"] or "1")
+        value **= int(found["power"] or 1)
     except (ZeroDivisionError, ValueError):
         return None
     value = (value + int(found["whole"] or 0)) * Fraction(10) ** int(found["exponent"] or 0)

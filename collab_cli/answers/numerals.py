@@ -12,7 +12,7 @@ _TENS = ("twenty thirty forty fifty sixty seventy eighty ninety", "vingt trente 
 _SMALL = {word: n for words in (_ENGLISH, _FRENCH) for n, word in enumerate(words.split())}
 _SMALL |= {word: 10 * n for words in _TENS for n, word in enumerate(words.split(), 2)}
 _SMALL |= {"quatrevingt": 80}
-SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "mille": 10**3, "lakh": 10**5, "million": 10**6}
+SCALES = {"hundred": 100, "thousand": 10**3, "mille": 10**3, "lakh": 10**5, "million": 10**6}
 SCALES |= {"crore": 10**7, "billion": 10**9, "milliard": 10**9, "trillion": 10**12}
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "eighth": 8, "tenth": 10}
 _KANJI_DIGITS = {character: str(n) for n, character in enumerate("〇一二三四五六七八九")} | {"零": "0"}
@@ -27,15 +27,16 @@ _WORD = rf"(?:{_any([*_SMALL, *SCALES])}|vingts|millions|milliards|cents?(?=[ -]
 WORDS = re.compile(
     rf"\b(?P<whole>{_WORD}(?:(?:(?<=dred) and |(?<=sand) and |[ -]et[ -]|[ -]){_WORD}){{0,20}})"
     rf"(?:[ -](?P<part>{_any(_PARTS)})s?\b|(?P<half> and a half\b))?",
-    re.IGNORECASE | re.ASCII,
+    re.IGNORECASE,
 )
-KANJI = r"(?:\d{1,4}(?:[.,]\d{1,4})?[十百千万億兆]{1,2}){1,8}\d{0,4}|[〇零一二三四五六七八九十百千万億兆]{1,30}"
+KANJI = re.compile("[〇零一二三四五六七八九十百千万億兆]{1,30}")
+DIGITS_AND_KANJI = r"(?:\d{1,4}(?:\.\d{1,4}|,\d{3})?[十百千万億兆]{1,2}){1,8}(?:\d,\d{3}|\d{0,4})"
 
 
 def words_value(found: re.Match[str]) -> Fraction:
     """The value of a match of WORDS."""
     total = group = 0
-    for word in re.split("[ -]", re.sub("quatre[ -]vingt", "quatrevingt", found["whole"].lower())):
+    for word in re.split("[ -]", re.sub("quatre[ -]vingt", "quatrevingt", found["whole"].casefold())):
         scale = 100 if word.startswith("cent") else SCALES.get(word.removesuffix("s"))
         if scale is None:
             group += _SMALL.get(word, _SMALL.get(word.removesuffix("s"), 0))
@@ -43,12 +44,12 @@ def words_value(found: re.Match[str]) -> Fraction:
             group = (group or 1) * scale
         else:
             total, group = total + (group or 1) * scale, 0
-    part = _PARTS[found["part"].lower()] if found["part"] else 1
+    part = _PARTS.get((found["part"] or "").casefold(), 1)
     return Fraction(total + group, part) + Fraction(bool(found["half"]), 2)
 
 
 def kanji_value(text: str) -> Fraction:
-    """The value of a match of KANJI, such as 十八 or 1万2000."""
+    """The value of a number such as 十八 or 1万2000."""
     digits = "".join(_KANJI_DIGITS.get(character, character) for character in text.replace(",", ""))
     total = group = Fraction(0)
     for count, mark in re.findall(r"([\d.]*)([^\d.]?)", digits):

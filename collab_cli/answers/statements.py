@@ -5,62 +5,106 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-WINDOW = 400
+WINDOW = 600
 """Characters read at each statement. With the cap on statements, this keeps extraction linear."""
 _MOST = 40
 
-_HEDGE = r"(?:therefore|thus|then|hence|also|actually|clearly|probably|definitely|likely|most\ likely|donc)"
-_IS = rf"(?:,?\ {_HEDGE},?)?\ (?:is|are|was|(?:would|should|must|will|has\ to|seems\ to|appears\ to)\ be)\b"
-_BEST = r"(?:correct|right|best|final|true|likely|appropriate|accurate|suitable|closest)"
+REASON = r",? (?:because|since|as (?:it|this|they|he|she)|parce que|car (?:il|elle|c'est|l[ea]))\b|, (?:which|as|car)\b"
+"""Where an answer ends and its grounds begin."""
+
+_ADVERB = r"""(?:therefore|thus|then|hence|still|indeed|actually|clearly|probably|definitely|obviously|simply
+    |(?:most\ )?likely|of\ course|in\ fact|donc|alors)"""
+_IS = rf"(?:,?\ {_ADVERB},?)?\ (?:is|are|(?:would|should|must|will|(?:has|seems|appears)\ to)\ be)\b"
+_ABOUT = r"(?:\ (?:to|for|here|among|from|based\ on)\b(?!\ (?:\w+\ ){0,2}(?:part|step)\b)[^\n.:]{0,120}?)??"
+_BEST = r"(?:correct|right|best|final|likely|appropriate|accurate|suitable|closest)"
+_END = r"(?=[*_]{0,3}(?:[.,!;]|\ ?$|\ (?:because|since|as|here|to)\b))"
+_FLAGS = re.VERBOSE | re.IGNORECASE | re.MULTILINE
+
 _STATEMENT = re.compile(
     rf"""
     (?P<box> \\(?:boxed|fbox)\ ?\{{ )
   | (?P<tag> <answer> )
-  | (?P<hashes> (?<!\#)\#{{4}}(?!\#) )
-  | (?P<before> \b(?:is|est)\ (?:the\ |la\ )?(?:most\ |only\ )?
-        (?: (?:{_BEST}\ )?answer | {_BEST}\ (?:option|choice|one) | correcte? | bonne\ réponse )
-        (?=[*_]{{0,3}}(?:[.,!;\n]|$|\ (?:because|since|as|here|to)\b)) | が(?:正解|答え) )
-  | (?P<correction> \b(?:wait|actually|no|sorry|oops|correction|mistake|wrong|non|pardon)\b[^\n\d]{{0,30}}?
-        \b(?:it's|it’s|it\ is|(?:it|that)\ (?:should|must)\ be|I\ meant?|make\ that|c['’]est)\b )
-  | (?: \banswers?(?:\ (?:choice|option|letter))? | \b{_BEST}\ (?:option|choice|letter|response|result) )
-        (?: [*_"']{{0,3}} (?: \ ?[:：=] | \ [-–—](?=\ ) )
-          | (?:\ (?:to|for|of|here|among|from)\b[^\n.:]{{0,200}}?)?? [*_]{{0,3}} {_IS} (?!n['’]t) )
-  | (?:^|(?<=[#*]\ )|(?<=\*\*)) (?:final\ )?answer [*_]{{0,3}}\ {{0,3}}$
-  | \bI(?:'d|'ll|\ would|\ will)?\ (?:choose|pick|select|go\ with)\b(?=\ [*(]{{0,3}}(?:option|(?-i:[A-Z])\b))
-  | \bréponse(?:\ (?:finale|correcte|exacte))?[*_]{{0,3}}(?:\s?:|\ (?:est|serait)\b)
-  | (?:答え|解答|回答|正解|答案|答)[*]{{0,2}}\ ?(?:は、?|[:：]|是)
+  | (?P<hashes> \#(?<!\#\#)\#\#\#(?!\#) )
+  | (?P<correction> [.!?,…—\n]\ ?
+        (?: (?:(?:oh|hmm|but|no),?\ )? (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b [,.:!—\ -]{{1,3}}
+        ){{1,3}}
+        (?: (?:that(?:['’]s|\ is)\ (?:wrong|not\ right|incorrect)|I\ made\ a\ mistake) [,.:;!—\ -]{{1,3}} )?
+        (?: (?:it['’]s|it\ is|(?:it|that)\ (?:should|must)\ be|I\ meant?|make\ that|c['’]est)\b
+          | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
+  | \b(?:
+        (?P<before> (?:is|est)\ (?-i:(?:the|my|la)\ (?:{_BEST}\ |bonne\ )?(?:answer|réponse)) {_END} )
+      | (?: final\ answer | réponse\ finale ) [*_"']{{0,3}} (?:\ ?[:：=]|\ ?$)
+      | (?P<label> (?:answer|réponse(?:\ correcte)?) (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})? (?:\ ?[:：=]|\ [-–—](?=\ ))
+          | (?:^|(?<=^\*\*)|(?<=\#\ )) answer (?=[*_\ ]{{0,3}}\n) )
+      | (?: answer(?:\ (?:choice|option|letter))? | final\ result ) [*_]{{0,3}} {_ABOUT} {_IS}
+      | réponse(?:\ (?:finale|correcte|exacte))? [*_]{{0,3}} \ (?:est|serait)\b )
+  | (?P<ahead> が(?:正解|答え)(?=です|だ|。|$) )
+  | (?:答え?|正解|答案) \*{{0,2}}\ ?(?:は|[:：]|是)
     """,
-    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+    _FLAGS,
+)
+_PREFERENCE = re.compile(
+    rf"""\b(?:
+        (?P<before> (?:is|est)\ (?:the\ )?(?:most\ |only\ )?{_BEST}e?(?:\ (?:option|choice|one|answer|statement))? {_END} )
+      | (?: {_BEST}\ (?:option|choice|letter|response|statement|one) | my\ choice ) [*_]{{0,3}} (?:\ ?:|{_ABOUT}{_IS})
+      | (?:I|we)(?:['’](?:d|ll)|\ would|\ will)?\ (?:choose|pick|select|go\ with)\b )
+    """,
+    _FLAGS,
 )
 _SUPPOSED = re.compile(
-    r"\b(?:if|whether|unless|suppose|assume|assuming|si|wrong|incorrect|tempting|mauvaise|your|each|"
-    r"previous|earlier|this|sure)(?: that)?(?: the| my| la)?(?: correct| final)? \**$|不$",
+    r"\b(?:if|whether|unless|suppose|assume|assuming|si|wrong|incorrect|tempting|mauvaise|each|previous|"
+    r"(?:n['’]t|not) (?:think|believe|mean)|(?:might|may|could) (?:think|say))"
+    r"(?: that)?(?: the| my| la)?(?: correct| final)? \**$|不$",
     re.IGNORECASE,
 )
-_LEAD_IN = re.compile(rf"(?:[\s:：,、]|[*_]{{1,3}}(?=[\s:：])|\\\[|\$\$|```\w*\n|{_HEDGE}\b)*", re.VERBOSE)
+_LEAD_IN = re.compile(
+    rf"(?:[\s:：,、}}]|[*_]{{1,3}}(?=[\s:：])|</\w+>|\\\[|\$\$|```\w*\n|\.\.\.|…|(?<=\n)[-*>]\ |{_ADVERB}\b)*",
+    re.VERBOSE,
+)
+
+Form = Literal["prose", "label", "enclosed", "hashes", "before", "correction"]
 
 
 class Statement(NamedTuple):
+    """What is said to be the answer, with whatever follows it.
+
+    prose: "the answer is X". label: "Answer: X", which may also head a whole worked solution.
+    enclosed: a box or tag. hashes: "#### X", which may also be a heading. before: "X is the answer".
+    correction: "No, wait, it's X".
+    """
+
     text: str
-    form: Literal["prose", "enclosed", "hashes", "before", "correction"]
-    """`enclosed` is all answer, as in a box. `before` is the X of "X is correct"."""
+    form: Form
 
 
 def statements(text: str) -> Iterator[Statement]:
-    """What each statement says, the last first, since a model that corrects itself means the last."""
-    for found in reversed(deque(_STATEMENT.finditer(text), _MOST)):
+    """The last first, since a model that corrects itself means the last."""
+    return _found(_STATEMENT, text)
+
+
+def preferences(text: str) -> Iterator[Statement]:
+    """Weaker statements that only a choice question has: "B is correct", "I pick B"."""
+    return _found(_PREFERENCE, text)
+
+
+def _found(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
+    for found in reversed(deque(pattern.finditer(text), _MOST)):
         before = text[max(found.start() - WINDOW, 0) : found.start()]
         after = text[found.end() : found.end() + WINDOW]
-        if found["box"]:
-            yield Statement(_braced(after), "enclosed")
-        elif found["tag"]:
-            yield Statement(after.partition("</")[0], "enclosed")
-        elif found["hashes"]:
-            yield Statement(after, "hashes")
-        elif found["before"]:
-            yield Statement(before.rpartition("\n")[2], "before")
-        elif not _SUPPOSED.search(before[-40:]):
-            yield Statement(_LEAD_IN.sub("", after, count=1), "correction" if found["correction"] else "prose")
+        said = _LEAD_IN.sub("", after, count=1)
+        match found.lastgroup:
+            case "box":
+                yield Statement(_braced(after), "enclosed")
+            case "tag" if "</" in after:
+                yield Statement(after.partition("</")[0].strip(), "enclosed")
+            case "hashes":
+                yield Statement(after.lstrip(" "), "hashes")
+            case "before" | "ahead":
+                yield Statement(before.rpartition("\n")[2], "before")
+            case "correction":
+                yield Statement(said, "correction")
+            case "label" | None if not _SUPPOSED.search(before[-50:]):
+                yield Statement(said, "label" if found.lastgroup else "prose")
 
 
 def _braced(text: str) -> str:
@@ -69,5 +113,15 @@ def _braced(text: str) -> str:
     for index, character in enumerate(text):
         depth += (character == "{") - (character == "}")
         if depth == 0:
-            return text[:index]
+            return text[:index].strip()
     return ""
+
+
+def sentences(text: str) -> list[str]:
+    """A rough split, enough for numbers and letters. Never empty."""
+    return [part for part in re.split(r"(?<=[.!?]) |(?<=。)|\n", text) if re.search(r"[\w\ue000-\ue1ff]", part)] or [""]
+
+
+def closes(text: str) -> bool:
+    """Whether the first sentence of `text` ends the solution."""
+    return len(sentences(re.split(r"(?i)\n\W{0,5}(?:explanation|reason|explication)", text)[0])) == 1

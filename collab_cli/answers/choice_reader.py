@@ -1,0 +1,81 @@
+"""Which of the options that an output names is its answer."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from collab_cli.answers.mentions import LETTER, MENTION, TEXT, masked, option_of
+from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, sentences
+
+_AND = r"(?: ?[,/&、] ?|,? (?:or|and|nor|ou|et|ni)(?: maybe| perhaps| possibly)? |か|と|または)"
+_SEVERAL = rf"{MENTION}(?:{_AND}{MENTION}){{0,25}}"
+_DENIED = re.compile(
+    rf"(?:\b(?:not|cannot|neither|nor|never|except|unlike|than|instead of|rules? out|eliminates?|pas|ni)|n't)"
+    rf"(?: (?:be|think|it's|it|is|choose|pick|the|an?|options|le|la)){{0,4}} {_SEVERAL}",
+    re.IGNORECASE,
+)
+_REJECTED = re.compile(
+    rf"{_SEVERAL}(?: (?:(?:is|are|seems|est) (?:not|wrong|incorrect|false|out|faux|fausse)|isn't|aren't|can't"
+    rf"|cannot|does not|doesn't|n'est)\b|では(?:な|ありません)|は(?:不正解|誤り|間違))"
+)
+_LEADING = re.compile(rf"[^\w\n\ue000-\ue1ff]*(?:(?i:the|an?|le|la) )?({MENTION})")
+_ITEM = re.compile(rf"^\W{{0,3}}?({LETTER})", re.MULTILINE)
+_DOUBT = re.compile(r"(?i)\b(?:if|whether|neither|incorrect|wrong|unsure|not sure|consider|look at)\b|\?")
+
+
+@dataclass(frozen=True)
+class ChoiceReader:
+    choices: Sequence[str]
+
+    def stated(self, statement: Statement) -> str | None:
+        text, form = masked(statement.text, self.choices), statement.form
+        if form == "before":
+            last = sentences(text)[-1]
+            named = re.search(rf"({_SEVERAL})\W*$", _DENIED.sub("", last))
+            return _only(named[1]) if named and not _DOUBT.search(last) else None
+        sentence, leading = sentences(text)[0], _LEADING.match(text)
+        bare = leading is not None and not re.search(r"\w", re.split(REASON, sentence)[0][leading.end() :])
+        if form in ("hashes", "correction"):
+            return _first(sentence) if bare and closes(text) else None
+        if form == "label" and _lists_options(text):
+            return None
+        if leading and re.match(LETTER, leading[1]):
+            return _first(sentence)
+        if re.match(r"\W*[B-HJ-Z](?:[.):]|$)", sentence):
+            return None
+        return _only(sentence) if form != "label" or bare or closes(text) else None
+
+    def implied(self, text: str) -> str | None:
+        """An option with which the output opens, or else the only one that its last sentence leaves."""
+        head, tail = masked(text[: 2 * WINDOW], self.choices), masked(text[-2 * WINDOW :], self.choices)
+        first, last = sentences(head)[0], sentences(tail)[-1]
+        opens = re.match(rf"\W*?(?:{LETTER}(?:[.):,]| [-–—]|{REASON}|$)|{TEXT}(?:\W*$|{REASON}))", first)
+        if opens and not _lists_options(head) and not _DOUBT.search(first):
+            return _first(first)
+        line = tail.rpartition("\n")[2]
+        if _ITEM.match(line) and _lists_options(tail) and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\W*", tail):
+            return None
+        return None if _DOUBT.search(_REJECTED.sub("", last)) else _only(last)
+
+
+def _lists_options(text: str) -> bool:
+    """Whether lines go through the options from the first, which chooses none of them."""
+    lines = [line for line in text.splitlines() if _ITEM.match(line)]
+    return [option_of(re.findall(LETTER, line)[0]) for line in lines[:2]] == ["A", "B"] and not (
+        re.match(rf"{LETTER}\.?\n(?!{LETTER})", text)
+    )
+
+
+def _first(sentence: str) -> str | None:
+    """The option with which a sentence opens, unless others are offered beside it."""
+    named = re.search(rf"{MENTION}(?:\)?{_AND}{MENTION}(?! (?:is|are|was|would|does)\b))*", sentence)
+    return _only(named[0]) if named else None
+
+
+def _only(sentence: str) -> str | None:
+    """The one option that a sentence names and does not deny. Letters outrank words, and claims their grounds."""
+    sentence = _REJECTED.sub("", _DENIED.sub("", sentence))
+    for part in (re.split(REASON, sentence)[0], sentence):
+        if named := {option_of(mark) for mark in re.findall(LETTER, part) or re.findall(TEXT, part)}:
+            return named.pop() if len(named) == 1 else None
+    return None
