@@ -109,6 +109,10 @@ def read_records(path: Path, record_type: type[R]) -> Iterator[R]:
     return (record for record, _ in _scan(path / RECORDS, record_type))
 
 
+def read_ids(path: Path) -> Iterator[str]:
+    return (record.id for record in read_records(path, _Identified))
+
+
 def differences(old: Manifest, new: Manifest) -> list[str]:
     """Each thing, apart from the shard, that could give the two runs different answers."""
     found = []

@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import click
+
+from collab_cli.cli.console import notice
+from collab_cli.cli.results import open_runs, show_report
+
+_FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+_STDOUT = Path("-")
+
+
+@click.command("report")
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--baseline", metavar="METHOD", help="Compare every method with this one.")
+@click.option("--by", metavar="COLUMN", help="Break accuracy down by subject, kind or any column.")
+@click.option("--rescore", is_flag=True, help="Score the stored outputs again, with no model.")
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@click.option("--html", type=_FILE, help="Write one offline page with tables, plots and questions.")
+@click.option("--markdown", type=_FILE, help="Write the tables as Markdown.")
+@click.option("--csv", type=_FILE, help="Write the figures as CSV.")
+@click.option("--plots", type=click.Path(file_okay=False, path_type=Path), help="Save each plot here.")
+@click.option("--plot-format", type=click.Choice(["png", "svg"]), default="png", show_default=True)
+def command(
+    runs: tuple[Path, ...],
+    baseline: str | None,
+    by: str | None,
+    rescore: bool,
+    as_json: bool,
+    html: Path | None,
+    markdown: Path | None,
+    csv: Path | None,
+    plots: Path | None,
+    plot_format: str,
+) -> None:
+    """Show, compare and export the results of runs.
+
+    RUN is a run folder, or a folder of them. The shards of one run are merged, and different runs are set
+    side by side. A FILE of - is stdout.
+
+    \b
+    Examples:
+      collab report runs/hotpot
+      collab report runs/mmlu/shard-* --by subject --baseline direct
+      collab report runs/small runs/large --html report.html
+    """
+    from collab_cli.evaluation.folder import MANIFEST, RECORDS
+    from collab_cli.evaluation.report.document import build_report
+    from collab_cli.evaluation.report.exports import as_csv, as_markdown
+
+    files = [file for file in (html, markdown, csv) if file]
+    if len(set(files)) < len(files) or (as_json and _STDOUT in files):
+        raise click.UsageError("two outputs would go to the same place; give each its own file")
+    if any(file.name in (MANIFEST, RECORDS) for file in files):
+        raise click.UsageError(f"{MANIFEST} and {RECORDS} are a run's own files; pick another name")
+    if rescore:
+        from collab_cli.evaluation import grading
+
+    report = build_report(open_runs(runs, grading.rescore if rescore else None), baseline, by)
+    if _STDOUT not in files:
+        show_report(report, as_json=as_json)
+    if markdown:
+        _write(markdown, as_markdown(report))
+    if csv:
+        # Without the byte order mark, Excel reads UTF-8 as the local code page.
+        _write(csv, as_csv(report), "utf-8-sig")
+    if html:
+        from collab_cli.evaluation.report.html import as_html
+
+        _write(html, as_html(report))
+    if plots:
+        from collab_cli.evaluation.report.images import save_plots
+
+        notice(f"Wrote {len(save_plots(report, plots, plot_format))} plots to {plots}")
+
+
+def _write(file: Path, text: str, encoding: str = "utf-8") -> None:
+    if file == _STDOUT:
+        click.echo(text.encode(), nl=False)
+        return
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes(text.encode(encoding))
+    notice(f"Wrote {file}")

@@ -1,0 +1,1 @@
+"""From run folders to figures (`summary`), to tables and plots (`document`), to files (`exports`, `html`)."""

@@ -1,0 +1,63 @@
+"""A report as Markdown, for people, and as CSV, for spreadsheets."""
+
+import csv
+import re
+from io import StringIO
+
+from collab_cli.evaluation.report.document import Report
+from collab_cli.evaluation.report.parts import Table
+
+# An underscore inside a word is plain text, and subjects are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+
+
+def as_markdown(report: Report) -> str:
+    blocks = [_table(table) for table in report.overview]
+    for section, title in zip(report.sections, report.titles, strict=True):
+        blocks.append(f"## {_text(title)}")
+        blocks += [f"**Incomplete:** {_text(gap)}" for gap in section.run.gaps]
+        blocks += map(_text, section.facts)
+        blocks += map(_table, section.tables)
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(table: Table) -> str:
+    rule = ["---" if column < table.labels else "---:" for column in range(len(table.header))]
+    rows = [map(_text, table.header), rule, *(map(_text, row) for row in table.rows)]
+    grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return f"### {_text(table.title)}\n\n{grid}\n\n{_text(table.note)}".rstrip()
+
+
+def _text(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    # Not every renderer honours a backslash before a tag.
+    return escaped.replace("\\<", "&lt;")
+
+
+def as_csv(report: Report) -> str:
+    """A row for each run, group and method."""
+    rows = [
+        {
+            "run": title,
+            "model": section.run.model,
+            "data": section.run.manifest.data.name,
+            "complete": not section.run.gaps,
+            **row,
+        }
+        for section, title in zip(report.sections, report.titles, strict=True)
+        for row in section.rows
+    ]
+    file = StringIO()
+    writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+    writer.writeheader()
+    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+    return file.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula. Numbers stay numbers."""
+    if not isinstance(value, str):
+        return value
+    # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in value.split(";"))

@@ -1,0 +1,69 @@
+"""What a report is made of. The terminal, Markdown and HTML all draw these same parts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from collab_cli.evaluation.report.runs import Run
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+UNDEFINED = "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    labels: int = 1
+    """How many columns, from the left, hold text. The rest hold figures."""
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    """The stem of its file."""
+    title: str
+    draw: Callable[["Axes"], None]
+    """Called only when the plot is wanted, so that a terminal report does not load matplotlib."""
+    height: float = 3.6
+    """In inches."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that is said of one run."""
+
+    run: Run
+    summary: BaseModel
+    """What `--json` prints."""
+    facts: list[str]
+    tables: list[Table]
+    plots: list[Plot]
+    rows: list[dict[str, object]] = field(default_factory=list)
+    """The same figures unrounded, for CSV."""
+
+
+def percent(share: float | None) -> str:
+    return UNDEFINED if share is None else f"{share * 100:.1f}"
+
+
+def points(delta: float | None) -> str:
+    return UNDEFINED if delta is None else f"{delta * 100:+z.1f}"
+
+
+def decimal(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:z.2f}"
+
+
+def span(interval: tuple[float, float] | None, show: Callable[[float], str] = percent) -> str:
+    return UNDEFINED if interval is None else f"{show(interval[0])} to {show(interval[1])}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,131 @@
+"""Statistics over scores from 0 to 1, one a question. An undefined figure is None."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+Values = NDArray[np.float64]
+Interval = tuple[float, float]
+
+RESAMPLES = 10_000
+BINS = 10
+FEWEST_CHANGES = 6
+"""With fewer, even changes that all go one way have an exact p above 0.05, whatever a bootstrap says."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    delta: float
+    ci95: Interval
+    p: float
+    fixed: int
+    broken: int
+
+    @property
+    def distinguishable(self) -> bool:
+        return self.p < 0.05 and self.fixed + self.broken >= FEWEST_CHANGES
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The confidence bins that hold any answers."""
+
+    confidence: Values
+    accuracy: Values
+    count: Values
+
+
+def mean(values: Values) -> float | None:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if known.size else None
+
+
+def is_binary(values: Values) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+def interval(values: Values) -> Interval | None:
+    """95% for the mean: Wilson's when answers are right or wrong, and a bootstrap when they are shares."""
+    known = values[~np.isnan(values)]
+    if is_binary(known):
+        return wilson(int(known.sum()), known.size) if known.size else None
+    return _middle(_resampled_means(known)) if known.size > 1 else None
+
+
+def wilson(right: int, total: int) -> Interval:
+    low, high = stats.binomtest(right, total).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def difference(scores: Values, baseline: Values) -> Difference | None:
+    """A two-sided paired bootstrap over the questions that have both scores."""
+    changes = scores - baseline
+    changes = changes[~np.isnan(changes)]
+    if not changes.size:
+        return None
+    means = _resampled_means(changes)
+    tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
+    return Difference(
+        delta=float(changes.mean()),
+        ci95=_middle(means),
+        p=min(1.0, 2 * (tail + 1) / (RESAMPLES + 1)),
+        fixed=int((changes > 0).sum()),
+        broken=int((changes < 0).sum()),
+    )
+
+
+def _resampled_means(values: Values) -> Values:
+    """Drawing how often each distinct value recurs is the ordinary bootstrap, at a cost free of n."""
+    distinct, counts = np.unique(values, return_counts=True)
+    random = np.random.default_rng(0)
+    # In parts, to bound the memory when few values repeat.
+    draws = (random.multinomial(values.size, counts / values.size, RESAMPLES // 10) for _ in range(10))
+    sums = np.concatenate([draw @ distinct for draw in draws])
+    # Thirds that cancel must come to exactly zero.
+    return np.round(sums, 9) / values.size
+
+
+def _middle(means: Values) -> Interval:
+    low, high = np.quantile(means, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def pearson(confidence: Values, correct: Values) -> float | None:
+    if confidence.size < 2 or np.ptp(confidence) < 1e-9 or np.ptp(correct) < 1e-9:
+        return None
+    return float(stats.pearsonr(confidence, correct).statistic)
+
+
+def auroc(score: Values, positive: Values) -> float | None:
+    """The chance that a positive outscores a negative, with ties counting half."""
+    high, low = score[positive == 1], score[positive == 0]
+    if not (high.size and low.size and is_binary(positive)):
+        return None
+    return float(stats.mannwhitneyu(high, low, method="asymptotic").statistic / (high.size * low.size))
+
+
+def reliability(confidence: Values, correct: Values) -> Bins:
+    # Not linspace, whose 0.6000000000000001 would put three votes of five in the bin below.
+    edges = np.arange(BINS + 1) / BINS
+    count, claimed, right = (
+        np.histogram(confidence, edges, weights=weights)[0] for weights in (None, confidence, correct)
+    )
+    used = count > 0
+    return Bins(claimed[used] / count[used], right[used] / count[used], count[used].astype(float))
+
+
+def calibration_error(confidence: Values, correct: Values) -> float | None:
+    """The mean gap between confidence and accuracy over bins of equal width, weighted by their size."""
+    if not confidence.size:
+        return None
+    bins = reliability(confidence, correct)
+    return float(np.average(np.abs(bins.confidence - bins.accuracy), weights=bins.count))
+
+
+def selective_accuracy(confidence: Values, correct: Values) -> tuple[Values, Values]:
+    """For each distinct confidence, highest first: how many answers reach it, and their accuracy."""
+    _, rank = np.unique(-confidence, return_inverse=True)
+    answered = np.bincount(rank).cumsum(dtype=float)
+    return answered, np.bincount(rank, weights=correct).cumsum() / answered

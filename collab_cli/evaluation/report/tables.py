@@ -1,0 +1,157 @@
+"""The tables of one `eval` run, each narrow enough for 80 columns."""
+
+from collections import Counter
+from collections.abc import Callable
+from statistics import median
+from textwrap import shorten
+
+from collab_cli.evaluation.report.parts import UNDEFINED, Table, counted, decimal, percent, points, span
+from collab_cli.evaluation.report.statistics import FEWEST_CHANGES
+from collab_cli.evaluation.report.summary import Figures, Group, SplitCheck, Summary, Versus
+
+STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
+
+
+def facts(summary: Summary, errors: dict[str, str]) -> list[str]:
+    counts = [f"{summary.scored:,} scored"]
+    if unscored := summary.n - summary.scored - summary.failed:
+        counts.append(f"{unscored:,} with no gold answer")
+    if summary.failed:
+        counts.append(f"{summary.failed:,} failed and left out of every figure")
+    usage = summary.usage
+    lines = [
+        f"{counted(summary.n, 'question')}: {', '.join(counts)}.",
+        f"Computed {usage.prompt_tokens:,} prompt tokens and generated {usage.generated_tokens:,} "
+        f"in {usage.seconds:,.1f} s.",
+    ]
+    for error, count in Counter(errors.values()).most_common(3):
+        first = min(name for name, reason in errors.items() if reason == error)
+        lines.append(f"Failed: {first}{f' and {count - 1:,} more' * (count > 1)}: {shorten(error, 200)}")
+    return lines
+
+
+def tables(summary: Summary) -> list[Table]:
+    found = [_accuracy(summary), _differences(summary), _confidence(summary), _outputs(summary)]
+    if summary.halves and len(summary.halves) > 1:
+        found += _halves({"all": summary, **summary.halves}, summary.split)
+    if summary.by and summary.groups:
+        found.append(_breakdown(summary.by, summary.groups))
+    return [table for table in found if table.rows]
+
+
+def with_change(figures: Figures) -> str:
+    """Accuracy and its difference in one cell, as the papers print them."""
+    versus = figures.versus
+    change = f" ({points(versus.delta)}{'*' * versus.distinguishable})" if versus else ""
+    return percent(figures.accuracy) + change
+
+
+def _accuracy(summary: Summary) -> Table:
+    header = ["method", "accuracy", "95% interval", "F1", "contains", "tokens/question"]
+    rows = [
+        [name, percent(m.accuracy), span(m.ci95), percent(m.f1), percent(m.contains), _cost(m)]
+        for name, m in summary.methods.items()
+    ]
+    return Table("Accuracy (%)", header, rows if summary.n else [])
+
+
+def _cost(figures: Figures) -> str:
+    return UNDEFINED if figures.tokens_per_question is None else f"{figures.tokens_per_question:,.0f}"
+
+
+def _differences(summary: Summary) -> Table:
+    compared = {name: m.versus for name, m in summary.methods.items() if m.versus}
+    header = ["method", "change", "95% interval", "p", "fixed", "broken", "verdict"]
+    rows = [
+        [
+            f"{name} vs {v.baseline}",
+            points(v.delta),
+            span(v.ci95, points),
+            "<0.001" if v.p < 0.001 else f"{v.p:.3f}",
+            f"{v.fixed:,}",
+            f"{v.broken:,}",
+            _verdict(v),
+        ]
+        for name, v in compared.items()
+    ]
+    too_few = any(v.p < 0.05 and not v.distinguishable for v in compared.values())
+    note = f"Fewer than {FEWEST_CHANGES} changed answers show no difference, whatever p is." * too_few
+    return Table("Against the baseline (points; paired bootstrap)", header, rows, note)
+
+
+def _verdict(versus: Versus) -> str:
+    if not versus.distinguishable:
+        return "not distinguishable"
+    return "better" if versus.delta > 0 else "worse"
+
+
+def _confidence(summary: Summary) -> Table:
+    rows = [
+        [name, decimal(m.pearson), decimal(m.auroc), decimal(m.ece)]
+        for name, m in summary.methods.items()
+        if m.ece is not None
+    ]
+    return Table("Confidence against correctness", ["method", "Pearson", "AUROC", "calibration error"], rows)
+
+
+def _outputs(summary: Summary) -> Table:
+    rows = [
+        [name, *(f"{count:,}" for count in (m.unparsed, m.truncated, m.forced, m.ties, m.tokens))]
+        for name, m in summary.methods.items()
+    ]
+    header = ["method", "unparsed", "truncated", "forced", "tied votes", "tokens"]
+    return Table("Outputs", header, rows if summary.n else [])
+
+
+def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
+    def rows(cell: Callable[[Figures], str]) -> list[list[str]]:
+        return [[name, *(cell(g.methods[name]) for g in groups.values())] for name in groups["all"].methods]
+
+    header = ["method", *(f"{name.title()} ({group.scored:,})" for name, group in groups.items())]
+    correlations = [row for row in rows(lambda m: decimal(m.pearson)) if set(row[1:]) != {UNDEFINED}]
+    note = f"{STARRED} The halves are a reconstruction of the paper's split."
+    if split:
+        size = median(subject.n for subject in split.subjects.values())
+        note += (
+            f" The gain of cot over direct separates them with AUC {split.auc:.2f}"
+            f" ({len(split.subjects)} subjects; median questions a subject: {size:g})."
+        )
+    return [
+        Table("MMLU halves: accuracy (%)", header, rows(with_change), note),
+        Table("MMLU halves: Pearson correlation of confidence", header, correlations),
+    ]
+
+
+def _breakdown(label: str, groups: dict[str, Group]) -> Table:
+    header = [label, "n", *next(iter(groups.values())).methods]
+    rows = [
+        [value or "(none)", f"{group.scored:,}", *(percent(m.accuracy) for m in group.methods.values())]
+        for value, group in groups.items()
+    ]
+    return Table(f"Accuracy (%) by {label}", header, rows)
+
+
+def csv_rows(summary: Summary) -> list[dict[str, object]]:
+    groups: list[tuple[str | None, str | None, Group]] = [(None, None, summary)]
+    groups += [("half", half, group) for half, group in (summary.halves or {}).items()]
+    groups += [(summary.by, value, group) for value, group in (summary.groups or {}).items()]
+    return [
+        {"by": by, "group": value, "method": name, "n": group.n, "scored": group.scored, **_flat(figures)}
+        for by, value, group in groups
+        for name, figures in group.methods.items()
+    ]
+
+
+def _flat(figures: Figures) -> dict[str, object]:
+    versus = dict(figures.versus or dict.fromkeys(Versus.model_fields))
+    low, high = figures.ci95 or (None, None)
+    delta_low, delta_high = versus.pop("ci95") or (None, None)
+    return {
+        "accuracy": figures.accuracy,
+        "ci95_low": low,
+        "ci95_high": high,
+        **figures.model_dump(exclude={"accuracy", "ci95", "versus"}),
+        **versus,
+        "delta_ci95_low": delta_low,
+        "delta_ci95_high": delta_high,
+    }
