@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collab_cli.data.split import Clusters, Split
 
 _PREVIEW = 5
+_MARGIN = 13
 
 
 @click.group("data")
@@ -131,13 +132,13 @@ def _card(question: "Question") -> list[tuple[str, str]]:
 
 
 def _print_pairs(pairs: Sequence[tuple[str, str]]) -> None:
-    from rich.table import Column, Table
+    from rich.text import Text
 
-    table = Table.grid(Column(style="dim", width=13), Column(overflow="fold"))
+    console = out()
     for name, value in pairs:
-        if value:
-            table.add_row(name, printable(value))
-    out().print(table)
+        lines = Text(printable(value)).wrap(console, max(console.width - _MARGIN, 20)) if value else []
+        for number, line in enumerate(lines):
+            print(f"{'' if number else name:{_MARGIN}}{line.plain}".rstrip())
 
 
 def _split_lines(halves: "Split", threshold: float) -> list[str]:

@@ -76,6 +76,9 @@ class _Unclaimed:
             raise InputError(f"{self.where}: the columns {listing(keys)} mean the same; rename or remove one")
         return keys
 
+    def numbered(self, prefix: str) -> list[str]:
+        return [key for number in _NUMBERS for key in self.first([prefix + number])]
+
     def series(self, prefixes: Iterable[str], least: int) -> list[str]:
         """Columns such as `A, B, C` or `option1, option2`."""
         for prefix in prefixes:
@@ -109,16 +112,14 @@ def find_columns(keys: Sequence[str], options: DataOptions, where: str) -> Colum
         choices = free.first(names.CHOICES) or free.series(_CHOICE_PREFIXES, 2)
     if answers is None:
         answers = free.first(names.ANSWER)
-        numbered = free.series(["answer"], 1)
-        if len(numbered) > 1 and not choices and answers and fold(answers[0]) not in ("answer", "answers"):
+        keyed = answers and fold(answers[0]) not in ("answer", "answers")
+        if keyed and not choices:
             # "Answer 1, Answer 2, Correct" is a quiz with options.
-            choices = numbered
-        elif not choices:
-            answers += (
-                numbered + free.first(["answer2"]) + free.first(["answer3"]) + free.first(names.ALIASES)
-            )
+            choices = free.series(["answer"], 2)
+        if not choices:
+            answers += free.numbered("answer") + free.first(names.ALIASES)
     if paraphrases is None:
-        paraphrases = free.first(names.PARAPHRASES) + free.series(["paraphrase"], 1)
+        paraphrases = free.first(names.PARAPHRASES) + free.numbered("paraphrase")
     return Columns(
         question=question_key,
         answers=tuple(answers),
@@ -127,7 +128,7 @@ def find_columns(keys: Sequence[str], options: DataOptions, where: str) -> Colum
         id=usual(id_, names.ID),
         subject=usual(subject, names.SUBJECT),
         rationale=usual(rationale, names.RATIONALE),
-        kind=usual(None, names.KIND),
+        kind=next(iter(free.by_name.get("kind", ())), None),
         others=tuple(key for keys in free.by_name.values() for key in keys),
         free_text=free_text,
     )

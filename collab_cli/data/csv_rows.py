@@ -71,7 +71,7 @@ def _records(text: str, name: str, delimiter: str, *, strict: bool) -> Iterator[
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            raise field_too_long(f"{name} line {line}") from error
+            raise InputError(f"{field_too_long(f'{name} line {line}')}, or close its quote") from error
         raise InputError(
             f"{name} line {line}: a quote is left open, or text follows it; "
             'quote the whole cell and write a quote inside it as ""'

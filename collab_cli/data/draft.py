@@ -13,6 +13,7 @@ from collab_cli.data.rows import Row
 from collab_cli.errors import InputError
 
 _KINDS = get_args(Kind)
+_HOTPOTQA_TYPES = ("bridge", "comparison")
 _SHORT = 100
 _WORKED = re.compile(r"(?:^|\s)#### *(\S[^\n]*)\Z")
 _CALCULATOR = re.compile(r"<<[^<>]*>>")
@@ -45,6 +46,8 @@ def read_draft(row: Row, columns: Columns, options: DataOptions) -> Draft:
         )
     answers = _items(row, columns.answers, options.separator)
     choices, labels = _choices(row, columns.choices, options.separator)
+    if choices and options.kind not in (None, "choice"):
+        raise InputError(f'{row.where}: has options; drop --kind, or hide them with --choices-column ""')
     if labels and options.label_base is None:
         answers = [letter(labels.index(answer)) if answer in labels else answer for answer in answers]
     rationale = cell(columns.rationale)
@@ -52,21 +55,22 @@ def read_draft(row: Row, columns: Columns, options: DataOptions) -> Draft:
         rationale = rationale or _CALCULATOR.sub("", answers[0][: worked.start()]).strip()
         answers = [worked[1].replace(",", "") if _THOUSANDS.fullmatch(worked[1]) else worked[1]]
     others = _short_cells(row, columns.others)
-    declared = _short_cells(row, (columns.kind,)) if columns.kind else {}
-    kind = next((cast(Kind, name) for value in declared.values() if (name := value.lower()) in _KINDS), None)
-    if kind is None and (columns.free_text or others.get("type") in ("bridge", "comparison")):
+    kind: Kind | None = None
+    if columns.kind in others and others[columns.kind].lower() in _KINDS:
+        kind = cast(Kind, others.pop(columns.kind).lower())
+    elif columns.free_text or others.get("type") in _HOTPOTQA_TYPES:
         kind = "text"
     return Draft(
         where=row.where,
         id=cell(columns.id),
         question=question,
-        kind=options.kind or ("choice" if choices else kind),
+        kind="choice" if choices else options.kind or kind,
         answers=answers,
         choices=choices,
         subject=cell(columns.subject) or None,
         paraphrases=tuple(p for p in _items(row, columns.paraphrases, options.separator) if p != question),
         rationale=rationale or None,
-        columns=others | declared,
+        columns=others,
     )
 
 
@@ -88,7 +92,7 @@ def _choices(row: Row, columns: tuple[str, ...], separator: str | None) -> tuple
     if len(columns) == 1:
         values, marks = _labelled(structure(row.cells[columns[0]]))
         choices = texts(values, row.where, columns[0], separator)
-        labels = texts(marks, row.where, columns[0])[: len(choices)] if marks else []
+        labels = texts(marks, row.where, columns[0]) if marks else []
     else:
         choices = [text(row.cells[column], row.where, column) for column in columns]
     while choices and not choices[-1]:

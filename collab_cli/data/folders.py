@@ -16,20 +16,24 @@ _SPLITS = {
     "dev": "dev",
     "train": "train",
 }
-_METADATA = ("dataset_info.json", "dataset_infos.json")
+# What `datasets` writes beside the rows.
+_METADATA = re.compile(r"(?:dataset_infos?|dataset_dict|state)\.json|cache-.*\.arrow")
 
 
-def preferred_split(splits: Iterable[str]) -> str | None:
+def preferred_split(splits: Iterable[str], source: str) -> str | None:
     present = set(splits)
+    if "medmcqa" in Path(source).name.lower() and not present.isdisjoint(("validation", "dev")):
+        # Its test rows were published without answers.
+        present.discard("test")
     return next((name for name in _SPLITS if name in present), None)
 
 
-def data_files(folder: Path) -> list[Path]:
+def _data_files(folder: Path) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
         if suffix(path) in SUFFIXES
-        and path.name not in _METADATA
+        and not _METADATA.fullmatch(path.name)
         and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
         and not path.is_dir()
     )
@@ -39,7 +43,7 @@ def question_files(folder: Path, split: str | None) -> list[Path]:
     """The files of one split, so that training rows are never scored by accident."""
     if (folder / "triples.jsonl").exists() and (folder / "templates.jsonl").exists():
         return [folder / "triples.jsonl"]
-    files = data_files(folder)
+    files = _data_files(folder)
     if not files:
         raise InputError(f"{folder}: holds no {', '.join(SUFFIXES)} file")
     splits = {path: _split_of(path.relative_to(folder)) for path in files}
@@ -49,7 +53,7 @@ def question_files(folder: Path, split: str | None) -> list[Path]:
     remedy = f"name one file, or pass --split {' or '.join([*present, 'all'])}"
     if split is None and None in splits.values():
         raise InputError(f"{folder}: only some of its files are named for a split; {remedy}")
-    wanted = _SPLITS.get(split, split) if split else preferred_split(present)
+    wanted = _SPLITS.get(split, split) if split else preferred_split(present, str(folder.resolve()))
     if wanted not in present:
         raise InputError(f'{folder}: no file is named for the split "{split}"; {remedy}')
     return [path for path in files if splits[path] == wanted]

@@ -8,25 +8,37 @@ from collab_cli.data.draft import Draft
 from collab_cli.errors import InputError
 
 _CODE = re.compile(r"0\d+")
+_DECIMAL_COMMA = re.compile(r"\D*(?:0,\d+|[\d. ]+,(?:\d\d?|\d{4,}))\D*")
+_ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 def settle_kinds(drafts: Sequence[Draft]) -> None:
     """One word among the answers makes them all text, so a year in a set of facts is not a number."""
-    undecided = [draft for draft in drafts if draft.kind is None]
-    golds = [answer for draft in undecided for answer in draft.answers]
-    numeric = bool(golds) and all(
-        parse_number(gold) is not None and not _CODE.fullmatch(gold) for gold in golds
-    )
+    golds = {answer for draft in drafts if draft.kind is None for answer in draft.answers}
+    numeric = bool(golds) and all(parse_number(g) is not None and not _CODE.fullmatch(g) for g in golds)
     for draft in drafts:
         if draft.kind is None:
             draft.kind = "number" if numeric else "text"
-        elif draft.kind == "number":
-            _check_numbers(draft)
         elif draft.kind == "choice" and not draft.choices:
             raise InputError(f"{draft.where}: a choice question with no options; pass --choices-column")
+        elif draft.kind == "number":
+            _check_numbers(draft)
+    _refuse_unclear_marks([draft for draft in drafts if draft.kind == "number"])
 
 
 def _check_numbers(draft: Draft) -> None:
     for answer in draft.answers:
         if parse_number(answer) is None:
             raise InputError(f'{draft.where}: the answer "{answer:.40}" is not a number; pass --kind text')
+
+
+def _refuse_unclear_marks(drafts: Sequence[Draft]) -> None:
+    """`1,234` is read as a thousand and more, which is in doubt where the file also holds `3,5`."""
+    golds = [(draft, answer) for draft in drafts for answer in draft.answers if not answer.isdigit()]
+    comma = next((answer for _, answer in golds if _DECIMAL_COMMA.fullmatch(answer)), None)
+    for draft, answer in golds if comma else ():
+        if _ONE_GROUP.fullmatch(answer):
+            raise InputError(
+                f'{draft.where}: beside "{comma}", "{answer}" could be a decimal or thousands; '
+                "write decimals with a point and thousands with no mark"
+            )

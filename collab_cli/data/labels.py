@@ -58,17 +58,16 @@ _READINGS: dict[LabelBase, tuple[_Reading, str]] = {
 }
 
 
-def settle_labels(drafts: Sequence[Draft], base: LabelBase | None) -> None:
-    """Replace each draft's labels by letters."""
-    unlabelled = False
+def settle_labels(drafts: Sequence[Draft], base: LabelBase | None, *, likely_from_0: bool) -> None:
+    """Replace each draft's labels by letters. `likely_from_0` settles a file that fits several readings."""
     if base != "text" and (base or not _all_read(_by_text, drafts)):
         for draft in drafts:
             if len(draft.answers) == 1 and draft.answers[0] in _NO_LABEL:
-                draft.answers, unlabelled = [], True
+                # Marking "no label" with -1 goes with counting from 0.
+                draft.answers, likely_from_0 = [], True
     bases = [base] if base else list(_READINGS)
     fitting = {name: read for name in bases if (read := _all_read(_READINGS[name][0], drafts)) is not None}
-    if unlabelled and "0" in fitting:
-        # Marking "no label" with -1 goes with counting from 0.
+    if likely_from_0 and "0" in fitting:
         fitting = {"0": fitting["0"]}
     _refuse_ambiguity(fitting, drafts)
     indices = next(iter(fitting.values()), None)

@@ -3,8 +3,9 @@
 from collab_cli.errors import InputError
 
 MAX_FILE_BYTES = 2**30
+MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FIELD_CHARS = 100_000
-MAX_ROWS = 5_000_000
+MAX_ROWS = 1_000_000
 MAX_CHOICES = 26
 
 

@@ -14,9 +14,12 @@ from collab_cli.data.names import fold
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
 from collab_cli.data.sources import Table, tables
+from collab_cli.data.split import mmlu_half
 from collab_cli.errors import InputError
 
 __all__ = ["DataOptions", "load"]
+
+_HUB_MMLU_COLUMNS = {"question", "subject", "choices", "answer"}
 
 
 def load(source: str, options: DataOptions) -> list[Question]:
@@ -35,7 +38,8 @@ def load(source: str, options: DataOptions) -> list[Question]:
     if not drafts:
         raise InputError(f"{source}: holds no questions; a table needs a header and a row below it")
     _check_named_columns(source, options, seen)
-    settle_labels([draft for draft in drafts if draft.choices], options.label_base)
+    hub_mmlu = seen == _HUB_MMLU_COLUMNS and all(mmlu_half(draft.subject) for draft in drafts)
+    settle_labels([draft for draft in drafts if draft.choices], options.label_base, likely_from_0=hub_mmlu)
     _settle_ids(groups)
     return [_question(draft) for draft in drafts]
 
@@ -43,8 +47,8 @@ def load(source: str, options: DataOptions) -> list[Question]:
 def _drafts(table: Table, options: DataOptions, seen: set[str]) -> Iterator[Draft]:
     """Adds the names of the columns that it meets to `seen`."""
     layouts: dict[tuple[str, ...], Columns] = {}
-    subject = mmlu_subject(table.path) if table.path and options.subject_column is None else None
-    for row in plain_rows(table.rows, table.path):
+    subject = mmlu_subject(table.path) if options.subject_column is None else None
+    for row in table.rows if options.question_column else plain_rows(table.rows, table.path):
         if not any(value is not None and value != "" for value in row.cells.values()):
             continue
         keys = tuple(row.cells)

@@ -36,7 +36,7 @@ class _Fact:
         return Row(cells, self.where)
 
 
-def plain_rows(rows: Iterator[Row], path: Path | None) -> Iterator[Row]:
+def plain_rows(rows: Iterator[Row], path: Path) -> Iterator[Row]:
     """A row per fact if `rows` are MyriadLAMA's, else `rows` as they are."""
     first = next(rows, None)
     if first is None:
@@ -46,7 +46,7 @@ def plain_rows(rows: Iterator[Row], path: Path | None) -> Iterator[Row]:
         return (_from_wordings(row).row() for row in rows)
     if keys >= {"uuid", "template", "sub_ent"}:
         return (fact.row() for fact in _from_table(rows))
-    if keys >= {"uuid", "rel_hash", "sub_ent"} and path:
+    if keys >= {"uuid", "rel_hash", "sub_ent"}:
         templates = _templates(path)
         return (_from_triple(row, templates).row() for row in rows)
     return rows

@@ -5,20 +5,28 @@ import unicodedata
 
 QUESTION = ("question", "questiontext", "questions", "query", "problem", "prompt", "input", "q", "text")
 ANSWER = (
-    *("answer", "answers", "correctanswer", "goldanswer", "goldanswers", "goldenanswers", "gold"),
+    *(
+        "answer",
+        "answers",
+        "correctanswer",
+        "correctanswers",
+        "goldanswer",
+        "goldanswers",
+        "goldenanswers",
+        "gold",
+    ),
     *("possibleanswers", "answerkey", "cop", "finalanswer", "expectedanswer", "referenceanswer"),
     *("groundtruth", "correctoption", "correctchoice", "answerindex", "answeridx", "target", "targets"),
     *("label", "correct", "expected", "reference", "ideal", "solution", "output", "a"),
 )
-ALIASES = ("aliases", "answeraliases", "acceptedanswers")
+ALIASES = ("answers", "aliases", "answeraliases", "acceptedanswers")
 CHOICES = ("choices", "options", "answerchoices", "answeroptions")
 ID = ("id", "uuid", "qid", "questionid", "uid")
 SUBJECT = ("subject", "subjectname", "category", "topic", "domain")
 PARAPHRASES = ("paraphrases", "paraphrase", "rewordings", "wordings")
 RATIONALE = ("rationale", "explanation", "exp", "reasoning", "solution")
-KIND = ("kind",)
 
-USUAL = frozenset(QUESTION + ANSWER + ALIASES + CHOICES + ID + SUBJECT + PARAPHRASES + RATIONALE + KIND)
+USUAL = frozenset(QUESTION + ANSWER + ALIASES + CHOICES + ID + SUBJECT + PARAPHRASES + RATIONALE)
 
 
 def fold(name: str) -> str:

@@ -9,13 +9,14 @@ from typing import Any
 
 from collab_cli.data.csv_rows import csv_rows
 from collab_cli.data.json_rows import json_rows
-from collab_cli.data.limits import check_file_size
+from collab_cli.data.limits import MAX_UNPACKED_BYTES, check_file_size
 from collab_cli.errors import InputError
 
 _JSON = (".jsonl", ".json", ".ndjson")
 _TABLES = (".csv", ".tsv")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-SUFFIXES = (*_JSON, *_TABLES, ".parquet")
+_COLUMNAR = (".parquet", ".arrow")
+SUFFIXES = (*_JSON, *_TABLES, *_COLUMNAR)
 
 
 @dataclass(slots=True)
@@ -30,7 +31,7 @@ def suffix(path: Path) -> str:
 
 
 def read_rows(path: Path, header_names: Collection[str] = ()) -> Iterator[Row]:
-    """The rows of a JSON Lines, JSON, CSV, TSV or Parquet file.
+    """The rows of a JSON Lines, JSON, CSV, TSV, Parquet or Arrow file.
 
     `header_names` are unusual column names that tell a table's header from a title above it.
     """
@@ -46,8 +47,8 @@ def _read(path: Path, header_names: Collection[str]) -> Iterator[tuple[dict[str,
     ending = suffix(path)
     if ending in _WORKBOOKS:
         raise InputError(f"{path.name}: workbooks are not read; save the sheet as CSV UTF-8")
-    if ending == ".parquet":
-        return _parquet_rows(path)
+    if ending in _COLUMNAR:
+        return _columnar_rows(path)
     text = _text(path)
     if ending in _JSON or (ending not in _TABLES and text[:1000].lstrip().startswith(("{", "["))):
         return json_rows(text, path.name)
@@ -72,18 +73,23 @@ def _text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple[dict[str, Any], str]]:
-    import pyarrow
+def _columnar_rows(path: Path) -> Iterator[tuple[dict[str, Any], str]]:
     import pyarrow.parquet
 
     number = unpacked = 0
     try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            for batch in file.iter_batches(batch_size=512):
+        with path.open("rb") as file:
+            if suffix(path) == ".arrow":
+                batches = pyarrow.ipc.open_stream(file)
+            else:
+                batches = pyarrow.parquet.ParquetFile(file).iter_batches(batch_size=512, use_threads=False)
+            for batch in batches:
                 unpacked += batch.nbytes
-                check_file_size(f"{path.name}, unpacked", unpacked)
+                if unpacked > MAX_UNPACKED_BYTES:
+                    raise InputError(f"{path.name}: unpacks to over the limit of 4 GiB; use a part of it")
                 for cells in batch.to_pylist():
                     number += 1
                     yield cells, f"{path.name} row {number}"
     except (pyarrow.ArrowException, ValueError, OverflowError) as error:
-        raise InputError(f"{path.name}: not a readable Parquet file; export it again ({error})") from error
+        cause = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path.name}: damaged or in another format; export it again ({cause})") from error

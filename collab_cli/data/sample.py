@@ -1,16 +1,18 @@
 """Which questions are scored, and which worked examples go before each."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
 from collab_cli.data.folders import mmlu_subject
+from collab_cli.data.hub import has_card
 from collab_cli.data.load import load
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
-from collab_cli.data.sources import hub_name
+from collab_cli.data.sources import on_hub
 from collab_cli.errors import InputError
 
 _Identity = tuple[str, frozenset[str]]
@@ -113,18 +115,25 @@ def _check_enough(selection: Selection, shots: int, need_rationale: bool) -> Non
 
 def default_examples(source: str, options: DataOptions) -> list[Question] | None:
     """MMLU's dev rows, when `source` is MMLU's test or validation rows."""
-    if options.split in ("dev", "all"):
+    name, split = on_hub(source) or (None, None)
+    if (split or options.split) in ("dev", "all"):
         return None
-    if hub_name(source) == "cais/mmlu":
+    path = Path(source).resolve()
+    if name == "cais/mmlu":
+        return load(f"hf:{name}:dev", options)
+    if name is None and path.name.lower() == "mmlu" and has_card(path):
         return load(source, replace(options, split="dev"))
-    path = Path(source).expanduser().resolve()
-    if path.is_file():
-        subject = mmlu_subject(path)
+    dev = None if name else _dev_beside(path)
+    return load(str(dev), replace(options, split=None, config=None)) if dev else None
+
+
+def _dev_beside(path: Path) -> Path | None:
+    if path.is_dir():
+        top = path.parent if path.name in ("test", "val") else path
+        return top / "dev" if any(top.glob("dev/*_dev.csv")) and any(top.glob("test/*_test.csv")) else None
+    places = []
+    if subject := mmlu_subject(path):
         places = [folder / f"{subject}_dev.csv" for folder in (path.parent.parent / "dev", path.parent)]
-        found = [place for place in places if subject and place.exists() and place != path]
-    else:
-        places = [path / "dev", *([path.parent / "dev"] if path.name in ("test", "val") else [])]
-        found = [
-            place for place in places if any(place.glob("*_dev.csv")) and (place.parent / "test").is_dir()
-        ]
-    return load(str(found[0]), replace(options, split=None)) if found else None
+    elif "mmlu" in "/".join(path.parts[-3:]).lower():
+        places = [path.with_name(re.sub("test|validation", "dev", path.name))]
+    return next((place for place in places if place != path and place.is_file()), None)

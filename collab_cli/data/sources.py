@@ -8,41 +8,54 @@ from pathlib import Path
 
 from collab_cli.data.columns import named_columns
 from collab_cli.data.folders import question_files
+from collab_cli.data.hub import card_files, has_card, hub_files
 from collab_cli.data.options import DataOptions
 from collab_cli.data.rows import SUFFIXES, Row, read_rows, suffix
 from collab_cli.errors import InputError
 
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = re.compile(r"(?P<sure>hf:)?(?P<name>\w[\w.-]*/\w[\w.-]*)(?::(?P<split>\w+))?", re.ASCII)
 
 
 @dataclass(frozen=True)
 class Table:
     rows: Iterator[Row]
-    path: Path | None = None
-    prefix: str = ""
+    path: Path
+    prefix: str
     """Sets its ids apart from those of the other files in a folder."""
 
 
-def hub_name(source: str) -> str | None:
-    """`owner/name`, unless that is more likely a path."""
-    if source.startswith("hf:"):
-        return source.removeprefix("hf:")
-    if not _HUB_NAME.fullmatch(source) or suffix(Path(source)) in SUFFIXES:
+def on_hub(source: str) -> tuple[str, str | None] | None:
+    """The name and split of `[hf:]OWNER/NAME[:SPLIT]`, unless that is more likely a path."""
+    found = _HUB_NAME.fullmatch(source)
+    if not found:
         return None
-    return None if os.path.lexists(Path(source).parent) else source
+    path = Path(found["name"])
+    if not found["sure"] and (suffix(path) in SUFFIXES or os.path.lexists(path.parent)):
+        return None
+    return found["name"], found["split"]
 
 
 def tables(source: str, options: DataOptions) -> list[Table]:
     names = [name for given in named_columns(options).values() for name in given]
-    path = Path(source).expanduser()
-    if not source or not os.path.lexists(path):
-        raise InputError(f"{source}: no such file or folder; a data set on the hub is named hf:OWNER/NAME")
-    if not path.is_dir():
-        return [Table(read_rows(path, names), path)]
-    files = question_files(path, options.split)
+    files = _files(source, options)
     # From the files' own folder, so that `mmlu` and `mmlu/test` give the same ids.
     top = os.path.commonpath(files)
     return [
         Table(read_rows(file, names), file, f"{file.relative_to(top).as_posix()}:" if len(files) > 1 else "")
         for file in files
     ]
+
+
+def _files(source: str, options: DataOptions) -> list[Path]:
+    if hub := on_hub(source):
+        return hub_files(hub[0], options.config, hub[1] or options.split)
+    path = Path(source)
+    if not source or not os.path.lexists(path):
+        raise InputError(f"{source}: no such file or folder; a data set on the hub is named hf:OWNER/NAME")
+    if not path.is_dir():
+        return [path]
+    if has_card(path):
+        return card_files(str(path.resolve()), options.config, options.split)
+    if options.config and not (path / options.config).is_dir():
+        raise InputError(f'{source}: has no folder "{options.config}"; check --config')
+    return question_files(path / (options.config or ""), options.split)
