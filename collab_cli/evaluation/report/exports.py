@@ -9,6 +9,7 @@ from collab_cli.evaluation.report.parts import Table
 
 # An underscore inside a word is plain text, and subjects are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
@@ -30,7 +31,7 @@ def _table(table: Table) -> str:
 
 
 def _text(text: str) -> str:
-    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(_plain(text).split()))
     # Not every renderer honours a backslash before a tag.
     return escaped.replace("\\<", "&lt;")
 
@@ -60,4 +61,8 @@ def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in value.split(";"))
+    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in _plain(value).split(";"))
+
+
+def _plain(text: str) -> str:
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)

@@ -137,7 +137,7 @@ def _breakdown(scores: Scores, label: str, baselines: dict[str, str]) -> dict[st
     groups = scores.groups(label)
     if len(groups) > MOST_GROUPS:
         raise InputError(
-            f'column "{label}" has {len(groups):,} different values; --by takes one with at most {MOST_GROUPS}'
+            f'column "{label}" has {len(groups):,} different values; --by takes at most {MOST_GROUPS}'
         )
     return {value: _group(scores, groups[value], baselines) for value in sorted(groups, key=_natural)}
 

@@ -1,0 +1,87 @@
+"""The questions of a run as the HTML page lists them, kept to a size that a browser opens at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from collab_cli.evaluation.records import Output, Record, Work
+from collab_cli.evaluation.report.runs import Run
+from collab_cli.evaluation.report.summary import Summary
+
+MOST_QUESTIONS = 15_000
+"""On one page, over all its runs. MMLU has 14,042."""
+_OUTPUT_CHARACTERS = 600 * MOST_QUESTIONS
+_SHORTEST_EXCERPT = 40
+_LONGEST_TEXT = 4_000
+
+
+def listing(run: Run, summary: Summary, runs_on_page: int) -> dict[str, Any]:
+    baselines = {name: m.versus.baseline for name, m in summary.methods.items() if m.versus}
+    chosen = _choose(run, baselines, MOST_QUESTIONS // runs_on_page)
+    room = _OUTPUT_CHARACTERS // runs_on_page // max(len(chosen), 1)
+    questions = [_question(record, room) for record in run.records() if record.id in chosen]
+    return {
+        "methods": list(summary.methods),
+        "baselines": baselines,
+        "total": summary.n,
+        "questions": questions,
+    }
+
+
+def _choose(run: Run, baselines: dict[str, str], most: int) -> set[str]:
+    """Failed questions first, then those that a method changed, then a random sample of the rest."""
+    scores = run.scores
+    changed = np.zeros(len(scores.ids), dtype=bool)
+    for name, baseline in baselines.items():
+        changed |= np.abs(scores.methods[name]["correct"] - scores.methods[baseline]["correct"]) > 0
+    failed = np.array([name in scores.errors for name in scores.ids], dtype=bool)
+    order = np.lexsort((np.random.default_rng(0).random(len(scores.ids)), ~changed, ~failed))
+    return {scores.ids[row] for row in order[:most]}
+
+
+def _question(record: Record, room: int) -> dict[str, Any]:
+    share = room // max(sum(len(work.outputs) for work in record.work.values()), 1)
+    works = record.work.values()
+    return {
+        "id": record.id,
+        "question": _excerpt(record.question),
+        "choices": [_excerpt(choice) for choice in record.choices],
+        "answers": record.answers,
+        "subject": record.subject,
+        "error": record.error,
+        "results": {
+            name: [
+                r.prediction and _excerpt(r.prediction, 200),
+                r.correct,
+                None if r.confidence is None else round(r.confidence, 3),
+                [[_excerpt(answer, 200), count] for answer, count in r.votes.items()],
+                r.route,
+            ]
+            for name, r in record.results.items()
+        },
+        # Methods that share their wordings each store them.
+        "wordings": list(dict.fromkeys(_excerpt(each.text) for work in works for each in work.wordings)),
+        "rejected": list(dict.fromkeys(line for work in works for line in _rejections(work))),
+        "outputs": {
+            name: [_output(output, share) for output in work.outputs]
+            for name, work in record.work.items()
+            if share >= _SHORTEST_EXCERPT
+        },
+    }
+
+
+def _rejections(work: Work) -> Iterator[str]:
+    return (f"{_excerpt(each.text, 300)} [{each.reason}]" for each in work.rejected)
+
+
+def _output(output: Output, share: int) -> str:
+    thought = f"[thought: {output.thought}] " if output.thought else ""
+    cut = " [hit the token limit]" * (output.finish == "length")
+    forced = f" [forced answer: {output.forced}]" if output.forced else ""
+    return _excerpt(thought + output.text, share) + cut + forced
+
+
+def _excerpt(text: str, most: int = _LONGEST_TEXT) -> str:
+    """Both ends, as a chain's answer comes last."""
+    return text if len(text) <= most else f"{text[: most // 2]} […] {text[-(most // 2) :]}"

@@ -1,0 +1,145 @@
+import csv
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+from click.testing import CliRunner
+from report.made_up import record, result, write_run
+
+from collab_cli.cli.main import main
+from collab_cli.evaluation.records import Output, Source, Wording, Work
+from collab_cli.evaluation.report import questions
+from collab_cli.evaluation.report.runs import load_runs
+from collab_cli.evaluation.report.summary import summarise
+
+HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J;@x"
+
+
+def report(*arguments):
+    return CliRunner().invoke(main, ["report", *map(str, arguments)], env={"COLUMNS": "80"})
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """Two questions fixed, one broken, one wrong throughout and one failed."""
+    work = Work(
+        outputs=[Output(text=HOSTILE, finish="stop", tokens=1)], wordings=[Wording(text=HOSTILE, weight=1)]
+    )
+    texts = {"question": HOSTILE, "subject": HOSTILE, "answers": [HOSTILE], "work": {"main": work}}
+    records = [
+        record(n, {"origin": old, "collab": result(new, prediction=HOSTILE, votes={HOSTILE: 1})}, **texts)
+        for n, (old, new) in enumerate([(0, 1), (0, 1), (1, 0), (0, 0)])
+    ]
+    path = tmp_path_factory.mktemp("run")
+    return write_run(path, [*records, record(4, {}, error=HOSTILE)], data=Source(name=HOSTILE, sha256="d"))
+
+
+@pytest.fixture(scope="module")
+def page(run):
+    return report(run, "--by", "subject", "--html", "-").stdout
+
+
+def test_json_has_the_promised_keys(run):
+    summary = json.loads(report(run, "--json").stdout)
+    collab = summary["methods"]["collab"]
+    assert summary.keys() >= {"n", "methods", "usage"}
+    assert collab.keys() >= {"accuracy", "ci95", "unparsed", "truncated", "auroc", "ece", "tokens", "versus"}
+    assert collab["versus"].keys() >= {"baseline", "delta", "p", "fixed", "broken"}
+
+
+def test_the_terminal_shows_text_as_text(run):
+    text = report(run, "--by", "subject").stdout
+    assert "not distinguishable" in text
+    assert "1 failed" in text
+    assert "[red]a|b \\x1b" in text
+    assert "\x1b" not in text
+
+
+def test_a_table_too_wide_for_the_terminal_loses_no_figure(tmp_path):
+    methods = {f"sc@{n}": n / 100 for n in range(11, 31)}
+    write_run(tmp_path, [record(0, methods, subject="high_school_government_and_politics")])
+    breakdown = report(tmp_path, "--by", "subject").stdout.partition("by subject")[2]
+    assert re.findall(r"\d+\.\d", breakdown) == [f"{n}.0" for n in range(11, 31)]
+    assert max(map(len, breakdown.splitlines())) <= 80
+
+
+def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(run, tmp_path):
+    report(run, "--by", "subject", "--baseline", "collab", "--csv", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert rows[0]["delta"] == "-0.25"
+    for cell in (rows[0]["data"], rows[2]["group"]):
+        assert cell.startswith("'=")
+        assert cell.endswith(";'@x")
+
+
+def test_markdown_escapes_markup(run):
+    text = report(run, "--by", "subject", "--markdown", "-").stdout
+    assert "| collab vs origin | +25.0 |" in text
+    assert "\\[red\\]a\\|b" in text
+    assert not {"<", "\x1b"} & set(text)
+
+
+def test_the_page_is_self_contained_and_escaped(page):
+    assert "<img src=x" not in page
+    assert page.count("</script>") == 2
+    assert [address[:18] for address in re.findall(r'(?:src|href)="([^"]*)', page)] == [
+        "data:image/svg+xml"
+    ] * 4
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_filter_in_a_browser(page, tmp_path):
+    probe = """<script>
+        const choose = (name, value, event) => {
+          const control = document.querySelector(`.controls [name=${name}]`);
+          control.value = value;
+          control.dispatchEvent(new Event(event));
+          const rows = document.querySelectorAll(".questions tbody tr");
+          return [...rows].map((row) => row.textContent[1]).join("");
+        };
+        const outcomes = ["fixed", "broken", "wrong", "failed", "all"];
+        const seen = outcomes.map((name) => choose("outcome", name, "change"));
+        document.title = [...seen, document.images.length, choose("search", "Q3", "input")].join(" ");
+    </script>"""
+    (tmp_path / "page.html").write_text(page + probe, encoding="utf-8")
+    offline = ["--no-sandbox", "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
+    command = ["chromium", "--headless", *offline, f"--user-data-dir={tmp_path}", "--dump-dom"]
+    shown = subprocess.run([*command, tmp_path / "page.html"], capture_output=True, timeout=120, check=True)
+    assert b"<title>01 2 23 4 01234 4 3</title>" in shown.stdout
+
+
+def test_a_large_run_lists_failed_and_changed_questions_first(run, monkeypatch):
+    monkeypatch.setattr(questions, "MOST_QUESTIONS", 4)
+    (loaded,) = load_runs([run])
+    listed = questions.listing(loaded, summarise(loaded), 1)
+    assert ([each["id"] for each in listed["questions"]], listed["total"]) == (["q0", "q1", "q2", "q4"], 5)
+
+
+def test_every_plot_is_saved(tmp_path):
+    subjects = ["anatomy", "econometrics"]
+    results = [{"direct": 0, "cot": n, "sc@3": 1} for n in (0, 1)]
+    write_run(tmp_path / "run", [record(n, results[n], subject=subjects[n]) for n in (0, 1)])
+    report(tmp_path / "run", "--plots", tmp_path / "plots")
+    saved = {file.stem: file.read_bytes()[1:4] for file in (tmp_path / "plots").iterdir()}
+    assert saved == dict.fromkeys(
+        ["differences", "tokens", "samples", "reliability", "coverage", "subjects"], b"PNG"
+    )
+
+
+@pytest.mark.parametrize(
+    "records", [[], [record(0, {}, error="no")], [record(0, {"origin": None}, answers=[])]]
+)
+def test_a_run_with_nothing_scored_has_null_figures(tmp_path, records):
+    write_run(tmp_path, records, questions=3)
+    files = [part for name in ("html", "csv", "markdown") for part in (f"--{name}", tmp_path / name)]
+    shown = report(tmp_path, "--json", "--by", "kind", *files)
+    assert shown.exit_code == report(tmp_path).exit_code == 0
+    assert json.loads(shown.stdout)["methods"]["origin"]["accuracy"] is None
+    assert "unfinished" in shown.stderr
+
+
+def test_an_export_cannot_overwrite_the_run(run):
+    assert report(run, "--csv", run / "records.jsonl").exit_code == 2

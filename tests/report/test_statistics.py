@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from collab_cli.evaluation.report import statistics
+
+
+def paired(fixed, broken, same):
+    new = np.array([1.0] * fixed + [0.0] * broken + [1.0] * same)
+    old = np.array([0.0] * fixed + [1.0] * broken + [1.0] * same)
+    return new, old
+
+
+def test_interval_is_wilsons():
+    assert statistics.interval(np.array([1.0] * 8 + [0.0] * 2)) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    assert statistics.interval(np.zeros(10)) == pytest.approx((0, 0.2775), abs=1e-4)
+
+
+def test_resampling_counts_agrees_with_scipys_bootstrap():
+    new, old = paired(14, 7, 179)
+    found = statistics.difference(new, old)
+    reference = stats.bootstrap([new - old], np.mean, method="percentile", rng=1)
+    assert (found.delta, found.fixed, found.broken) == (0.035, 14, 7)
+    assert found.ci95 == pytest.approx(tuple(reference.confidence_interval), abs=0.006)
+    assert found.p == pytest.approx(2 * (reference.bootstrap_distribution <= 0).mean(), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("counts", "distinguishable"),
+    [
+        ((17, 2, 181), True),
+        ((2, 17, 181), True),
+        ((14, 9, 177), False),
+        ((3, 0, 0), False),
+        ((0, 0, 9), False),
+    ],
+)
+def test_verdicts(counts, distinguishable):
+    assert statistics.difference(*paired(*counts)).distinguishable is distinguishable
+
+
+def test_calibration_error_by_hand():
+    # 0.6 and 0.65 share a bin (gap 0.125); 0.55 and 1 are alone (gaps 0.55 and 0).
+    error = statistics.calibration_error(np.array([0.55, 0.6, 0.65, 1]), np.array([0.0, 1, 0, 1]))
+    assert error == pytest.approx((0.55 + 2 * 0.125) / 4)
+
+
+def test_tied_confidences_are_answered_together():
+    answered, accuracy = statistics.selective_accuracy(np.array([0.5, 1, 1, 0.5]), np.array([0.0, 1, 1, 1]))
+    assert (answered.tolist(), accuracy.tolist()) == ([2, 4], [1, 0.75])
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from([0, 0.2, 0.5, 1]), st.booleans()), min_size=1, max_size=20))
+def test_auroc_agrees_with_scikit_learn(answers):
+    confidence, correct = np.array(answers, dtype=float).T
+    expected = pytest.approx(roc_auc_score(correct, confidence)) if np.ptp(correct) else None
+    assert statistics.auroc(confidence, correct) == expected
