@@ -1,0 +1,174 @@
+"""Logits for any token sequences, computing only what the context does not hold yet.
+
+Nobody owns a sequence here. A wanted sequence continues the held one that it shares most with, in place
+or on a copy, and the least recently used make room. Shared prompts, samples that are still identical,
+work left by an earlier method and parked samples therefore all need no code of their own.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from collab_cli.engine.prefixes import PrefixStore
+from collab_cli.engine.request import shared_length
+from collab_cli.llama.context import Context, Entry, Logits, Meter
+from collab_cli.llama.vocabulary import Tokens
+
+
+class CacheFullError(Exception):
+    """The wanted sequences do not fit together."""
+
+
+class Want(NamedTuple):
+    tokens: Tokens
+    rows: int
+    """Logits are wanted after each of this many last tokens."""
+    fixed: int
+    prompt: int
+
+
+@dataclass(slots=True, eq=False)
+class _Slot:
+    """A llama.cpp sequence. Cells have numbers of our own, so that shared ones are counted once."""
+
+    id: int
+    cells: list[int] = field(default_factory=list)
+    fixed: bool = False
+
+
+class SequenceCache:
+    def __init__(self, context: Context, rewinds: bool, store: PrefixStore | None, meter: Meter) -> None:
+        self.context = context
+        self._rewinds = rewinds
+        self._store = store
+        self._meter = meter
+        self._held: dict[Tokens, _Slot] = {}
+        """Least recently used first."""
+        self._free = list(reversed(range(context.sequences)))
+        self._holders: Counter[int] = Counter()
+        self._cell_numbers = count()
+
+    def logits(self, wants: Sequence[Want]) -> dict[Want, list[Logits]]:
+        """Each want's rows, from one batch. They are valid until the next call."""
+        sources = {want: self._source(want) for want in wants}
+        if missing := [want.tokens[: want.fixed] for want in sources if sources[want][1] < want.fixed]:
+            for prefix in dict.fromkeys(missing):
+                self._load_fixed(prefix)
+            sources = {want: self._source(want) for want in wants}
+        slots = self._claim(sources)
+        entries, paths = self._plan(slots)
+        try:
+            self._make_room(len(entries))
+        except CacheFullError:
+            for want, slot in slots.items():
+                self._hold(want.tokens[: len(slot.cells)], slot)
+            raise
+        rows = self.context.decode(entries)
+        cells = [next(self._cell_numbers) for _ in entries]
+        prompt_entries = set()
+        for want, slot in slots.items():
+            prompt_entries.update(paths[want][: max(0, want.prompt - len(slot.cells))])
+            self._extend(slot, [cells[index] for index in paths[want]])
+            self._hold(want.tokens, slot)
+        self._meter.prompt_tokens += len(prompt_entries)
+        return {want: [rows[index] for index in path[-want.rows :]] for want, path in paths.items()}
+
+    def clear(self) -> None:
+        while self._held:
+            self._evict()
+
+    def _source(self, want: Want) -> tuple[Tokens, int]:
+        """The held sequence that spares most work, and how many of its tokens can be kept."""
+        known = want.tokens[: -want.rows]
+        if known in self._held:
+            return known, len(known)
+        source: Tokens = ()
+        kept = 0
+        for held in self._held:
+            if kept < min(len(held), len(known)) and held[kept] == known[kept] and held[:kept] == known[:kept]:
+                length = kept + shared_length(held[kept:], known[kept:])
+                if self._rewinds or length == len(held):
+                    source, kept = held, length
+        if (prefix := known[: want.fixed]) in self._held:
+            self._held[prefix] = self._held.pop(prefix)
+        return source, kept
+
+    def _load_fixed(self, prefix: Tokens) -> None:
+        """In a batch of its own: logits vary with a batch's shape, and a stored prefix must equal this one."""
+        self._make_room(len(prefix))
+        slot = self._new_slot(spare=())
+        state = self._store.load(prefix) if self._store else None
+        if state is None or not self.context.restore(slot.id, state):
+            self.context.decode([Entry(token, position, [slot.id]) for position, token in enumerate(prefix)])
+            self._meter.prompt_tokens += len(prefix)
+            if self._store:
+                self._store.save(prefix, self.context.save(slot.id))
+        slot.fixed = True
+        self._extend(slot, [next(self._cell_numbers) for _ in prefix])
+        self._hold(prefix, slot)
+
+    def _claim(self, sources: dict[Want, tuple[Tokens, int]]) -> dict[Want, _Slot]:
+        """A slot for each want, holding the tokens that it keeps. Claimed slots cannot be evicted."""
+        origins = {source: self._held[source] for source, kept in sources.values() if kept}
+        slots = {}
+        for want, (source, kept) in sources.items():
+            if kept and kept == len(source) and source in self._held and not origins[source].fixed:
+                slots[want] = self._held.pop(source)
+                continue
+            slots[want] = slot = self._new_slot(spare=origins.values())
+            if kept:
+                self.context.copy(origins[source].id, slot.id, kept)
+                self._extend(slot, origins[source].cells[:kept])
+        return slots
+
+    def _plan(self, slots: dict[Want, _Slot]) -> tuple[list[Entry], dict[Want, list[int]]]:
+        """The batch, as a tree in which equal beginnings are one branch, and each want's path through it."""
+        entries: list[Entry] = []
+        branches: dict[tuple[object, int], int] = {}
+        paths: dict[Want, list[int]] = {}
+        for want, slot in slots.items():
+            parent: object = tuple(slot.cells[-1:]) if self._rewinds else slot
+            paths[want] = path = []
+            for position in range(len(slot.cells), len(want.tokens)):
+                token = want.tokens[position]
+                parent = index = branches.setdefault((parent, token), len(entries))
+                if index == len(entries):
+                    entries.append(Entry(token, position, []))
+                entries[index].sequences.append(slot.id)
+                entries[index].output |= position >= len(want.tokens) - want.rows
+                path.append(index)
+        return entries, paths
+
+    def _new_slot(self, spare: Collection[_Slot]) -> _Slot:
+        if not self._free:
+            self._release(self._held.pop(next(key for key, slot in self._held.items() if slot not in spare)))
+        return _Slot(self._free.pop())
+
+    def _make_room(self, cells: int) -> None:
+        while len(self._holders) + cells > self.context.cells:
+            if not self._held:
+                raise CacheFullError
+            self._evict()
+
+    def _extend(self, slot: _Slot, cells: list[int]) -> None:
+        slot.cells += cells
+        self._holders.update(cells)
+
+    def _hold(self, tokens: Tokens, slot: _Slot) -> None:
+        if twin := self._held.pop(tokens, None):
+            self._release(twin)
+        self._held[tokens] = slot
+
+    def _evict(self) -> None:
+        self._release(self._held.pop(next(iter(self._held))))
+
+    def _release(self, slot: _Slot) -> None:
+        self.context.remove(slot.id)
+        self._free.append(slot.id)
+        for cell in slot.cells:
+            if self._holders[cell] == 1:
+                self._holders.pop(cell)
+            else:
+                self._holders[cell] -= 1

@@ -1,0 +1,61 @@
+"""Fixed prompts' cache state on disk. A file that is missing, damaged or unwritable only costs time."""
+
+import hashlib
+import os
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collab_cli.llama.vocabulary import Tokens
+
+LIMIT_BYTES = 2**30
+
+
+class PrefixStore:
+    def __init__(self, folder: Path, key: str, limit: int = LIMIT_BYTES) -> None:
+        """`key` names everything but the tokens that a state depends on."""
+        self._folder = folder
+        self._key = key
+        self._limit = limit
+
+    def load(self, tokens: Tokens) -> NDArray[np.uint8] | None:
+        path, state = self._path(tokens), None
+        with suppress(OSError):
+            data = np.fromfile(path, np.uint8)
+            if data[:4].tobytes() == self._checksum(path, data[4:]):
+                state = data[4:]
+                path.touch()
+        return state
+
+    def save(self, tokens: Tokens, state: NDArray[np.uint8]) -> None:
+        if state.size + 4 > self._limit:
+            return
+        path = self._path(tokens)
+        draft = path.with_suffix(f".{os.getpid()}")
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._shrink_to(self._limit - state.size - 4)
+            try:
+                with draft.open("wb") as file:
+                    file.write(self._checksum(path, state))
+                    file.write(state.data)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _path(self, tokens: Tokens) -> Path:
+        return self._folder / f"{hashlib.sha256(f'{self._key}{tokens}'.encode()).hexdigest()}.state"
+
+    @staticmethod
+    def _checksum(path: Path, state: NDArray[np.uint8]) -> bytes:
+        return zlib.crc32(state.data, zlib.crc32(path.name.encode())).to_bytes(4)
+
+    def _shrink_to(self, size: int) -> None:
+        files = [(path.stat(), path) for path in self._folder.iterdir()]
+        for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+            size -= status.st_size
+            if size < 0:
+                path.unlink()

@@ -1,0 +1,122 @@
+"""The one primitive: decode K prompts in lockstep, fuse their next-token distributions, draw N samples."""
+
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from collab_cli.errors import InputError
+from collab_cli.llama.vocabulary import Tokens
+
+T = TypeVar("T")
+Fusion = Literal["logit", "prob"]
+Finish = Literal["stop", "length", "cancelled"]
+
+
+class TooLongError(InputError):
+    """A request does not fit in the context. The scheduler raises it inside the task that asked."""
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    tokens: Tokens
+    fixed: int = 0
+    """This many tokens are the same for every question. They are decoded on their own, and kept."""
+    weight: float = 1.0
+    opens_thought: bool = False
+
+    @property
+    def prefix(self) -> Tokens:
+        return self.tokens[: self.fixed]
+
+    def extended(self, tokens: Tokens) -> "Prompt":
+        return Prompt(self.tokens + tokens, self.fixed, self.weight)
+
+
+@dataclass(frozen=True, slots=True)
+class Sampling:
+    temperature: float = 0.0
+    """0 is greedy."""
+    top_p: float = 1.0
+    top_k: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    prompts: Sequence[Prompt]
+    max_tokens: int
+    samples: range = range(1)
+    """The indices of the samples to draw. Each has its own random stream, from `seed` and its index."""
+    seed: str = ""
+    sampling: Sampling = Sampling()
+    fusion: Fusion = "logit"
+    stop: tuple[str, ...] = ()
+    thought_tokens: int = 0
+    """A thought is closed after this many tokens. `max_tokens` and the stops apply only after it."""
+    thought_sampling: Sampling = Sampling()
+    allowed: Tokens = ()
+    """If any, the only tokens that may be chosen."""
+    given: Tokens = ()
+    """If any, these tokens are scored in one pass and nothing is sampled."""
+    check: Callable[[str], bool] | None = None
+    """Cancels a sample as soon as it is false of the text so far."""
+    on_text: Callable[[str], None] | None = None
+    """Receives the answer as it grows: whole characters, and no thought or stop string."""
+    scored: bool = True
+    """Whether to work out per-token probabilities, which costs a softmax for each prompt and token."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One chosen token, and what each prompt made of it."""
+
+    token: int
+    probabilities: NDArray[np.float64]
+    preferred: Tokens
+
+
+@dataclass(frozen=True)
+class Completion:
+    request: Request = field(repr=False)
+    text: str
+    finish: Finish
+    tokens: Tokens
+    """Everything generated, the thought too, but no end-of-turn token."""
+    thought: str
+    steps: Sequence[Step]
+    """The answer's tokens, where the request was scored."""
+    stop_step: Step | None
+    computed: Tokens
+    """The generated tokens that went through the model."""
+
+    @property
+    def probability(self) -> float:
+        """The product, over the answer's tokens, of the prompts' mean probability at temperature 1."""
+        weights = [prompt.weight for prompt in self.request.prompts]
+        return float(np.prod([np.average(step.probabilities, weights=weights) for step in self.steps]))
+
+
+Task = Generator[Sequence[Request], list[list[Completion]], T]
+"""A method at work: it yields requests, is sent each one's samples, and returns its result."""
+
+
+def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def tokens_spent(completions: Iterable[Completion]) -> int:
+    """The tokens that one model computes for just these: shared ones once, fixed prefixes not at all."""
+    paths: dict[Tokens, list[Tokens]] = {}
+    for completion in completions:
+        for prompt in completion.request.prompts:
+            rest = prompt.tokens[prompt.fixed :] + completion.computed
+            paths.setdefault(prompt.prefix, [()]).append(rest)
+    ordered = [sorted(group) for group in paths.values()]
+    return sum(
+        len(group[index]) - shared_length(group[index], group[index - 1])
+        for group in ordered
+        for index in range(1, len(group))
+    )

@@ -1,0 +1,120 @@
+"""Drives many tasks at once: each step is one decode call for all their running samples."""
+
+from bisect import insort
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Generic
+
+from collab_cli.engine.cache import CacheFullError
+from collab_cli.engine.pool import ContextPool
+from collab_cli.engine.request import Completion, Request, T, Task, TooLongError
+from collab_cli.engine.sample import Sample
+from collab_cli.llama.context import Meter
+from collab_cli.llama.vocabulary import Vocabulary
+
+_EXPECTED_GROWTH = 192
+"""Room that a sample is admitted with. Those that outgrow the cache are parked and recomputed later."""
+
+
+@dataclass(eq=False)
+class _Job(Generic[T]):
+    age: int
+    task: Task[T]
+    samples: list[list[Sample]] = field(default_factory=list)
+    unfinished: int = 0
+
+
+class Scheduler(Generic[T]):
+    def __init__(self, tasks: Iterable[Task[T]], pool: ContextPool, vocabulary: Vocabulary, meter: Meter):
+        self._new = (_Job(age, task) for age, task in enumerate(tasks))
+        self._pool = pool
+        self._vocabulary = vocabulary
+        self._meter = meter
+        self._jobs: dict[Sample, _Job[T]] = {}
+        self._waiting: list[Sample] = []
+        """Older tasks' samples first, so that few tasks are open and their prompts are still cached."""
+        self._running: list[Sample] = []
+        self._results: list[T] = []
+
+    def __iter__(self) -> Iterator[T]:
+        """The tasks' results, as they finish."""
+        while True:
+            self._admit()
+            yield from self._results
+            self._results.clear()
+            if not self._running:
+                return
+            self._step()
+            self._collect()
+
+    def _admit(self) -> None:
+        before = len(self._running)
+        while True:
+            if not self._waiting:
+                if (job := next(self._new, None)) is None:
+                    break
+                self._resume(job, None)
+            elif not self._running or self._pool.admits([*self._running, self._waiting[0]], _EXPECTED_GROWTH):
+                self._running.append(self._waiting.pop(0))
+            else:
+                break
+        if len(self._running) > before:
+            self._pool.prepare(self._running)
+
+    def _step(self) -> None:
+        while True:
+            try:
+                logits = self._pool.logits(self._running)
+                break
+            except CacheFullError:
+                self._park_newest()
+        for sample, steps in zip(self._running, logits, strict=True):
+            for rows in steps:
+                sample.advance(rows)
+                self._meter.generated_tokens += 1
+                if sample.finish:
+                    break
+
+    def _park_newest(self) -> None:
+        if len(self._running) == 1:
+            # It fits by itself, once its prompts no longer have cells that were computed twice.
+            self._pool.clear()
+        else:
+            self._waiting.insert(0, self._running.pop())
+
+    def _collect(self) -> None:
+        finished = [sample for sample in self._running if sample.finish]
+        self._running = [sample for sample in self._running if not sample.finish]
+        for job in map(self._jobs.pop, finished):
+            job.unfinished -= 1
+            if not job.unfinished:
+                self._resume(job, [[sample.completion() for sample in group] for group in job.samples])
+
+    def _resume(self, job: _Job[T], reply: list[list[Completion]] | TooLongError | None) -> None:
+        """Run the task until it asks for samples that can be drawn, or returns."""
+        while not job.unfinished:
+            try:
+                if isinstance(reply, TooLongError):
+                    requests = job.task.throw(reply)
+                else:
+                    requests = next(job.task) if reply is None else job.task.send(reply)
+            except StopIteration as end:
+                self._results.append(end.value)
+                return
+            try:
+                self._enqueue(job, requests)
+                reply = [[] for _ in requests]
+            except TooLongError as error:
+                reply = error
+
+    def _enqueue(self, job: _Job[T], requests: Sequence[Request]) -> None:
+        rooms = [self._pool.room(request) for request in requests]
+        job.samples = [
+            [Sample(request, index, room, self._vocabulary) for index in request.samples]
+            for request, room in zip(requests, rooms, strict=True)
+        ]
+        for sample in chain.from_iterable(job.samples):
+            self._jobs[sample] = job
+            job.unfinished += 1
+            insort(self._waiting, sample, key=lambda waiting: self._jobs[waiting].age)

@@ -1,0 +1,137 @@
+"""One llama.cpp context: a pool of cache cells that many sequences share."""
+
+import ctypes
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import llama_cpp
+import numpy as np
+from numpy.typing import NDArray
+
+from collab_cli.errors import CollabError
+from collab_cli.llama.library import recent_errors
+from collab_cli.llama.model import Model
+
+Logits = NDArray[np.float32]
+
+
+@dataclass(slots=True)
+class Entry:
+    """A token to compute, for all the sequences that have it at this position."""
+
+    token: int
+    position: int
+    sequences: list[int]
+    output: bool = False
+
+
+@dataclass
+class Meter:
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+    decode_calls: int = 0
+    backend_seconds: float = 0.0
+
+    @contextmanager
+    def backend(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.backend_seconds += time.perf_counter() - started
+
+
+class Context:
+    def __init__(self, model: Model, cells: int, sequences: int, threads: int, meter: Meter) -> None:
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = cells
+        # Python sees Ctrl-C only between calls, so a call on the CPU is kept short.
+        params.n_batch = params.n_ubatch = 512 if model.gpu_layers else 256
+        params.n_seq_max = params.n_outputs_max = sequences
+        params.n_threads = params.n_threads_batch = threads
+        params.kv_unified = params.swa_full = True
+        params.op_offload = model.gpu_layers > 0
+        recent_errors()
+        with meter.backend():
+            self._handle = llama_cpp.llama_init_from_model(model.handle, params)
+        if self._handle is None:
+            raise CollabError(
+                f"No context of {cells} tokens could be made: {recent_errors()}\n"
+                "Lower --ctx or --gpu-layers, or choose a smaller model."
+            )
+        self._meter = meter
+        self._vocabulary_size = model.vocabulary.size
+        self._memory = llama_cpp.llama_get_memory(self._handle)
+        self._batch = llama_cpp.llama_batch_ext_init(self._handle)
+        self._batch_size: int = llama_cpp.llama_n_batch(self._handle)
+        self.cells: int = llama_cpp.llama_n_ctx(self._handle)
+        self.sequences: int = llama_cpp.llama_n_seq_max(self._handle)
+
+    def decode(self, entries: Sequence[Entry]) -> dict[int, Logits]:
+        """The logits of each output entry, by its index. They are views that the next call overwrites."""
+        logits: dict[int, Logits] = {}
+        for chunk in self._chunks(entries):
+            logits = {index: row if row.flags.owndata else row.copy() for index, row in logits.items()}
+            self._fill_batch([entries[index] for index in chunk])
+            with self._meter.backend():
+                code = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
+                llama_cpp.llama_synchronize(self._handle)
+            self._meter.decode_calls += 1
+            if code:
+                raise CollabError(f"llama.cpp failed to decode (code {code}): {recent_errors()}")
+            logits |= {index: self._logits(index - chunk.start) for index in chunk if entries[index].output}
+        return logits
+
+    def copy(self, source: int, target: int, length: int) -> None:
+        """Give the empty sequence `target` the first `length` cells of `source`; they are only tagged."""
+        with self._meter.backend():
+            llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
+
+    def remove(self, sequence: int) -> None:
+        with self._meter.backend():
+            llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+
+    def save(self, sequence: int) -> NDArray[np.uint8]:
+        with self._meter.backend():
+            state = np.empty(llama_cpp.llama_state_seq_get_size(self._handle, sequence), np.uint8)
+            llama_cpp.llama_state_seq_get_data(self._handle, _address(state), state.size, sequence)
+        return state
+
+    def restore(self, sequence: int, state: NDArray[np.uint8]) -> bool:
+        with self._meter.backend():
+            return bool(llama_cpp.llama_state_seq_set_data(self._handle, _address(state), state.size, sequence))
+
+    def close(self) -> None:
+        with self._meter.backend():
+            llama_cpp.llama_batch_ext_free(self._batch)
+            llama_cpp.llama_free(self._handle)
+
+    def _chunks(self, entries: Sequence[Entry]) -> Iterator[range]:
+        """Cut where llama.cpp would abort: at its batch size, and at its number of output rows."""
+        start = outputs = 0
+        for index, entry in enumerate(entries):
+            if index - start == self._batch_size or outputs + entry.output > self.sequences:
+                yield range(start, index)
+                start, outputs = index, 0
+            outputs += entry.output
+        yield range(start, len(entries))
+
+    def _fill_batch(self, entries: Sequence[Entry]) -> None:
+        llama_cpp.llama_batch_ext_clear(self._batch)
+        for entry in entries:
+            index = llama_cpp.llama_batch_ext_add_token(self._batch, entry.sequences[0], entry.token)
+            if index < 0:
+                raise CollabError(f"llama.cpp refused token {entry.token} (code {index}).")
+            for sequence in entry.sequences[1:]:
+                llama_cpp.llama_batch_ext_add_seq(self._batch, index, sequence)
+            llama_cpp.llama_batch_ext_set_pos(self._batch, index, ctypes.byref(ctypes.c_int32(entry.position)))
+            if entry.output:
+                llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
+
+    def _logits(self, index: int) -> Logits:
+        row = llama_cpp.llama_get_logits_ith(self._handle, index)
+        return np.ctypeslib.as_array(row, shape=(self._vocabulary_size,))
+
+
+def _address(state: NDArray[np.uint8]) -> "ctypes.Array[ctypes.c_uint8]":
+    return (ctypes.c_uint8 * state.size).from_address(state.ctypes.data)

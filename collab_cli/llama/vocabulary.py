@@ -1,0 +1,56 @@
+"""Text to tokens and back."""
+
+import ctypes
+from typing import Any
+
+import llama_cpp
+
+Tokens = tuple[int, ...]
+
+_SPECIAL = (
+    llama_cpp.LLAMA_TOKEN_ATTR_CONTROL
+    | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
+    | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+)
+
+
+class Vocabulary:
+    def __init__(self, handle: Any) -> None:
+        self._handle = handle
+        self._pieces: dict[int, bytes] = {}
+        self.size: int = llama_cpp.llama_vocab_n_tokens(handle)
+        self.bos: int = llama_cpp.llama_vocab_bos(handle)
+        self.eos: int = llama_cpp.llama_vocab_eos(handle)
+        self.adds_bos: bool = llama_cpp.llama_vocab_get_add_bos(handle)
+
+    def encode(self, text: str) -> Tokens:
+        """The tokens of `text`, special ones included; no BOS is added."""
+        data = text.encode()
+        buffer = (llama_cpp.llama_token * (len(data) + 8))()
+        count = llama_cpp.llama_tokenize(self._handle, data, len(data), buffer, len(buffer), False, True)
+        return tuple(buffer[:count])
+
+    def piece(self, token: int) -> bytes:
+        """A token's bytes, which need not be whole characters. Empty for an id that does not exist."""
+        if token not in self._pieces and 0 <= token < self.size:
+            size = -llama_cpp.llama_token_to_piece(self._handle, token, None, 0, 0, True)
+            buffer = ctypes.create_string_buffer(size)
+            llama_cpp.llama_token_to_piece(self._handle, token, buffer, size, 0, True)
+            self._pieces[token] = buffer.raw
+        return self._pieces.get(token, b"")
+
+    def text(self, token: int) -> str:
+        return self.piece(token).decode(errors="replace")
+
+    def ends_generation(self, token: int) -> bool:
+        return bool(llama_cpp.llama_vocab_is_eog(self._handle, token))
+
+    def is_special(self, token: int) -> bool:
+        """Whether the tokeniser looks for this token's text before it splits the rest."""
+        return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & _SPECIAL)
+
+    def same_as(self, other: "Vocabulary") -> bool:
+        text = llama_cpp.llama_vocab_get_text
+        return self.size == other.size and all(
+            text(self._handle, token) == text(other._handle, token) for token in range(self.size)
+        )
