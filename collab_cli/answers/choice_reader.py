@@ -11,7 +11,7 @@ _AND = r"(?: ?[,/&、] ?|,? (?:or|and|nor|ou|et|ni)(?: maybe| perhaps| possibly)
 _SEVERAL = rf"{MENTION}(?:{_AND}{MENTION}){{0,25}}"
 _DENIED = re.compile(
     rf"(?:\b(?:not|cannot|neither|nor|never|except|unlike|than|instead of|rules? out|eliminates?|pas|ni)|n't)"
-    rf"(?: (?:be|think|it's|it|is|choose|pick|the|an?|options|le|la)){{0,4}} {_SEVERAL}",
+    rf"(?: (?:be|think|believe|it's|it|is|choose|pick|the|an?|answer|options|le|la)){{0,5}} {_SEVERAL}",
     re.IGNORECASE,
 )
 _REJECTED = re.compile(
@@ -53,7 +53,7 @@ class ChoiceReader:
         if opens and not _lists_options(head) and not _DOUBT.search(first):
             return _first(first)
         line = tail.rpartition("\n")[2]
-        if _ITEM.match(line) and _lists_options(tail) and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\W*", tail):
+        if _ITEM.match(line) and _lists_options(tail) and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\.?", tail):
             return None
         return None if _DOUBT.search(_REJECTED.sub("", last)) else _only(last)
 

@@ -29,10 +29,11 @@ class Reader(Protocol):
 def extract(output: str, kind: Kind, choices: Sequence[str] = (), *, stated: bool = False) -> str | None:
     """The answer as it should be shown: a letter, a number in canonical form, or free text as written.
 
-    With `stated`, only an explicit statement such as "the answer is X" counts.
+    With `stated`, only an explicit statement such as "the answer is X" counts. Without `choices`, any letter
+    can be an option.
     """
-    text = _reply(output)
-    reader: Reader = {"text": TextReader(), "number": NumberReader(), "choice": ChoiceReader(choices)}[kind]
+    text, options = _reply(output), choices or ("",) * 26
+    reader: Reader = {"text": TextReader(), "number": NumberReader(), "choice": ChoiceReader(options)}[kind]
     said = chain(statements(text), preferences(text) if kind == "choice" else ())
     withdrawn = set()
     for answer, denied in _readings(said, reader):

@@ -15,7 +15,7 @@ _BY_LETTER, _BY_TEXT = 0xE000, 0xE100
 LETTER, TEXT, MENTION = "[\ue000-\ue0ff]", "[\ue100-\ue1ff]", "[\ue000-\ue1ff]"
 
 _WORD = rf"[^\W{UNSPACED}]"
-_CAPITAL = re.compile(rf"(?<!{_WORD})(?<!\w[.'-])(?<![°\\])[A-Z](?!{_WORD}|[+#']|[.-]{_WORD}{{2}}|\.[A-Z]\.|\. coli)")
+_CAPITAL = re.compile(rf"(?<!{_WORD})(?<!\w[.'-])(?<![°\\])(?<!\bN/)[A-Z](?!{_WORD}|[+#']|[.-]{_WORD}{{2}}|\.[A-Z]\.|\. coli)")
 _SMALL = re.compile(
     r"(?<![\w)])\(([a-z])\)|\b(?i:option|choice|letter) ([a-z])\b"
     r"|\A[\[$\"']?([a-z])(?=[.):\]$\"'](?!\w)|[,!]|$| because| since)",
@@ -79,7 +79,7 @@ def _is_word(text: str, at: int, choices: Sequence[str]) -> bool:
         return False
     if text[at] == "I":
         return True
-    own_text = after[1:].casefold().startswith(choices[0][:30].casefold())
+    own_text = choices[0] and after[1:].casefold().startswith(choices[0][:30].casefold())
     return not own_text and not re.search(r"[\w,] $", before)
 
 

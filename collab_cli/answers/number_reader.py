@@ -17,6 +17,7 @@ _DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bcannot|\bnor|\bneither|\binstead of
 _DENIED_AFTER = re.compile(r"\w{0,2}では(?:な|ありません)| is (?:wrong|incorrect)|% (?:sure|confident|certain)")
 _NO_VALUE_BEFORE = re.compile(r"(?:\b(?:step|étape|confidence:) |√\(?|\w\. ?\[|\d:)$", re.IGNORECASE)
 _NO_VALUE_AFTER = re.compile(r" ?[π√]|:(?!00)\d|[/^]")
+_FURTHER = re.compile(r"[,;、=≈→+×*(]| [-x/] |\b(?:so|then|thus|leaving|which|or|is|donc)\b|なので")
 _CIRCUMSTANCE = re.compile(r"\b(?:in|for|after|over|within|during|per|every|each|all|the|her|his|out of|en) $", re.I)
 
 
@@ -89,6 +90,9 @@ def _conclusion(sentence: str) -> str | None:
         if _candidates(shorter) and not re.search(r"\bso\b", sentence):
             sentence = shorter
     numbers = _candidates(sentence)
+    results = [n for n in numbers if re.search(r"= ?\W?$", sentence[max(n.start - 3, 0) : n.start])]
+    if results and not _FURTHER.search(sentence, results[-1].end):
+        numbers = results[-1:]
     main = [n for n in numbers if not _CIRCUMSTANCE.search(sentence[max(n.start - 10, 0) : n.start])]
     last = (main or numbers or [None])[-1]
     if last is None or any(_is_hedged(sentence, n) for n in numbers[-2:]):

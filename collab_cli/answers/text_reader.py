@@ -6,11 +6,13 @@ import unicodedata
 from collab_cli.answers.markup import unstyled
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, statements
 
-_ABBREVIATION = r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Ste|Mt|Ft|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Gen|Lt|Col|Capt|Rev|Vol|vs|etc)"
-_ABBREVIATED = re.compile(rf"{_ABBREVIATION}\.$")
-_NEW_SENTENCE = re.compile(r"(?:It|This|That|He|She|They|His|Her|Its|There|However|I|Il|Elle|C)(?: [a-z]|['’,])")
+_ABBREVIATED = re.compile(
+    r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|Ste?|Mt|Ft|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Vol|vs|etc"
+    r"|Gen|Lt|Col|Capt|Maj|Sgt|Adm|Sen|Gov|Rev|Fr|Hon)\.$"
+)
+_NEW_SENTENCE = re.compile(r"(?:It|This|That|He|She|They|His|Her|Its|There|However|I|Il|Elle|C)(?: [a-z]|['’]e|['’]s (?!a )|,)")
 _QUOTES = ('""', "''", "“”", "‘’", "«»", "「」", "『』", "$$")
-_QUOTED = re.compile(r'\*\*([^*]+)\*\*(?![^.]*\*\*)|"([^"]+)"(?![^.,]*")|“([^”]+)”(?![^.]*“)')
+_QUOTED = re.compile(r'(?:\*\*([^*]+)\*\*(?![^.]*\*\*)|"([^"]+)"(?![^.,]*")|“([^”]+)”(?![^.]*“))(?! [A-Z])')
 _ASIDE = re.compile(rf"{REASON}|, (?:not|who|but)\b|; | [–—-] (?=[a-z])| \((?=[a-z])")
 _POLITE = re.compile(r"(?:です|でした|である|だ|になります|となります|でしょう)$")
 _SHORT = 8

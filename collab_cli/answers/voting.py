@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
 from collab_cli.answers.kinds import Kind
@@ -50,8 +51,13 @@ def _ranked(counts: dict[str, int]) -> list[str]:
 def _pooled(counts: dict[str, int]) -> dict[str, int]:
     """Each form gives its votes to the commonest form of which it is a spelling."""
     pooled: Counter[str] = Counter()
+    unspaced: dict[str, str] = {}
     for form in _ranked(counts):
-        pooled[next((head for head in pooled if _same_answer(head, form)), form)] += counts[form]
+        letters = form.replace(" ", "")
+        near = process.extract_iter(letters, unspaced, scorer=Levenshtein.distance, score_cutoff=1)
+        head = next((head for _, _, head in near if _same_answer(head, form)), form)
+        pooled[head] += counts[form]
+        unspaced.setdefault(head, letters)
     return pooled
 
 
