@@ -135,8 +135,8 @@ def _print_pairs(pairs: Sequence[tuple[str, str]]) -> None:
     from rich.text import Text
 
     console = out()
-    for name, value in pairs:
-        lines = Text(printable(value)).wrap(console, max(console.width - _MARGIN, 20)) if value else []
+    for name, value in (pair for pair in pairs if pair[1]):
+        lines = Text(printable(value)).wrap(console, max(console.width - _MARGIN, 20))
         for number, line in enumerate(lines):
             print(f"{'' if number else name:{_MARGIN}}{line.plain}".rstrip())
 

@@ -1,7 +1,7 @@
 """The flags that say how to read a data set, shared by every command that takes one."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -46,6 +46,12 @@ _SPLIT_FLAGS = (
 )
 
 
+def _with_flags(command: _Command, flags: Sequence[Callable[[_Command], _Command]]) -> _Command:
+    for flag in reversed(flags):
+        command = flag(command)
+    return command
+
+
 def data_options(command: _Command) -> _Command:
     """Add the flags, and pass them to `command` as one `data_options: DataOptions`."""
 
@@ -58,7 +64,7 @@ def data_options(command: _Command) -> _Command:
         options = DataOptions(**{field.name: flags.pop(field.name) for field in fields(DataOptions)})
         return command(*args, data_options=options, **flags)
 
-    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_DATA_FLAGS), gather)
+    return _with_flags(gather, _DATA_FLAGS)
 
 
 def split_options(command: _Command) -> _Command:
@@ -71,4 +77,4 @@ def split_options(command: _Command) -> _Command:
         threshold = THRESHOLD if threshold is None else threshold
         return command(*args, threshold=threshold, clusters=read_clusters(clusters), **flags)
 
-    return functools.reduce(lambda wrapped, flag: flag(wrapped), reversed(_SPLIT_FLAGS), gather)
+    return _with_flags(gather, _SPLIT_FLAGS)

@@ -40,15 +40,15 @@ def list_(as_json: bool) -> None:
         return
     table = Table(box=None, pad_edge=False)
     table.add_column("name", overflow="fold")
+    table.add_column("quant", no_wrap=True)
     table.add_column("size", justify="right", no_wrap=True)
     table.add_column("state", no_wrap=True)
-    table.add_column("source", overflow="fold")
     for row in rows:
-        state = ("on disk" if row["path"] else "") + (" *" if row["default"] else "")
+        state = [word for word, holds in (("on disk", row["path"]), ("default", row["default"])) if holds]
         size = readable_size(row["bytes"]) if row["bytes"] else ""
-        table.add_row(printable(row["name"]), size, state.strip(), printable(row["source"]))
+        table.add_row(printable(row["name"]), printable(row["quant"] or ""), size, ", ".join(state))
     out().print(table)
-    notice(f"* is used when there is no -m. Models are kept in {models_dir()}")
+    notice(f"Models are kept in {models_dir()}")
 
 
 @command.command()

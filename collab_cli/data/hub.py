@@ -51,6 +51,8 @@ def card_files(name: str, config: str | None, split: str | None) -> list[Path]:
     """The files of one split of a hub data set, or of a folder laid out like one."""
     import datasets
 
+    # Otherwise it asks a second server for column types, which we do not use.
+    datasets.config.USE_PARQUET_EXPORT = False
     with _plain_errors(name):
         configs = datasets.get_dataset_config_names(name)
         config = config or next((usual for usual in _USUAL_CONFIGS if usual in configs), None)

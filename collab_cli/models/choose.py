@@ -39,6 +39,7 @@ class Choice:
 class Row(TypedDict):
     name: str
     source: str
+    quant: str | None
     path: str | None
     bytes: int | None
     default: bool
@@ -76,6 +77,7 @@ def describe(notify: Notify) -> list[Row]:
         Row(
             name=choice.name,
             source=str(choice.source),
+            quant=None if isinstance(choice.source, File) else choice.source.quant,
             path=str(choice.source.path) if choice.on_disk else None,
             bytes=choice.source.path.stat().st_size if choice.on_disk else choice.entry.bytes,
             default=choice == chosen,

@@ -66,5 +66,5 @@ class Hub:
         reason = str(error).partition("\n")[0] or type(error).__name__
         return CollabError(
             f"cannot download {self.repo} from {constants.ENDPOINT}: {reason}\n"
-            "Check the network, or pass -m with a GGUF file or a model that is on disk."
+            "Check the network, or use a GGUF file or a model that is on disk."
         )

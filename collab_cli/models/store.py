@@ -12,7 +12,7 @@ from collab_cli.errors import CollabError
 from collab_cli.paths import models_dir
 
 Notify = Callable[[str], None]
-# For safetensors: nearly lossless, and the quickest to make.
+# For safetensors: the closest to the original of the quantised forms.
 DEFAULT_QUANT = "Q8_0"
 _ELSEWHERE = "set COLLAB_HOME to a folder on another disk"
 
