@@ -5,6 +5,7 @@ It runs in a process of its own: the call takes minutes, ignores Ctrl-C and abor
 
 import ctypes
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,9 +18,13 @@ _BUFFER_BYTES = 1 << 30
 def quantise(source: Path, target: Path, file_type: int) -> None:
     """Write `source` again as `target`. `file_type` is a `llama_ftype`, the same as `gguf.LlamaFileType`."""
     command = [sys.executable, "-P", "-m", __name__, str(source), str(target), str(int(file_type))]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    # The child must import this same collab, installed or not.
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
-        reason = done.stderr.strip().rpartition("\n")[2] or "it was killed, perhaps for lack of memory"
+        reason = done.stderr.strip().rpartition("\n")[2]
+        if done.returncode < 0:
+            reason = f"{signal.strsignal(-done.returncode)}, perhaps for lack of memory"
         raise CollabError(f"llama.cpp could not quantise the model: {reason}")
 
 

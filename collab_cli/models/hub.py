@@ -6,7 +6,12 @@ from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub import constants
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
+from huggingface_hub.errors import (
+    HfHubHTTPError,
+    LocalEntryNotFoundError,
+    OfflineModeIsEnabled,
+    RemoteEntryNotFoundError,
+)
 
 from collab_cli.errors import CollabError
 from collab_cli.models.refusal import RefusedError
@@ -34,6 +39,11 @@ class Hub:
         with self._explained():
             url = huggingface_hub.hf_hub_url(self.repo, file, revision=self._commit)
             metadata = huggingface_hub.get_hf_file_metadata(url, timeout=_TIMEOUT_SECONDS)
+        if metadata.commit_hash is None:
+            raise CollabError(
+                f"something other than the hub answers at {constants.ENDPOINT}.\n"
+                "Check for a network sign-in page or a proxy, and HF_ENDPOINT if it is set."
+            )
         self._commit = self._commit or metadata.commit_hash
         return metadata.size or 0
 
@@ -58,10 +68,16 @@ class Hub:
     def _failure(self, error: BaseException) -> CollabError:
         if isinstance(error, OfflineModeIsEnabled):
             return CollabError(f"cannot download {self.repo} while HF_HUB_OFFLINE is set; unset it")
+        if isinstance(error, RemoteEntryNotFoundError):
+            file = error.response.url.path.rpartition("/")[2]
+            return RefusedError(f"{self.repo} has no file {file}", "Check `files` in models.toml.")
         if isinstance(error, HfHubHTTPError):
             status = error.response.status_code
             if status in _REFUSALS:
-                return RefusedError(f"the hub refused {self.repo} (HTTP {status})")
+                return RefusedError(
+                    f"the hub refused {self.repo} (HTTP {status})",
+                    "Check the name. For a private or gated model, set HF_TOKEN or run `hf auth login`.",
+                )
             return CollabError(f"the hub could not serve {self.repo} (HTTP {status}); try again later")
         reason = str(error).partition("\n")[0] or type(error).__name__
         return CollabError(

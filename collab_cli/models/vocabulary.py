@@ -111,7 +111,9 @@ def _special(folder: Path, size: int, label: str) -> gguf.SpecialVocab:
     try:
         special = gguf.SpecialVocab(folder, load_merges=True, n_vocab=size)
     except ValueError as error:
-        raise InputError(f"{label}: cannot read tokenizer.json or tokenizer_config.json: {error}") from None
+        raise InputError(
+            f"{label}: cannot read config.json, tokenizer.json or tokenizer_config.json: {error}"
+        ) from None
     # Where both exist, transformers prefers this file and SpecialVocab the older tokenizer_config.json.
     if (template := folder / "chat_template.jinja").is_file():
         special.chat_template = template.read_text(encoding="utf-8")

@@ -20,12 +20,16 @@ COMMIT = "c" * 40
 
 
 class MockHub(ThreadingHTTPServer):
-    """`repos` maps a repository to its files, or to the status that it answers with. Others get 403."""
+    """`repos` maps a repository to its files, or to the status that it answers with. Others get 403.
+
+    The next `cuts` transfers break off half way. With `is_hub` false, every reply is a sign-in page.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.requests = {}, []
+        self.cuts, self.is_hub = 0, True
         self.sending, self.may_finish = threading.Event(), threading.Event()
         self.may_finish.set()
 
@@ -43,29 +47,41 @@ class MockHub(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        path = urlsplit(self.path).path
+        path, signed = urlsplit(self.path)[2:4]
         self.server.requests.append((self.command, path))
         owner, name, *rest = path.removeprefix("/api/models").strip("/").split("/")
         files = self.server.repos.get(f"{owner}/{name}", 403)
-        if isinstance(files, int):
+        if not self.server.is_hub:
+            self._reply(200, b"<html>Sign in</html>")
+        elif isinstance(files, int):
             self._reply(files, b"")
         elif not rest:
             info = {"id": f"{owner}/{name}", "sha": COMMIT, "siblings": [{"rfilename": f} for f in files]}
             self._reply(200, json.dumps(info).encode())
+        elif (body := files.get("/".join(rest[2:]))) is None:
+            self._reply(404, b"", {"X-Error-Code": "EntryNotFound"})
         else:
-            body = files.get("/".join(rest[2:]))
-            self._reply(404 if body is None else 200, body or b"")
+            facts = {"X-Repo-Commit": COMMIT, "ETag": hashlib.sha256(body).hexdigest()}
+            if path.endswith((".gguf", ".safetensors")) and not signed:
+                # The hub describes a large file and redirects to its storage.
+                linked = {"X-Linked-Etag": facts["ETag"], "X-Linked-Size": len(body)}
+                self._reply(302, b"", facts | linked | {"Location": f"{self.server.url}{path}?signed"})
+            else:
+                self._reply(200, body, facts)
 
     do_HEAD = do_GET
 
-    def _reply(self, status, body):
+    def _reply(self, status, body, headers=None):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("X-Repo-Commit", COMMIT)
-        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        for name, value in (headers or {}).items():
+            self.send_header(name, str(value))
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[: len(body) // 2])
+            if self.server.cuts:
+                self.server.cuts -= 1
+                return
             self.server.sending.set()
             self.server.may_finish.wait(60)
             self.wfile.write(body[len(body) // 2 :])

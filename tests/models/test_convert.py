@@ -1,4 +1,5 @@
 import json
+import sys
 
 import gguf
 import llama_cpp
@@ -10,6 +11,7 @@ from safetensors.numpy import save_file
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.quantise import quantise
 from collab_cli.models import installed, resolve
+from collab_cli.paths import models_dir
 
 TOKENS = list(range(40, 240, 5))
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 64}
@@ -62,8 +64,8 @@ def converted(folder):
     [
         ({"tie_word_embeddings": True}, 16, 1),
         ({"model_type": "qwen3", "head_dim": 32}, 32, 1),
-        # From transformers' _compute_llama3_parameters.
-        ({"rope_scaling": LLAMA3}, 16, [1, 1, 2.1664, 8, 8, 8, 8, 8]),
+        # Plain frequencies over those of _compute_llama3_parameters in transformers 5.27.1.
+        ({"rope_scaling": LLAMA3}, 16, [1, 1, 2.1663754, 8, 8, 8, 8, 8]),
         ({"rope_theta": None, "rope_parameters": {"rope_type": "default", "rope_theta": 500}}, 16, 1),
     ],
 )
@@ -90,6 +92,27 @@ def test_a_failure_of_the_quantiser_is_a_message(tmp_path):
     (tmp_path / "in.gguf").write_text("not a model")
     with pytest.raises(CollabError, match=r"could not quantise the model: .*magic"):
         quantise(tmp_path / "in.gguf", tmp_path / "out.gguf", gguf.LlamaFileType.MOSTLY_Q8_0)
+
+
+def test_a_killed_quantiser_is_a_message_and_leaves_nothing(checkpoint, monkeypatch, tmp_path):
+    python = tmp_path / "python"
+    python.write_text('#!/bin/sh\necho GGUF > "$5"\necho a stray line >&2\nkill -9 $$\n')
+    python.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(python))
+    with pytest.raises(CollabError, match=r"Killed.*memory"):
+        resolve(str(checkpoint()[0]), print)
+    assert list(models_dir().rglob("*.gguf")) == []
+
+
+def test_an_interrupted_conversion_leaves_nothing(checkpoint, monkeypatch):
+    def interrupted(source, target, _):
+        target.write_bytes(source.read_bytes()[:100])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("collab_cli.models.convert.quantise", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        resolve(str(checkpoint()[0]), print)
+    assert list(models_dir().rglob("*.gguf")) == []
 
 
 def test_vocabulary_and_template(checkpoint, no_quantiser):

@@ -85,6 +85,29 @@ def test_no_network(hub, models):
     assert len(result.stderr.splitlines()) == 2
 
 
+def test_a_sign_in_page_is_not_a_model(hub, qwen):
+    hub.is_hub = False
+    with pytest.raises(CollabError, match="something other than the hub"):
+        resolve(None, print)
+    assert leftovers() == []
+
+
+def test_a_file_that_the_repository_lacks_is_named(hub):
+    hub.repos[QWEN] = {"renamed.gguf": BODY}
+    with pytest.raises(CollabError, match=r"has no file Qwen3-4B-Q4_K_M\.gguf"):
+        resolve("qwen3-4b", print)
+
+
+def test_a_broken_transfer_is_tried_again_and_never_kept(hub, qwen, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    hub.cuts = 100
+    with pytest.raises(CollabError, match=r"(?s)cannot download .*Check the network"):
+        resolve(None, print)
+    assert leftovers() == []
+    hub.cuts = 1
+    assert resolve(None, print).path.read_bytes() == BODY
+
+
 def test_offline_mode_is_named(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(CollabError, match="HF_HUB_OFFLINE"):
