@@ -18,7 +18,8 @@ _REJECTED = re.compile(
     rf"{_SEVERAL}(?: (?:(?:is|are|seems|est) (?:not|wrong|incorrect|false|out|faux|fausse)|isn't|aren't|can't"
     rf"|cannot|does not|doesn't|n'est)\b|では(?:な|ありません)|は(?:不正解|誤り|間違))"
 )
-_LEADING = re.compile(rf"[^\w\n\ue000-\ue1ff]*(?:(?i:the|an?|le|la) )?({MENTION})")
+_FILLER = r"(?i:(?!unlikely|hardly)\w+ly|almost|most|maybe|perhaps|I think|it's|it is|the|an?|le|la),? "
+_LEADING = re.compile(rf"[^\w\n\ue000-\ue1ff]*(?:(?:{_FILLER}){{1,3}}(?!{LETTER} is ))?({MENTION})")
 _ITEM = re.compile(rf"^\W{{0,3}}?({LETTER})", re.MULTILINE)
 _DOUBT = re.compile(r"(?i)\b(?:if|whether|neither|incorrect|wrong|unsure|not sure|consider|look at)\b|\?")
 
@@ -47,13 +48,19 @@ class ChoiceReader:
 
     def implied(self, text: str) -> str | None:
         """An option with which the output opens, or else the only one that its last sentence leaves."""
+        # "A:" before another letter is the label of a Q: and A: prompt.
+        text = re.sub(r"\AA: (?=\W?[A-Z](?:[.):]|$))", "", text, flags=re.MULTILINE)
         head, tail = masked(text[: 2 * WINDOW], self.choices), masked(text[-2 * WINDOW :], self.choices)
         first, last = sentences(head)[0], sentences(tail)[-1]
         opens = re.match(rf"\W*?(?:{LETTER}(?:[.):,]| [-–—]|{REASON}|$)|{TEXT}(?:\W*$|{REASON}))", first)
         if opens and not _lists_options(head) and not _DOUBT.search(first):
             return _first(first)
         line = tail.rpartition("\n")[2]
-        if _ITEM.match(line) and _lists_options(tail) and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\.?", tail):
+        if (
+            _ITEM.match(line)
+            and _lists_options(tail)
+            and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\.?", tail)
+        ):
             return None
         return None if _DOUBT.search(_REJECTED.sub("", last)) else _only(last)
 
@@ -73,7 +80,7 @@ def _first(sentence: str) -> str | None:
 
 
 def _only(sentence: str) -> str | None:
-    """The one option that a sentence names and does not deny. Letters outrank words, and claims their grounds."""
+    """The one option that is named and not denied. Letters outrank words, and claims their grounds."""
     sentence = _REJECTED.sub("", _DENIED.sub("", sentence))
     for part in (re.split(REASON, sentence)[0], sentence):
         if named := {option_of(mark) for mark in re.findall(LETTER, part) or re.findall(TEXT, part)}:

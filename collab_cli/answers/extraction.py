@@ -33,7 +33,12 @@ def extract(output: str, kind: Kind, choices: Sequence[str] = (), *, stated: boo
     can be an option.
     """
     text, options = _reply(output), choices or ("",) * 26
-    reader: Reader = {"text": TextReader(), "number": NumberReader(), "choice": ChoiceReader(options)}[kind]
+    readers: dict[Kind, Reader] = {
+        "text": TextReader(),
+        "number": NumberReader(),
+        "choice": ChoiceReader(options),
+    }
+    reader = readers[kind]
     said = chain(statements(text), preferences(text) if kind == "choice" else ())
     withdrawn = set()
     for answer, denied in _readings(said, reader):
@@ -50,7 +55,9 @@ def _readings(said: Iterator[Statement], reader: Reader) -> Iterator[tuple[str, 
     for text, form in said:
         parts = [(text, False)]
         if form != "before" and (denial := _DENIAL.match(text)):
-            denied, *instead = re.split(r"[,;]? (?:but(?: rather)?|it['’]s|it is) ", text[denial.end() :], maxsplit=1)
+            denied, *instead = re.split(
+                r"[,;]? (?:but(?: rather)?|it['’]s|it is) ", text[denial.end() :], maxsplit=1
+            )
             parts = [(denied, True), *((part, False) for part in instead)]
         for part, is_denied in parts:
             if answer := reader.stated(Statement(part, form)):

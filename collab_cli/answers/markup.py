@@ -6,22 +6,27 @@ from typing import Literal
 
 _COMMANDS = {"times": "×", "cdot": "×", "div": "÷", "approx": "≈", "circ": "°", "pi": "π", "sqrt": "√"}
 _COMMANDS |= {"neq": "≠", "ne": "≠", "quad": " ", "qquad": " "}
+# What is left of a fraction that holds more than numbers; digits after a slash are no value.
+_COMMANDS |= {"frac": "/", "dfrac": "/", "tfrac": "/"}
 _STYLES = r"text[a-z]{0,6}|math[a-z]{2,4}|mbox|boxed|fbox|bm|boldsymbol|underline|displaystyle|left|right"
 _STYLE = re.compile(rf"\\(?:{_STYLES})(?![a-z])")
 _STYLED = re.compile(rf"{_STYLE.pattern} ?\{{([^{{}}]{{0,300}})\}}")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark|p|span)>")
 _FRACTION = re.compile(r"\\[dtc]?frac ?(?:\{([^{}]{1,40})\}|(\d)) ?(?:\{([^{}]{1,40})\}|(\d))")
-_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_{1,3}(?![a-z]+__))(?=[^\s*_])([^*_\n]{1,300}+)(?<=\S)\1(?![A-Za-z0-9*])")
+_EMPHASIS = re.compile(
+    r"(?<![\w*])(\*{1,3}|_{1,3}(?![a-z]+__))(?=[^\s*_])([^*_\n]{1,300}+)(?<=\S)\1(?![A-Za-z0-9*])"
+)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufe0f\ufeff]")
 
 
 def compatible(text: str, form: Literal["NFKC", "NFKD"] = "NFKC") -> str:
     """Full-width letters, ligatures and the like as their plain forms."""
+    text = re.sub("[’´ʼ]", "'", text)
     text = re.sub("[⁺⁻⁰¹²³⁴-⁹]+", r"^\g<0>", _INVISIBLE.sub("", text))
     text = re.sub("(?<=\\d)[¼-¾⅐-⅞]", r" \g<0>", text)
     # In pieces, because unicodedata takes quadratic time on a long run of combining marks.
-    text = re.sub(r"[^ \n]{1,200}", lambda run: unicodedata.normalize(form, run[0]), text)
-    return text.replace("−", "-").replace("⁄", "/").replace("’", "'")
+    text = re.sub(r"(?s).{1,200}(?!\S)|.{1,200}", lambda run: unicodedata.normalize(form, run[0]), text)
+    return text.replace("−", "-").replace("⁄", "/")
 
 
 def unstyled(text: str) -> str:
@@ -34,7 +39,8 @@ def unstyled(text: str) -> str:
 
 def plain(text: str) -> str:
     r"""`text` as one would type it: `\frac{3}{4}` is 3/4, and `１{,}０００` is 1,000."""
-    text = _FRACTION.sub(_slashed, unstyled(compatible(text)).replace("{,}", ","))
+    text = unstyled(compatible(text)).replace("{,}", ",")
+    text = _FRACTION.sub(_slashed, _FRACTION.sub(_slashed, text))
     text = re.sub(r"\\([a-z]+)", lambda found: _COMMANDS.get(found[1], found[0]), text)
     text = re.sub(r"\\[,;: ]", " ", text.replace("\\!", ""))
     return re.sub(r"[^\S\n]+", " ", re.sub(r"[{}]|\\(?=[$%&#])", "", text))
@@ -42,4 +48,8 @@ def plain(text: str) -> str:
 
 def _slashed(found: re.Match[str]) -> str:
     after_digit = found.string[found.start() - 1 : found.start()].isdigit()
-    return f"{' ' * after_digit}{found[1] or found[2]}/{found[3] or found[4]}"
+    over, under = found[1] or found[2], found[3] or found[4]
+    if whole := re.fullmatch(r"(-?\d+)(?:/(\d+))? over (\d+)(?:/(\d+))?", f"{over} over {under}"):
+        a, b, c, d = map(int, whole.groups("1"))
+        over, under = str(a * d), str(b * c)
+    return f"{' ' * after_digit}{over}/{under}"

@@ -15,19 +15,24 @@ _BY_LETTER, _BY_TEXT = 0xE000, 0xE100
 LETTER, TEXT, MENTION = "[\ue000-\ue0ff]", "[\ue100-\ue1ff]", "[\ue000-\ue1ff]"
 
 _WORD = rf"[^\W{UNSPACED}]"
-_CAPITAL = re.compile(rf"(?<!{_WORD})(?<!\w[.'-])(?<![°\\])(?<!\bN/)[A-Z](?!{_WORD}|[+#']|[.-]{_WORD}{{2}}|\.[A-Z]\.|\. coli)")
+_CAPITAL = re.compile(
+    rf"(?<!{_WORD})(?<!\w[.'-])(?<![°\\])(?<!\bN/)[A-Z]"
+    rf"(?!{_WORD}|[+#]|'\w|-{_WORD}{{2}}|\.(?![A-Z][a-z]){_WORD}{{2}}|\.[A-Z]\.|\. coli)"
+)
 _SMALL = re.compile(
     r"(?<![\w)])\(([a-z])\)|\b(?i:option|choice|letter) ([a-z])\b"
-    r"|\A[\[$\"']?([a-z])(?=[.):\]$\"'](?!\w)|[,!]|$| because| since)",
+    r"|\A(?:\w+ly )?[\[$\"']?([a-z])(?=[.):\]$\"'](?!\w)|[,!]|$| because| since)",
     re.MULTILINE,
 )
 _NAMED = re.compile(
-    r"\b(?:vitamin|hepatitis|type|group|class|plan|point|phase|protein|factor|company|person|degrees)e? $|ビタミン$",
+    r"\b(?:vitamin|hepatitis|type|group|class|plan|point|phase|protein|factor|company|person|degrees)e? $"
+    r"|ビタミン$",
     re.IGNORECASE,
 )
 _NOUN = re.compile(r" (?:cells?|lymphocytes?|major|minor)\b")
 _AFTER_LETTER = (
     "is|was|would|seems|and|or|nor|but|because|since|as|not|for|with|which|fits|here|then|in|est|ou|et|car|parce"
+    "|given|due|Explanation|Reason"
 )
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
@@ -54,7 +59,9 @@ def masked(text: str, choices: Sequence[str]) -> str:
             parts += [text[done : mention.start], chr(mention.mark)]
             done = mention.end
     text = "".join([*parts, text[done:]])
-    text = re.sub(rf"(?i)\b(?:the |l')?(?:option|choice|letter|lettre|answer) (?=\W?{LETTER})|選択肢", "", text)
+    text = re.sub(
+        rf"(?i)\b(?:the |l')?(?:option|choice|letter|lettre|answer) (?=\W?{LETTER})|選択肢", "", text
+    )
     text = re.sub(rf"[(\[$\"'「]{{1,2}} ?({MENTION})\.? ?[)\]$\"'」]{{1,2}}", r"\1", text)
     # "B) iron" is one mention, and where the two disagree the letter counts.
     return re.sub(rf"({LETTER})[.):,]? ?[-–—]? ?(?:(?i:the|an?) )?{TEXT}", r"\1", text)
@@ -66,7 +73,7 @@ def _by_letter(text: str, choices: Sequence[str]) -> Iterator[_Mention]:
     for start, end in spans:
         if (index := ord(text[start].upper()) - ord("A")) < len(choices):
             yield _Mention(start, end, _BY_LETTER + index)
-    for found in re.finditer(rf"(?i)\b({'|'.join(_ORDINALS[: len(choices)])}) (?:option|choice)\b", text):
+    for found in re.finditer(rf"(?ai)\b({'|'.join(_ORDINALS[: len(choices)])}) (?:option|choice)\b", text):
         yield _Mention(*found.span(), _BY_LETTER + _ORDINALS.index(found[1].casefold()))
 
 
@@ -100,4 +107,6 @@ def _pattern(words: str) -> str:
     body = " ?".join("[-–—]" if piece in "-–—" else re.escape(piece) for piece in pieces)
     if words.casefold() in ("no", "none"):
         body += r"(?! (?!because|since)\w)"
-    return rf"(?<!{_WORD})(?<![-.\d][.-])(?<!\w-){'(?:(?:the|an?) )?' * bool(article)}{body}(?!{_WORD}|[+#]|[.,/]\d)"
+    if article:
+        body = f"(?:(?:the|an?) )?{body}"
+    return rf"(?<!{_WORD})(?<![-.\d][.-])(?<!\w-){body}(?!{_WORD}|[+#]|[.,/]\d)"

@@ -13,7 +13,7 @@ UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 
 _ARTICLES = {"a", "an", "the"}
 # Marks that tell answers apart: 3.5 and 35, -8 and 8, C++ and C.
-_MARK = re.compile(r"(?P<kept>(?<=\d)[-./:](?=\d)|(?<!\S)[-.](?=\d)|(?<=\w)[+#]{1,2}(?![\w+#]))|[\W_]")
+_MARK = re.compile(r"(?P<kept>(?<=\d)[-./:](?=\d)|(?<!\S)[-.](?=\d)|(?<=\w)[+#]{1,2}(?![\w+#]))|[^\w\s]|_")
 
 
 def normalise(answer: str, kind: Kind) -> str:
@@ -27,9 +27,9 @@ def normalise(answer: str, kind: Kind) -> str:
 def words(text: str) -> list[str]:
     """SQuAD's tokens, extended to Unicode. Each character of an unspaced script is a token."""
     text = compatible(compatible(text, "NFKD").casefold(), "NFKD")
-    text = compatible(re.sub("(?<=[a-z])[\u0300-\u036f]+", "", text))
+    text = compatible(re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", text))
     text = re.sub(r"(?<=\d) ?[-‐‒–—―~〜] ?(?=\d)", "-", text)
-    text = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", re.sub("[‐‒–]", "-", re.sub("[—―]", " ", text)))
+    text = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", re.sub("[‐‒–—―]", "-", text))
     tokens = re.findall(rf"[{UNSPACED}]|[^\s{UNSPACED}]+", _MARK.sub(_without_punctuation, text))
     # A last word is no article: "Vitamin A", "The The".
     return [token for token in tokens[:-1] if token not in _ARTICLES] + tokens[-1:]

@@ -7,18 +7,31 @@ from collab_cli.answers.numbers import Number, in_digits, in_words, spell
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, sentences
 
 _OPENING = re.compile(
-    r"(?:\W|[A-Z]{3}\b|US\b|Rs\b|[a-z] ?=|(?i:about|approximately|approx|around|roughly|exactly|nearly|just|only"
-    r"|also|now|equal to|a total of|an?|negative|minus|moins|environ|de|égale à)\b|マイナス|約|およそ)*"
+    r"(?:\W|[A-Z]{3}\b|US\b|Rs\b|[a-z] ?=|(?i:about|approximately|approx|around|roughly|exactly"
+    r"|nearly|just|only|also|now|equal to|a total of|an?"
+    r"|negative|minus|moins|environ|de|égale à)\b|マイナス|約|およそ)*"
 )
-_ASIDE = re.compile(rf"{REASON}|[;、]|, (?=\D)| (?:so|and|but|if|when|i\.e)\b(?! (?:a half|\d+/\d))| [–—] (?=\D)")
+_ASIDE = re.compile(
+    rf"{REASON}|[;、]|, (?=\D)| (?:so|and|but|if|when|i\.e)\b(?! (?:a half|\d+/\d))| [–—] (?=\D)"
+)
 _OPERATOR = r" ?[-–—~〜+×x*/÷^] ?\(?[$€£]?"
-_ALTERNATIVE = r"(?: ?[^\d\s]{1,12})?,? (?:or|ou)(?: maybe| perhaps| possibly)? [$€£]?|\D{0,2}(?:か|または)|%? to [$€£]?"
-_DENIED_BEFORE = re.compile(r"(?:\bnot|n't|\bcannot|\bnor|\bneither|\binstead of|\brather than|\bpas)(?: be)? \W{0,2}$", re.I)
-_DENIED_AFTER = re.compile(r"\w{0,2}では(?:な|ありません)| is (?:wrong|incorrect)|% (?:sure|confident|certain)")
-_NO_VALUE_BEFORE = re.compile(r"(?:\b(?:step|étape|confidence:) |√\(?|\w\. ?\[|\d:)$", re.IGNORECASE)
+_ALTERNATIVE = (
+    r"(?: ?[^\d\s]{1,12})?,? (?:or|ou)(?: maybe| perhaps| possibly)? [$€£]?|\D{0,2}(?:か|または)|%? to [$€£]?"
+)
+_DENIED_BEFORE = re.compile(
+    r"(?:\bnot|n't|\bcannot|\bnor|\bneither|\binstead of|\brather than|\bpas)(?: be)? \W{0,2}$", re.I
+)
+_DENIED_AFTER = re.compile(
+    r"\w{0,2}では(?:な|ありません)| is (?:wrong|incorrect)|% (?:sure|confident|certain)"
+)
+_NO_VALUE_BEFORE = re.compile(r"(?:\b(?:step|étape|confidence:) |√\(?|\w\. ?\[|\d:|/)$", re.IGNORECASE)
 _NO_VALUE_AFTER = re.compile(r" ?[π√]|:(?!00)\d|[/^]")
 _FURTHER = re.compile(r"[,;、=≈→+×*(]| [-x/] |\b(?:so|then|thus|leaving|which|or|is|donc)\b|なので")
-_CIRCUMSTANCE = re.compile(r"\b(?:in|for|after|over|within|during|per|every|each|all|the|her|his|out of|en) $", re.I)
+_CIRCUMSTANCE = re.compile(
+    r"(?:\b(?:in|for|after|over|within|during|per|every|each|all|the|her|his|out of|en)|% of) \W?$", re.I
+)
+_GROUNDS = re.compile(r" (?:because|since|parce que) (?!.*(?:, |\bthen\b)).*")
+_BRACKETED = re.compile(r"\([^()]*\)(?![^=]*=)")
 
 
 class NumberReader:
@@ -27,8 +40,12 @@ class NumberReader:
         if form == "before":
             last = sentences(text)[-1].rstrip(" $)\"'")
             return _conclusion(last) if re.search(r"\d\S*(?: \w+)?$", last) else None
+        if form == "enclosed":
+            text = re.sub("^- ", "-", text)
         line = text.partition("\n")[0]
-        if form in ("hashes", "correction") and not _is_bare(line if form == "hashes" else sentences(line)[0]):
+        if form in ("hashes", "correction") and not _is_bare(
+            line if form == "hashes" else sentences(line)[0]
+        ):
             return None
         if form == "correction" and not closes(text):
             return None
@@ -37,7 +54,7 @@ class NumberReader:
         sentence = sentences(re.sub(r"\b(approx|Rs)\.", r"\1", text))[0]
         if form == "enclosed" or _leading(sentence) or re.match(r"[^=]{1,20}=", sentence):
             return _result(_ASIDE.split(sentence)[0] if "=" in sentence else sentence)
-        if (form == "label" and closes(text)) or re.match("that |[A-Z]", text) and form == "prose":
+        if (form == "label" and closes(text)) or (form == "prose" and re.match("that |[A-Z]", text)):
             return _conclusion(sentence) if closes(text) or len(list(in_digits(sentence))) == 1 else None
         return None
 
@@ -55,13 +72,19 @@ class NumberReader:
 
 def _explains(text: str) -> bool:
     """Whether the lines after the first only give grounds for it."""
-    return bool(re.match(r"(?i)[^\n]*\n+\W{0,5}(?:explanation|reason|because|here|this is|explication)", text))
+    return bool(
+        re.match(r"(?i)[^\n]*\n+\W{0,5}(?:explanation|reason|because|here|this is|explication)", text)
+    )
 
 
 def _leading(text: str) -> Number | None:
     """The number with which `text` opens."""
     first = min((*in_digits(text), *in_words(text)), key=lambda n: (n.start, -n.end), default=None)
-    if first is None or not _OPENING.fullmatch(text[: first.start]) or re.match("one of", text[first.start :]):
+    if (
+        first is None
+        or not _OPENING.fullmatch(text[: first.start])
+        or re.match("one of", text[first.start :])
+    ):
         return None
     return first
 
@@ -86,7 +109,8 @@ def _result(text: str) -> str | None:
 
 def _conclusion(sentence: str) -> str | None:
     """The number that a sentence arrives at: the last, unless that is only a circumstance or an aside."""
-    for shorter in (re.split(REASON, sentence)[0], re.sub(r"\([^()]*\)(?![^=]*=)", "", sentence)):
+    for aside in (_GROUNDS, _BRACKETED):
+        shorter = aside.sub("", sentence)
         if _candidates(shorter) and not re.search(r"\bso\b", sentence):
             sentence = shorter
     numbers = _candidates(sentence)
@@ -94,9 +118,9 @@ def _conclusion(sentence: str) -> str | None:
     if results and not _FURTHER.search(sentence, results[-1].end):
         numbers = results[-1:]
     main = [n for n in numbers if not _CIRCUMSTANCE.search(sentence[max(n.start - 10, 0) : n.start])]
-    last = (main or numbers or [None])[-1]
-    if last is None or any(_is_hedged(sentence, n) for n in numbers[-2:]):
+    if not numbers or any(_is_hedged(sentence, n) for n in numbers[-2:]):
         return None
+    last = (main or numbers)[-1]
     ranged = re.search(r"\d[-–~〜]$|\bbetween \S+ and \W?$", sentence[max(last.start - 40, 0) : last.start])
     return None if ranged else spell(last.value)
 

@@ -21,7 +21,7 @@ _DIGITS = r"""
 _NUMBER = re.compile(
     rf"""
     (?P<minus> (?<![A-Za-z\d)%-]) (?<![\d)]\ ) [-–‐] {_CURRENCY}?
-      | (?: \bnegative | (?:\A|(?<=\bis\ )) (?:minus|moins) ) \  {_CURRENCY}? | マイナス )?
+      | (?<==\ ) -\  | (?: \bnegative | (?:\A|(?<=\bis\ )) (?:minus|moins) ) \  {_CURRENCY}? | マイナス )?
     (?<![A-Za-z\d_^]) (?<!\^-) (?<!\d\.)
     (?: (?P<kanji>{DIGITS_AND_KANJI})
       | (?P<parts>\d{{1,9}}) 分の (?P<taken>\d{{1,9}})
@@ -79,7 +79,9 @@ def _value(found: re.Match[str]) -> Fraction | None:
     if found["kanji"]:
         return sign * kanji_value(found["kanji"])
     try:
-        value = _decimal(found["digits"] or found["taken"]) / _decimal(found["under"] or found["parts"] or "1")
+        value = _decimal(found["digits"] or found["taken"]) / _decimal(
+            found["under"] or found["parts"] or "1"
+        )
         value **= int(found["power"] or 1)
     except (ZeroDivisionError, ValueError):
         return None

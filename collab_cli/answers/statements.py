@@ -9,7 +9,10 @@ WINDOW = 600
 """Characters read at each statement. With the cap on statements, this keeps extraction linear."""
 _MOST = 40
 
-REASON = r",? (?:because|since|as (?:it|this|they|he|she)|parce que|car (?:il|elle|c'est|l[ea]))\b|, (?:which|as|car)\b"
+REASON = (
+    r",? (?:because|since|as (?:it|this|they|he|she)|parce que|car (?:il|elle|c'est|l[ea]))\b"
+    r"|, (?:which|as|car)\b"
+)
 """Where an answer ends and its grounds begin."""
 
 _ADVERB = r"""(?:therefore|thus|then|hence|still|indeed|actually|clearly|probably|definitely|obviously|simply
@@ -26,15 +29,19 @@ _STATEMENT = re.compile(
   | (?P<tag> <answer> )
   | (?P<hashes> \#(?<!\#\#)\#\#\#(?!\#) )
   | (?P<correction> [.!?,…—\n]\ ?
-        (?: (?:(?:oh|hmm|but|no),?\ )? (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b [,.:!—\ -]{{1,3}}
+        (?: (?:(?:oh|hmm|but|no),?\ )?
+            (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b [,.:!—\ -]{{1,3}}
         ){{1,3}}
-        (?: (?:that(?:['’]s|\ is)\ (?:wrong|not\ right|incorrect)|I\ made\ a\ mistake) [,.:;!—\ -]{{1,3}} )?
+        (?: (?:that(?:['’]s|\ is)\ (?:wrong|not\ right|incorrect)
+              | I\ (?:made\ a\ mistake|slipped|was\ wrong|mis\w{{1,12}}))
+            [,.:;!—\ -]{{1,3}} )?
         (?: (?:it['’]s|it\ is|(?:it|that)\ (?:should|must)\ be|I\ meant?|make\ that|c['’]est)\b
           | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
   | \b(?:
         (?P<before> (?:is|est)\ (?-i:(?:the|my|la)\ (?:{_BEST}\ |bonne\ )?(?:answer|réponse)) {_END} )
       | (?: final\ answer | réponse\ finale ) [*_"']{{0,3}} (?:\ ?[:：=]|\ ?$)
-      | (?P<label> (?:answer|réponse(?:\ correcte)?) (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})? (?:\ ?[:：=]|\ [-–—](?=\ ))
+      | (?P<label> (?:answer|réponse(?:\ correcte)?) (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})?
+            (?:\ ?[:：=]|\ [-–—](?=\ ))
           | (?:^|(?<=^\*\*)|(?<=\#\ )) answer (?=[*_\ ]{{0,3}}\n) )
       | (?: answer(?:\ (?:choice|option|letter))? | final\ result ) [*_]{{0,3}} {_ABOUT} {_IS}
       | réponse(?:\ (?:finale|correcte|exacte))? [*_]{{0,3}} \ (?:est|serait)\b )
@@ -45,20 +52,23 @@ _STATEMENT = re.compile(
 )
 _PREFERENCE = re.compile(
     rf"""\b(?:
-        (?P<before> (?:is|est)\ (?:the\ )?(?:most\ |only\ )?{_BEST}e?(?:\ (?:option|choice|one|answer|statement))? {_END} )
-      | (?: {_BEST}\ (?:option|choice|letter|response|statement|one) | my\ choice ) [*_]{{0,3}} (?:\ ?:|{_ABOUT}{_IS})
+        (?P<before> (?:is|est)\ (?:the\ )?(?:most\ |only\ )?{_BEST}e?
+            (?:\ (?:option|choice|one|answer|statement))? {_END} )
+      | (?: {_BEST}\ (?:option|choice|letter|response|statement|one) | my\ choice )
+        [*_]{{0,3}} (?:\ ?:|{_ABOUT}{_IS})
       | (?:I|we)(?:['’](?:d|ll)|\ would|\ will)?\ (?:choose|pick|select|go\ with)\b )
     """,
     _FLAGS,
 )
 _SUPPOSED = re.compile(
     r"\b(?:if|whether|unless|suppose|assume|assuming|si|wrong|incorrect|tempting|mauvaise|each|previous|"
-    r"(?:n['’]t|not) (?:think|believe|mean)|(?:might|may|could) (?:think|say))"
+    r"(?:(?:do|does|did)n['’]t|not) (?:think|believe|mean)|(?:might|may|could) (?:think|say))"
     r"(?: that)?(?: the| my| la)?(?: correct| final)? \**$|不$",
     re.IGNORECASE,
 )
 _LEAD_IN = re.compile(
-    rf"(?:[\s:：,、}}]|[*_]{{1,3}}(?=[\s:：])|</\w+>|\\\[|\$\$|```\w*\n|\.\.\.|…|(?<=\n)[-*>]\ |{_ADVERB}\b)*",
+    rf"(?:[\s:：,、}}]|[*_]{{1,3}}(?=[\s:：])|</\w+>|\\\[|\$\$|```\w*\n"
+    rf"|\.\.\.|…|(?<=\n)[-*>]\ |{_ADVERB}\b)*",
     re.VERBOSE,
 )
 
@@ -119,7 +129,9 @@ def _braced(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """A rough split, enough for numbers and letters. Never empty."""
-    return [part for part in re.split(r"(?<=[.!?]) |(?<=。)|\n", text) if re.search(r"[\w\ue000-\ue1ff]", part)] or [""]
+    return [
+        part for part in re.split(r"(?<=[.!?]) |(?<=。)|\n", text) if re.search(r"[\w\ue000-\ue1ff]", part)
+    ] or [""]
 
 
 def closes(text: str) -> bool:

@@ -10,7 +10,9 @@ _ABBREVIATED = re.compile(
     r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|Ste?|Mt|Ft|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Vol|vs|etc"
     r"|Gen|Lt|Col|Capt|Maj|Sgt|Adm|Sen|Gov|Rev|Fr|Hon)\.$"
 )
-_NEW_SENTENCE = re.compile(r"(?:It|This|That|He|She|They|His|Her|Its|There|However|I|Il|Elle|C)(?: [a-z]|['’]e|['’]s (?!a )|,)")
+_NEW_SENTENCE = re.compile(
+    r"(?:It|This|That|He|She|They|His|Her|Its|There|However|I|Il|Elle|C)(?: [a-z]|['’]e|['’]s (?!a )|,)"
+)
 _QUOTES = ('""', "''", "“”", "‘’", "«»", "「」", "『』", "$$")
 _QUOTED = re.compile(r'(?:\*\*([^*]+)\*\*(?![^.]*\*\*)|"([^"]+)"(?![^.,]*")|“([^”]+)”(?![^.]*“))(?! [A-Z])')
 _ASIDE = re.compile(rf"{REASON}|, (?:not|who|but)\b|; | [–—-] (?=[a-z])| \((?=[a-z])")
@@ -26,7 +28,9 @@ class TextReader:
             return _trimmed(unstyled(text).replace("\\ ", " "))
         if form == "before":
             clause = re.split(r"[.!?] |。|\b(?:So|Thus|Therefore|Hence|so|think|that),? ", unstyled(text))[-1]
-            named = len(clause.split()) <= _SHORT and not re.match(r"(?i)\W*(?:this|that|it|here|what|if)\b", clause)
+            named = len(clause.split()) <= _SHORT and not re.match(
+                r"(?i)\W*(?:this|that|it|here|what|if)\b", clause
+            )
             return _trimmed(clause) if named else None
         line = text.partition("\n")[0]
         if form == "hashes" and (line != text or re.match(r"Step|\d+\. |.*:$", line)):
@@ -34,7 +38,9 @@ class TextReader:
         quoted = _QUOTED.match(line)
         sentence = _first_sentence(unstyled(quoted[quoted.lastindex or 0] if quoted else line))
         answer = _trimmed(_unpunctuated(sentence if quoted else _ASIDE.split(sentence)[0]))
-        if form == "correction" and not (answer and closes(text) and re.fullmatch(r"(?:[^a-z ]\S* ?){1,4}", answer)):
+        if form == "correction" and not (
+            answer and closes(text) and re.fullmatch(r"(?:[^a-z ]\S* ?){1,4}", answer)
+        ):
             return None
         return None if answer and re.fullmatch(r"<.*>|correct|incorrect|as follows:?", answer) else answer
 
@@ -45,7 +51,9 @@ class TextReader:
             return None
         opening = re.split(rf"(?<=\.) (?={_NEW_SENTENCE.pattern})", lines[0], maxsplit=1)[0]
         for line in (opening, lines[-1]):
-            if len(line.split()) <= _SHORT and not re.match(r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$", line):
+            if len(line.split()) <= _SHORT and not re.match(
+                r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$", line
+            ):
                 return _trimmed(line)
         return _trimmed("\n".join(lines))
 

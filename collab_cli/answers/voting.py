@@ -13,6 +13,7 @@ from collab_cli.answers.normal_form import normalise
 
 # Shorter words that differ by a letter are often different names: Paterson and Patterson.
 _LONG_WORD = 9
+_NUMERAL = re.compile(r"\d+|\b[ivxlcdm]+\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +67,14 @@ def _same_answer(one: str, other: str) -> bool:
 
     No similarity threshold would do: Austria and Australia are closer than most misspellings.
     """
-    if re.findall(r"\d+", one) != re.findall(r"\d+", other):
+    if _NUMERAL.findall(one) != _NUMERAL.findall(other):
         return False
     if one.replace(" ", "") == other.replace(" ", ""):
         return True
     short, long = sorted((one, other), key=len)
     if Levenshtein.distance(short, long, score_cutoff=1) > 1:
         return False
-    edit = Levenshtein.editops(short, long, score_hint=1)[0]
+    (edit,) = Levenshtein.editops(short, long, score_hint=1)
     at = edit.dest_pos
     word = short[:at].rpartition(" ")[2] + short[at:].partition(" ")[0]
     if len(word) < _LONG_WORD or not word.isalpha():

@@ -50,7 +50,13 @@ def _print_rows(rows: Sequence["Scored"]) -> None:
     from rich.table import Table
 
     table = Table(box=None, pad_edge=False)
-    for name, width in (("id", 24), ("prediction", 26), ("correct", None), ("votes", None), ("unparsed", None)):
+    for name, width in (
+        ("id", 24),
+        ("prediction", 26),
+        ("correct", None),
+        ("votes", None),
+        ("unparsed", None),
+    ):
         table.add_column(name, max_width=width, no_wrap=True)
     for row in rows:
         tally = row.tally

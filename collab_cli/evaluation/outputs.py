@@ -1,12 +1,13 @@
 """Extract, vote on and score outputs that were produced anywhere."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from collab_cli.answers import Kind, Score, Tally, extract, parse_number, score, vote
-from collab_cli.data.cells import text, texts
+from collab_cli.answers import Kind, Score, Tally, extract, letter, normalise, parse_number, score, vote
+from collab_cli.data.cells import structure, text, texts
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.names import fold
 from collab_cli.data.rows import Row, read_rows
@@ -15,6 +16,7 @@ from collab_cli.errors import InputError
 _SHAPE = 'a row looks like {"answer": "18", "outputs": ["The answer is 18."]}'
 _FIELDS = {name: name for name in ("id", "kind", "answer", "choices", "outputs")}
 _FIELDS |= {"answers": "answer", "output": "outputs", "options": "choices"}
+_LETTERED = re.compile(r"(?:option )?\W?[a-z](?:\W?|[.):] .*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +91,9 @@ def _choices(value: Any, where: str) -> list[str]:
     if not any(choices):
         return []
     if not 2 <= len(choices) <= MAX_CHOICES:
-        raise InputError(f'{where}: "choices" must be a list of 2 to {MAX_CHOICES} options, like ["iron", "tin"]')
+        raise InputError(
+            f'{where}: "choices" must be a list of 2 to {MAX_CHOICES} options, like ["iron", "tin"]'
+        )
     return choices
 
 
@@ -104,19 +108,35 @@ def _kind(given: str, golds: Sequence[str], choices: Sequence[str], where: str) 
 
 def _gold(gold: str, kind: Kind, choices: Sequence[str], where: str) -> str:
     if kind == "number" and parse_number(gold) is None:
-        raise InputError(f'{where}: the answer "{gold:.40}" is not a number; mend it, or set "kind" to "text"')
-    option = extract(gold, kind, choices) if kind == "choice" else gold
+        raise InputError(
+            f'{where}: the answer "{gold:.40}" is not a number; mend it, or set "kind" to "text"'
+        )
+    option = _option(gold, choices) if kind == "choice" else gold
     if option is None:
         raise InputError(f'{where}: the answer "{gold:.40}" names no option; give its letter or its text')
     return option
 
 
+def _option(gold: str, choices: Sequence[str]) -> str | None:
+    """Stricter than reading an output: "iron oxide" does not name the option "iron"."""
+    if len(gold) > 1 and gold in choices:
+        return letter(choices.index(gold))
+    if _LETTERED.fullmatch(gold) and (option := extract(gold, "choice", choices)):
+        return option
+    kind: Kind = "text" if parse_number(gold) is None else "number"
+    named = [
+        index for index, choice in enumerate(choices) if normalise(choice, kind) == normalise(gold, kind)
+    ]
+    return letter(named[0]) if len(named) == 1 else None
+
+
 def _outputs(cells: dict[str, Any], where: str) -> list[str]:
-    """Unlike other cells, an output may be of any length, and may have been cut off inside a character."""
+    """Unlike other cells, a listed output may be of any length, or cut off inside a character."""
     if "outputs" not in cells:
         raise InputError(f'{where}: no column "outputs"; {_SHAPE}')
-    value = cells["outputs"]
-    items = value if isinstance(value, list) else texts(value, where, "outputs")
+    items = structure(cells["outputs"])
+    if not isinstance(items, list):
+        items = texts(cells["outputs"], where, "outputs")
     return [
         item.encode(errors="replace").decode() if isinstance(item, str) else text(item, where, "outputs")
         for item in items

@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from collab_cli.cli.main import main
+
+CASES = Path(__file__).with_name("cases.jsonl")
+METALS = ["copper", "iron", "zinc", "tin"]
+
+
+def run(path, *options):
+    return CliRunner().invoke(main, ["score", str(path), *options])
+
+
+def scores(path):
+    result = run(path, "--json")
+    assert result.exit_code == 0, result.output
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def saved(folder, *rows):
+    path = folder / "outputs.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def test_outputs_that_are_easily_scored_wrongly():
+    cases = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
+    for case, row in zip(cases, scores(CASES), strict=True):
+        assert row["id"] == case["id"]
+        assert {key: row[key] for key in case["expect"]} == pytest.approx(case["expect"], abs=1e-4), case[
+            "id"
+        ]
+
+
+def test_kind_and_id_may_be_left_out(tmp_path):
+    path = saved(
+        tmp_path,
+        {"answer": 18, "outputs": ["So $18.00", 18]},
+        {"answer": "iron", "choices": METALS, "outputs": ["(b)"]},
+        {"answer": ["Oslo", "Christiania"], "outputs": "The answer is Oslo."},
+        {"answer": "Oslo", "outputs": []},
+    )
+    found = [(row["id"], row["prediction"], row["correct"], row["valid"]) for row in scores(path)]
+    assert found == [("1", "18", True, 2), ("2", "B", True, 1), ("3", "Oslo", True, 1), ("4", None, False, 0)]
+
+
+@pytest.mark.parametrize("gold", ["B", "b", "(B)", "B. iron", "Option B", "iron", "Iron."])
+def test_an_option_is_given_by_letter_or_text(tmp_path, gold):
+    assert scores(saved(tmp_path, {"answer": gold, "choices": METALS, "outputs": ["B"]}))[0]["correct"]
+
+
+def test_a_table_holds_lists_as_python_or_json_prints_them(tmp_path):
+    path = tmp_path / "outputs.csv"
+    path.write_text("Answer;Outputs\n18;['So 18.', '18', '3']\n18;[18, 18, 3]\n", encoding="utf-8-sig")
+    assert [row["votes"] for row in scores(path)] == [{"18": 2, "3": 1}] * 2
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ({"outputs": ["1"]}, 'no value in column "answer"'),
+        ({"answer": "1"}, 'no column "outputs"'),
+        ({"answer": "1", "outputs": [{"text": "1"}]}, "holds a dict"),
+        ({"answer": "1", "kind": "essay", "outputs": []}, '"essay" is unknown'),
+        ({"answer": "many", "kind": "number", "outputs": []}, "is not a number"),
+        ({"answer": "E", "choices": METALS, "outputs": []}, "names no option"),
+        ({"answer": 1, "choices": METALS, "outputs": []}, "names no option"),
+        ({"answer": "iron oxide", "choices": METALS, "outputs": []}, "names no option"),
+        ({"answer": "A", "choices": ["x"] * 27, "outputs": []}, "2 to 26 options"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_printed(tmp_path, row, cause):
+    result = run(saved(tmp_path, {"answer": "1", "outputs": ["1"]}, row), "--json")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "outputs.jsonl line 2" in result.stderr
+    assert cause in result.stderr
+
+
+def test_an_empty_or_missing_file_is_bad_input(tmp_path):
+    assert "holds no rows" in run(saved(tmp_path)).stderr
+    assert run(tmp_path / "absent.jsonl").exit_code == 2
+
+
+def test_the_table_shows_outputs_as_text(tmp_path):
+    shown = run(saved(tmp_path, {"answer": "x", "outputs": ["[red]a\x1b[2J\ud83d", ""]})).stdout
+    assert "[red]a\\x1b[2J" in shown
+    assert "Correct   0 of 1" in shown
+    assert "Unparsed  1 of 2 outputs" in shown
