@@ -14,7 +14,7 @@ from typing import NamedTuple
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
 from collab_cli.llama.context import Context, Entry, Logits, Meter
-from collab_cli.llama.vocabulary import Tokens
+from collab_cli.llama import Tokens
 
 
 class CacheFullError(Exception):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 from weakref import finalize
 
 import psutil
@@ -18,7 +18,7 @@ from collab_cli.errors import InputError
 from collab_cli.llama import library
 from collab_cli.llama.context import Meter
 from collab_cli.llama.model import Model
-from collab_cli.models import ModelFile
+from collab_cli.models import ModelFile, resolve
 from collab_cli.paths import cache_dir
 
 Contexts = Literal["shared", "separate"]
@@ -30,6 +30,13 @@ class Hardware:
     gpu_layers: int | None = None
     ctx: int | None = None
     contexts: Contexts = "shared"
+
+    def __post_init__(self) -> None:
+        for name, least, most in (("threads", 1, 512), ("gpu_layers", 0, 10_000), ("ctx", 64, 2**24)):
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise InputError(f"--{name.replace('_', '-')}: give a number from {least} to {most:,}.")
+        if self.contexts not in get_args(Contexts):
+            raise InputError("--contexts: give shared or separate.")
 
 
 def default_threads() -> int:
@@ -85,6 +92,11 @@ class Engine:
     def _store(file: ModelFile, model: Model, threads: int) -> PrefixStore:
         key = f"{file.sha256()} {library.version()} {model.device} {threads}"
         return PrefixStore(cache_dir() / "prefixes", key)
+
+
+def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str], None]) -> Engine:
+    """`models` as typed after -m; none means the default one."""
+    return Engine([resolve(spec, notify) for spec in models] or [resolve(None, notify)], hardware, notify)
 
 
 def _close_all(pools: Iterable[ContextPool]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from collab_cli.llama.vocabulary import Tokens
+from collab_cli.llama import Tokens
 
 LIMIT_BYTES = 2**30
 

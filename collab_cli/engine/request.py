@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collab_cli.errors import InputError
-from collab_cli.llama.vocabulary import Tokens
+from collab_cli.llama import Tokens
 
 T = TypeVar("T")
 Fusion = Literal["logit", "prob"]

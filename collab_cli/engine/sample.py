@@ -10,7 +10,8 @@ from collab_cli.engine.request import Completion, Finish, Request, Step
 from collab_cli.engine.sampling import choose
 from collab_cli.engine.transcript import CLOSE, Transcript
 from collab_cli.llama.context import Logits
-from collab_cli.llama.vocabulary import Tokens, Vocabulary
+from collab_cli.llama import Tokens
+from collab_cli.llama.vocabulary import Vocabulary
 
 CLOSING = f"\n{CLOSE}\n\n"
 
@@ -101,6 +102,8 @@ class Sample:
             return "stop"
         if request.check and not request.check(self._transcript.answer):
             return "cancelled"
+        if request.allowed and self._answer_tokens >= request.max_tokens:
+            return "stop"
         if self._answer_tokens >= request.max_tokens or len(self.tokens) >= self.room:
             return "length"
         return None

@@ -13,7 +13,8 @@ from collab_cli.engine.request import Prompt, shared_length
 from collab_cli.engine.sample import CLOSING
 from collab_cli.engine.transcript import OPEN
 from collab_cli.errors import InputError
-from collab_cli.llama.vocabulary import Tokens, Vocabulary
+from collab_cli.llama import Tokens
+from collab_cli.llama.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import jinja2

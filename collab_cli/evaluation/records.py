@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from collab_cli.answers import Kind
+from collab_cli.methods.work import Work
 
 FORMAT = 1
 
@@ -43,36 +44,6 @@ class Usage(BaseModel):
     decode_calls: int = 0
     seconds: float = 0.0
     backend_seconds: float = 0.0
-
-
-class Wording(BaseModel):
-    text: str
-    weight: float
-
-
-class Rejection(BaseModel):
-    text: str
-    reason: str
-
-
-class Output(BaseModel):
-    """One thing that the model wrote."""
-
-    text: str
-    finish: Literal["stop", "length"]
-    tokens: int
-    probability: float | None = None
-    thought: str | None = None
-    forced: str | None = None
-    """What followed "the answer is", where the text had no readable answer."""
-
-
-class Work(BaseModel):
-    """Raw outputs that one or several methods draw on."""
-
-    outputs: list[Output]
-    wordings: list[Wording] = Field(default_factory=list)
-    rejected: list[Rejection] = Field(default_factory=list)
 
 
 class Result(BaseModel):

@@ -1,0 +1,3 @@
+"""The only importer of llama_cpp. Importing this file alone does not load the library."""
+
+Tokens = tuple[int, ...]

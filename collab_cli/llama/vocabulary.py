@@ -5,7 +5,7 @@ from typing import Any
 
 import llama_cpp
 
-Tokens = tuple[int, ...]
+from collab_cli.llama import Tokens
 
 _SPECIAL = (
     llama_cpp.LLAMA_TOKEN_ATTR_CONTROL

@@ -45,7 +45,7 @@ class Calibration(BaseModel):
     method: str
     kind: Kind
     settings: dict[str, JsonValue]
-    """Those of the run that it was fitted on. For `sc`, `samples` is the one count that was fitted."""
+    """Those of the run that it was fitted on. For `sc`, `samples` lists the one count that was fitted."""
     data: str
     n: int
     curve: Curve

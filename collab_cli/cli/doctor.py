@@ -1,0 +1,50 @@
+import platform
+import shutil
+
+import click
+
+from collab_cli.cli.console import print_json, printable
+from collab_cli.version import __version__
+
+_REBUILD = 'CMAKE_ARGS="{}" pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python=={}'
+
+
+@click.command("doctor")
+@click.option("--json", "as_json", is_flag=True, help="Print the same as JSON.")
+def command(as_json: bool) -> None:
+    """Show the build, devices, memory and models, and how to get a GPU build.
+
+    \b
+    Example:
+      collab doctor
+    """
+    from collab_cli import paths
+    from collab_cli.engine.engine import default_threads
+    from collab_cli.llama import devices, library
+    from collab_cli.llama.memory import GIB, free_memory
+    from collab_cli.models import installed
+
+    gpus = devices.gpus()
+    facts = {
+        "collab": f"{__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}",
+        "llama.cpp": f"llama-cpp-python {library.version()}",
+        "build": devices.build_features(),
+        "threads": str(default_threads()),
+        "memory": f"{free_memory() / GIB:.1f} GiB free",
+        "GPU": "; ".join(f"{gpu.description}, {gpu.free / GIB:.1f} of {gpu.total / GIB:.1f} GiB free" for gpu in gpus)
+        or "none that this build can use",
+        "models": ", ".join(file.name for file in installed()) or "none yet; see `collab models list`",
+        "model folder": str(paths.models_dir()),
+        "settings folder": str(paths.config_dir()),
+        "cache folder": str(paths.cache_dir()),
+    }
+    if as_json:
+        print_json({name.lower().replace(" ", "_"): fact for name, fact in facts.items()})
+        return
+    for name, fact in facts.items():
+        click.echo(f"{name:16}{printable(fact)}")
+    if not gpus:
+        click.echo("\nThis computer has an NVIDIA driver, but collab runs on the CPU." * bool(shutil.which("nvidia-smi")))
+        for hardware, backend in (("NVIDIA", "CUDA"), ("AMD or Intel", "VULKAN")):
+            click.echo(f"For an {hardware} GPU:\n  {_REBUILD.format(f'-DGGML_{backend}=on', library.version())}")
+        click.echo("On Apple silicon the usual install has Metal; check that Python is an arm64 build.")

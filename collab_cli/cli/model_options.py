@@ -1,0 +1,89 @@
+"""The flags that choose a model and say how to decode, shared by `ask`, `eval` and `ablate`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from collab_cli.engine.engine import Hardware
+
+Command = Callable[..., Any]
+Flag = Callable[[Command], Command]
+
+
+def flags(*options: Flag) -> Flag:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def _one_of(flag: str, values: str, text: str, **more: Any) -> Flag:
+    return click.option(flag, type=click.Choice(values.split()), help=text, **more)
+
+
+def _switch(name: str, text: str) -> Flag:
+    return click.option(f"--{name}/--no-{name}", default=None, help=f"{text}  [default: on]")
+
+
+def _count(*names: str, text: str) -> Flag:
+    return click.option(*names, type=int, metavar="N", help=text)
+
+
+def _number(name: str, text: str) -> Flag:
+    return click.option(name, type=float, metavar="X", help=text)
+
+
+model_flags = flags(
+    click.option(
+        "-m",
+        "--model",
+        "models",
+        metavar="MODEL",
+        multiple=True,
+        help="A name from `collab models list`, a GGUF file or hf:owner/repo[:quant]. Repeat it to fuse models.",
+    ),
+    _count("--threads", text="CPU threads.  [default: physical cores]"),
+    _count("--gpu-layers", text="Most layers to put on the GPU.  [default: all that fit]"),
+    _count("--ctx", text="Tokens of cache.  [default: as needed]"),
+    _one_of("--contexts", "shared separate", "One llama.cpp context, or one for each wording.", default="shared"),
+    click.option("--prompts", type=click.Path(path_type=Path), metavar="DIR", help="Your own prompt files."),
+)
+
+answer_flags = flags(
+    _count("--seed", text="Seed of all sampling.  [default: 0]"),
+    _one_of("--preset", "self-collab self-consistency", "A paper's settings, without our additions."),
+    _one_of("--style", "chat completion", "Prompt style.  [default: completion after examples, else chat]"),
+    click.option("--think", is_flag=True, help="Let a thinking model, such as Qwen3, think first."),
+    _count("--think-tokens", text="Longest thought.  [default: 1024]"),
+    _count("--max-tokens", text="Longest answer.  [default: 32; direct 20; a chain 1000]"),
+    _one_of("--fusion", "logit prob", "Average logits or probabilities.  [default: logit]"),
+    _count("--attempts", text="Most paraphrases to try.  [default: 3 for each one wanted]"),
+    _number("--paraphrase-temperature", "Temperature of paraphrases.  [default: 1.0]"),
+    _number("--paraphrase-top-p", "Top-p of paraphrases.  [default: 0.95]"),
+    _switch("filters", "Check paraphrases' names, negation and meaning."),
+)
+
+method_flags = flags(
+    _one_of("--effort", "low normal high", "How much work auto does.  [default: normal]"),
+    _count("-k", "--paraphrases", text="Paraphrases to fuse with the question.  [default: 4]"),
+    _number("--temperature", "Temperature of chains and thoughts.  [default: the model's]"),
+    _number("--top-p", "Their top-p.  [default: the model's]"),
+    _count("--top-k", text="Their top-k; 0 is off.  [default: the model's]"),
+    _one_of("--stop", "exact adaptive none", "End a vote early.  [default: none; for auto, adaptive]"),
+    _switch("force-answer", "Ask a chain that gave no answer for one."),
+    _switch("pool", "Count spellings of one answer together."),
+)
+
+
+def take_hardware(given: dict[str, Any]) -> "Hardware":
+    """Removes the hardware flags from `given`."""
+    from dataclasses import fields
+
+    from collab_cli.engine.engine import Hardware
+
+    return Hardware(**{field.name: given.pop(field.name) for field in fields(Hardware)})

@@ -1,0 +1,91 @@
+"""Why a paraphrase cannot be used."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rapidfuzz import fuzz
+
+from collab_cli.methods import landmarks
+from collab_cli.methods.case import MASK
+
+_NEARLY_EQUAL = 95
+_JAPANESE = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC"}
+_DEBRIS = re.compile(r"\ufffd|<\||[{}`]|\*\*|_{3}|\[[^\]]*\]|^\w+(?: \w+)?:|\b(?:Original|Rewritten|Answer):")
+
+
+class Filter:
+    """Without `strict`, only what the paper's authors check: form, duplicates, numbers and the [MASK]."""
+
+    def __init__(self, original: str, strict: bool) -> None:
+        self._original = original
+        self._strict = strict
+        self._words = set(landmarks.words(original))
+        self._numbers = landmarks.numbers(original)
+        self._names = landmarks.names(original)
+
+    def doomed(self, start: str) -> str | None:
+        """Why any paraphrase that begins so is bound to be rejected. Its last word may not be whole yet."""
+        return next(self._inventions(start.rpartition(" ")[0]), None)
+
+    def fault(self, text: str, kept: Sequence[str], finished: bool = True) -> str | None:
+        if not finished:
+            return self.doomed(text) or "does not end"
+        return next(self._faults(text, kept), None)
+
+    def _faults(self, text: str, kept: Sequence[str]) -> Iterator[str]:
+        words = landmarks.words(text)
+        if not words:
+            yield "empty"
+        if any(words == landmarks.words(other) for other in kept):
+            yield "duplicate"
+        yield from self._inventions(text)
+        if text.count(MASK) < self._original.count(MASK):
+            yield f"loses {MASK}"
+        for number in sorted(self._numbers - landmarks.numbers(text)):
+            yield f"loses the number {number}"
+        if self._strict:
+            yield from self._changes(text, set(words))
+            spelled = (" ".join(landmarks.words(other)) for other in kept)
+            if any(fuzz.ratio(" ".join(words), other) >= _NEARLY_EQUAL for other in spelled):
+                yield "near-duplicate"
+
+    def _inventions(self, text: str) -> Iterator[str]:
+        """Faults that no continuation can mend."""
+        if text.count(MASK) > self._original.count(MASK):
+            yield f"invents a {MASK}"
+        for number in sorted(landmarks.numbers(text) - self._numbers):
+            yield f"invents the number {number}"
+        if not self._strict:
+            return
+        if any(found not in self._original for found in _DEBRIS.findall(text.replace(MASK, " "))):
+            yield "ill-formed"
+        for name in landmarks.names(text, openers=False):
+            if name.casefold() not in self._words:
+                yield f"invents the name {name}"
+        if landmarks.negated(text) and not landmarks.negated(self._original):
+            yield "invents a negation"
+
+    def _changes(self, text: str, words: set[str]) -> Iterator[str]:
+        original = self._original
+        scripts, before = landmarks.scripts(text), landmarks.scripts(original)
+        if scripts - before - (_JAPANESE if before & _JAPANESE else set()):
+            yield "changes the language"
+        for name in self._names:
+            if name.casefold() not in words:
+                yield f"loses the name {name}"
+        topic = landmarks.topic(original)
+        if (not self._names or before & _JAPANESE) and 2 * len(topic & words) <= len(topic) > 0:
+            yield "loses the subject"
+        if landmarks.negated(original) and not landmarks.negated(text):
+            yield "loses a negation"
+        if MASK not in original and _answers(original, text):
+            yield "answers the question"
+        asked, asks = landmarks.asks_for(original), landmarks.asks_for(text)
+        if asked and asks and not asked & asks:
+            yield f"asks for a {min(asks)}, not a {min(asked)}".replace("a amount", "an amount")
+
+
+def _answers(original: str, text: str) -> bool:
+    """A statement in place of a question, or one after its question mark."""
+    trails = [bool(re.search(r"[?？]\W*\w[^?？]*$", one)) for one in (original, text)]
+    return (landmarks.is_question(original) and not landmarks.is_question(text)) or trails == [False, True]

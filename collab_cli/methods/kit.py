@@ -1,0 +1,59 @@
+"""A loaded model's way of being prompted and sampled, under one set of settings."""
+
+from collections.abc import Sequence
+
+from collab_cli.answers import letter
+from collab_cli.engine.engine import Engine
+from collab_cli.engine.request import Prompt, Sampling
+from collab_cli.errors import InputError
+from collab_cli.llama import Tokens
+from collab_cli.methods.prompts import PromptFile
+from collab_cli.methods.settings import Settings
+
+Examples = Sequence[tuple[str, str]]
+
+
+class Kit:
+    def __init__(self, engine: Engine, settings: Settings, prompts: dict[str, PromptFile]) -> None:
+        self.settings = settings
+        self.prompts = prompts
+        self.template = engine.template
+        if settings.think and not self.template.can_think:
+            raise InputError(f"{engine.name} has no thinking mode; drop --think, or try --method cot.")
+        if settings.style == "chat" and not self.template.can_chat:
+            raise InputError(f"{engine.name} has no chat template; drop --style chat.")
+        file = engine.files[0]
+        advice = file.think_sampling if settings.think else file.sampling
+        chosen = settings.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
+        self.sampling = Sampling(**advice.model_dump() | chosen)
+        self.thought_tokens = settings.think_tokens if settings.think else 0
+
+    def chats(self, examples: Examples) -> bool:
+        """Unless a style is set, examples are continued as plain text, and a bare instruction is a chat."""
+        if self.settings.style:
+            return self.settings.style == "chat"
+        return self.template.can_chat and (self.settings.think or not examples)
+
+    def prompt(
+        self,
+        name: str,
+        examples: Examples,
+        text: str,
+        labels: tuple[str, str] = ("Q:", "A:"),
+        *,
+        think: bool = False,
+    ) -> Prompt:
+        """The instruction of the prompt file `name`, the examples, and `text`. Labels are for plain text."""
+        instruction = self.prompts[name].instruction
+        if self.chats(examples):
+            return self.template.chat(instruction, examples, text, think)
+        asks, replies = labels
+        blocks = [instruction, *(f"{asks} {asked}\n{replies} {reply}" for asked, reply in examples), asks]
+        return self.template.completion("\n\n".join(filter(None, blocks)), f" {text}\n{replies}")
+
+    def letters(self, count: int) -> tuple[Tokens, Tokens]:
+        """The tokens that come before any option's letter, and each letter's own."""
+        spelled = [self.template.encode(f" {letter(index)}") for index in range(count)]
+        if len({tokens[:-1] for tokens in spelled}) > 1:
+            return self.template.encode(" "), tuple(self.template.encode(letter(i))[-1] for i in range(count))
+        return spelled[0][:-1], tuple(tokens[-1] for tokens in spelled)
