@@ -21,6 +21,7 @@ _IS = rf"(?:,?\ {_ADVERB},?)?\ (?:is|are|(?:would|should|must|will|(?:has|seems|
 _ABOUT = r"(?:\ (?:to|for|here|among|from|based\ on)\b(?!\ (?:\w+\ ){0,2}(?:part|step)\b)[^\n.:]{0,120}?)??"
 _BEST = r"(?:correct|right|best|final|likely|appropriate|accurate|suitable|closest)"
 _END = r"(?=[*_]{0,3}(?:[.,!;]|\ ?$|\ (?:because|since|as|here|to)\b))"
+_PAUSE = r"(?:[,.:;!—\ ]|-(?!\d)){1,3}+"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.MULTILINE
 
 _STATEMENT = re.compile(
@@ -30,11 +31,11 @@ _STATEMENT = re.compile(
   | (?P<hashes> \#(?<!\#\#)\#\#\#(?!\#) )
   | (?P<correction> [.!?,…—\n]\ ?
         (?: (?:(?:oh|hmm|but|no),?\ )?
-            (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b [,.:!—\ -]{{1,3}}
-        ){{1,3}}
+            (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b {_PAUSE}
+        ){{1,3}}+
         (?: (?:that(?:['’]s|\ is)\ (?:wrong|not\ right|incorrect)
               | I\ (?:made\ a\ mistake|slipped|was\ wrong|mis\w{{1,12}}))
-            [,.:;!—\ -]{{1,3}} )?
+            {_PAUSE} )?
         (?: (?:it['’]s|it\ is|(?:it|that)\ (?:should|must)\ be|I\ meant?|make\ that|c['’]est)\b
           | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
   | \b(?:

@@ -42,6 +42,7 @@ NUMBERS = {
         "The answer is −8.", "It is -$8", "It is $-8$.", "The answer is negative eight",
         "The answer is minus 8", "答えはマイナス8です", "x = 2 - 10 = -8", "Answer: –8", "**-8**",
         "Answer: -8°C", r"\boxed{- 8}", "So x = - 8",
+        "The answer is 7. No, -8.",
     ],
     "1234567.5": [
         "1,234,567.50", r"\boxed{1{,}234{,}567.5}", r"1\,234\,567.5", "1\u202f234\u202f567,5",
