@@ -56,27 +56,23 @@ def command(
         from collab_cli.evaluation import grading
 
     report = build_report(open_runs(runs, grading.rescore if rescore else None), baseline, by)
-    if _STDOUT not in files:
-        show_report(report, as_json=as_json)
-    if markdown:
-        _write(markdown, as_markdown(report))
-    if csv:
-        # Without the byte order mark, Excel reads UTF-8 as the local code page.
-        _write(csv, as_csv(report), "utf-8-sig")
+    texts = {file: export(report) for file, export in ((markdown, as_markdown), (csv, as_csv)) if file}
     if html:
         from collab_cli.evaluation.report.html import as_html
 
-        _write(html, as_html(report))
+        texts[html] = as_html(report)
+    for file, text in texts.items():
+        if file != _STDOUT:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            # Without the byte order mark, Excel reads UTF-8 as the local code page.
+            file.write_bytes(text.encode("utf-8-sig" if file == csv else "utf-8"))
+            notice(f"Wrote {file}")
     if plots:
         from collab_cli.evaluation.report.images import save_plots
 
         notice(f"Wrote {len(save_plots(report, plots, plot_format))} plots to {plots}")
-
-
-def _write(file: Path, text: str, encoding: str = "utf-8") -> None:
-    if file == _STDOUT:
-        click.echo(text.encode(), nl=False)
-        return
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(text.encode(encoding))
-    notice(f"Wrote {file}")
+    # Stdout comes last, as a reader that leaves early, such as `head`, ends the command.
+    if _STDOUT in texts:
+        click.echo(texts[_STDOUT].encode(), nl=False)
+    else:
+        show_report(report, as_json=as_json)

@@ -106,7 +106,7 @@ def _fit(run: Run, name: str, kind: Kind, columns: Columns, precision: float | N
         models=[model.sha256 for model in run.manifest.models],
         method=name.partition("@")[0],
         kind=kind,
-        settings=run.manifest.settings | ({"samples": _samples(name)} if _samples(name) else {}),
+        settings=run.manifest.settings | ({"samples": [_samples(name)]} if _samples(name) else {}),
         data=run.manifest.data.name,
         n=confidence.size,
         curve=curve,

@@ -199,6 +199,11 @@ def _scan(file: Path, record_type: type[R]) -> Iterator[tuple[R, int]]:
                 record = record_type.model_validate_json(line.removeprefix(BOM_UTF8))
             except ValidationError as error:
                 broken_json = error.errors()[0]["type"] == "json_invalid"
+                if broken_json and "trailing characters" in error.errors()[0]["msg"]:
+                    # Not a torn write: dropping this line could lose many finished questions.
+                    raise InputError(
+                        f"{file} line {number}: text follows the record; end each record with a line feed"
+                    ) from None
                 if broken_json and (not line.endswith(b"\n") or all(map(bytes.isspace, lines))):
                     return
                 raise InputError(

@@ -1,7 +1,8 @@
 """Runs that no model wrote, for the tests of folders, reports and calibration."""
 
 from collab_cli.evaluation.folder import open_run
-from collab_cli.evaluation.records import Manifest, Output, Record, Result, Source, Usage, Work
+from collab_cli.evaluation.records import Manifest, Record, Result, Source, Usage
+from collab_cli.methods.work import Output, Work
 
 
 def manifest(**changes):

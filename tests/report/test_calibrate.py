@@ -86,7 +86,7 @@ def test_a_stored_calibration_is_found_only_for_its_model_method_and_kind(tmp_pa
 @pytest.mark.parametrize(("options", "samples"), [([], 20), (["--method", "sc@3"], 3)])
 def test_sc_is_stored_with_its_sample_count(tmp_path, options, samples):
     calibrate(tmp_path / "run", 60, *options, methods=["sc@3", "sc@20"], world=votes)
-    assert find(MODELS, "sc", "text").settings == {"shots": 5, "seed": 0, "samples": samples}
+    assert find(MODELS, "sc", "text").settings == {"shots": 5, "seed": 0, "samples": [samples]}
 
 
 def test_a_small_run_says_so(tmp_path):

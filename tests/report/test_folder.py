@@ -66,6 +66,17 @@ def test_damage_in_the_middle_is_named_and_nothing_is_cut(tmp_path):
     assert file.read_bytes() == damaged
 
 
+@pytest.mark.parametrize("separator", [b"\r", b""])
+def test_records_on_one_line_are_not_taken_for_a_torn_line(tmp_path, separator):
+    finish(tmp_path)
+    file = tmp_path / "records.jsonl"
+    joined = file.read_bytes().replace(b"\n", separator)
+    file.write_bytes(joined)
+    with pytest.raises(InputError, match="line 1: text follows the record"):
+        finish(tmp_path)
+    assert file.read_bytes() == joined
+
+
 def test_files_saved_by_a_windows_editor_resume(tmp_path):
     finish(tmp_path, 2)
     for file in (tmp_path / "run.json", tmp_path / "records.jsonl"):

@@ -1,18 +1,21 @@
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
 from report.made_up import record, result, write_run
 
 from collab_cli.cli.main import main
-from collab_cli.evaluation.records import Output, Source, Wording, Work
+from collab_cli.evaluation.records import Source
 from collab_cli.evaluation.report import questions
 from collab_cli.evaluation.report.runs import load_runs
 from collab_cli.evaluation.report.summary import summarise
+from collab_cli.methods.work import Output, Wording, Work
 
 HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J;@x"
 
@@ -143,3 +146,19 @@ def test_a_run_with_nothing_scored_has_null_figures(tmp_path, records):
 
 def test_an_export_cannot_overwrite_the_run(run):
     assert report(run, "--csv", run / "records.jsonl").exit_code == 2
+
+
+@pytest.mark.parametrize("options", [[], ["--markdown", "-"]])
+def test_files_are_written_though_the_reader_of_stdout_has_left(run, tmp_path, options):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "collab_cli", "report", run, *options, "--csv", tmp_path / "out.csv"]
+    subprocess.run(command, stdout=writer, check=False)
+    os.close(writer)
+    assert b"accuracy" in (tmp_path / "out.csv").read_bytes()
+
+
+def test_rescore_reads_the_stored_outputs_again(tmp_path):
+    write_run(tmp_path, [record(0, {"origin": 0})])
+    shown = [json.loads(report(tmp_path, "--json", *flag).stdout) for flag in (["--rescore"], [])]
+    assert [summary["methods"]["origin"]["accuracy"] for summary in shown] == [1, 0]

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from collab_cli.evaluation.records import Output, Record, Work
+from collab_cli.evaluation.records import Record
 from collab_cli.evaluation.report.runs import Run
 from collab_cli.evaluation.report.summary import Summary
+from collab_cli.methods.work import Output, Work
 
 MOST_QUESTIONS = 15_000
 """On one page, over all its runs. MMLU has 14,042."""

@@ -38,7 +38,7 @@ function resultCell(result) {
     correct === 0 ? ["wrong", "✗ "] : ["partly", `${Math.round(correct * 100)}% right `];
   const notes = [
     confidence !== null && `confidence ${confidence.toFixed(2)}`,
-    votes.sort((a, b) => b[1] - a[1]).map(([answer, count]) => `${answer} ×${count}`).join(", "),
+    votes.sort((a, b) => b[1] - a[1]).map(([answer, count]) => `${answer}\u00a0×${count}`).join(", "),
     route,
   ];
   return element("td", look, mark + (prediction ?? (correct ? "" : "(no answer)")),
