@@ -14,11 +14,6 @@ from collab_cli.methods.calibration import find
 MODELS = ["a" * 64]
 
 
-@pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("COLLAB_HOME", str(tmp_path / "home"))
-
-
 def probabilities(random, count):
     confidence = random.beta(0.7, 0.7, count)
     return confidence, 0.9 * confidence**2
