@@ -28,7 +28,7 @@ def text(value: Any, where: str, column: str) -> str:
         return ""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, list | dict | bytes):
+    if isinstance(value, list | tuple | dict | bytes):
         raise InputError(f'{where}: column "{column}" holds a {type(value).__name__} where text belongs')
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 

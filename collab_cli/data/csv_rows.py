@@ -5,12 +5,13 @@ import io
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import islice
 from string import ascii_uppercase
 from typing import Any
 
 from collab_cli.data.limits import MAX_FIELD_CHARS, field_too_long
-from collab_cli.data.names import USUAL, fold
+from collab_cli.data.names import QUESTION, USUAL, fold
 from collab_cli.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -21,21 +22,33 @@ _Record = tuple[int, list[str]]
 """The line that a record starts on, and its cells."""
 
 
+class _Evidence(IntEnum):
+    """How much the words of a record say that it is the header."""
+
+    NONE = 0
+    WEAK = 1
+    STRONG = 2
+
+
 @dataclass(frozen=True)
 class _Layout:
     delimiter: str
     header: list[str]
     header_line: int
     """Data starts after this line."""
-    fit: tuple[int, int]
-    """Of the readings of one file, the one with the largest is taken."""
+    evidence: _Evidence
+
+    def fit(self) -> tuple[int, ...]:
+        """Of the readings of one file, the one with the largest is taken."""
+        return self.evidence, len(self.header) > 1, -self.header_line, len(self.header)
 
 
 def csv_rows(text: str, name: str, header_names: Collection[str]) -> Iterator[tuple[dict[str, Any], str]]:
     csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARS))
-    known = USUAL | {fold(column) for column in header_names if column}
-    layouts = [_layout(text[:_SAMPLE_CHARS], name, delimiter, known) for delimiter in _DELIMITERS]
-    layout = max(layouts, key=lambda layout: layout.fit)
+    given = {fold(column) for column in header_names if column}
+    sample = text[:_SAMPLE_CHARS]
+    layouts = (layout for mark in _DELIMITERS for layout in _layouts(sample, name, mark, given))
+    layout = max(layouts, key=_Layout.fit)
     columns = _columns(layout, name)
     for line, cells in _records(text, name, layout.delimiter, strict=True):
         if line <= layout.header_line or cells == layout.header:
@@ -88,20 +101,28 @@ def _plain_tabs(text: str) -> bool:
     return False
 
 
-def _layout(sample: str, name: str, delimiter: str, known: Collection[str]) -> _Layout:
+def _layouts(sample: str, name: str, delimiter: str, given: set[str]) -> Iterator[_Layout]:
     records = list(islice(_records(sample, name, delimiter, strict=False), _SAMPLE_ROWS))
     if not records:
-        return _Layout(delimiter, [], 0, (0, 0))
-    if layout := _headerless(records, delimiter, known):
-        return layout
+        yield _Layout(delimiter, [], 0, _Evidence.NONE)
+        return
+    if layout := _headerless(records, delimiter, USUAL | given):
+        yield layout
     usual_width = Counter(len(cells) for _, cells in records).most_common(1)[0][0]
+    # The first of equals is taken, because a row of data can hold words such as "input" and "label".
+    yield max(
+        (_Layout(delimiter, cells, line, _evidence(cells, given)) for line, cells in records),
+        key=lambda layout: (layout.evidence is _Evidence.STRONG, min(len(layout.header), usual_width)),
+    )
 
-    def fit(record: _Record) -> tuple[int, int]:
-        names = {fold(cell) for cell in record[1] if len(cell) < 200}
-        return sum(name in known for name in names), min(len(record[1]), usual_width)
 
-    line, header = best = max(records, key=fit)
-    return _Layout(delimiter, header, line, fit(best))
+def _evidence(cells: list[str], given: set[str]) -> _Evidence:
+    names = {fold(cell) for cell in cells if len(cell) < 200}
+    if "question" in names or names & given:
+        return _Evidence.STRONG
+    if names.isdisjoint(QUESTION):
+        return _Evidence.NONE
+    return _Evidence.STRONG if len(names & USUAL) > 1 else _Evidence.WEAK
 
 
 def _headerless(records: list[_Record], delimiter: str, known: Collection[str]) -> _Layout | None:
@@ -114,7 +135,7 @@ def _headerless(records: list[_Record], delimiter: str, known: Collection[str]) 
     if fold(first[0]) in known:
         return None
     header = ["question", *ascii_uppercase[: len(first) - 2], "answer"]
-    return _Layout(delimiter, header, line - 1, (2, len(header)))
+    return _Layout(delimiter, header, line - 1, _Evidence.STRONG)
 
 
 def _ends_in_letter(cells: list[str]) -> bool:

@@ -51,8 +51,8 @@ def card_files(name: str, config: str | None, split: str | None) -> list[Path]:
     """The files of one split of a hub data set, or of a folder laid out like one."""
     import datasets
 
-    # Otherwise it asks a second server for column types, which we do not use.
-    datasets.config.USE_PARQUET_EXPORT = False
+    # Otherwise it asks a second server for column types, and reports each load to a third.
+    datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     with _plain_errors(name):
         configs = datasets.get_dataset_config_names(name)
         config = config or next((usual for usual in _USUAL_CONFIGS if usual in configs), None)
@@ -64,7 +64,10 @@ def card_files(name: str, config: str | None, split: str | None) -> list[Path]:
             if "Config name is missing" not in str(error):
                 raise
             raise InputError(f"{name}: has several parts; pass --config with {listing(configs)}") from error
-        splits = {str(key): list(files) for key, files in (builder.config.data_files or {}).items()}
+        if not builder.config.data_files:
+            # With no network `datasets` falls back on its own converted copy, which lists no files.
+            raise ConnectionError("the hub did not answer")
+        splits = {str(key): list(files) for key, files in builder.config.data_files.items()}
         split = split or preferred_split(splits, name) or (next(iter(splits)) if len(splits) == 1 else None)
         if split not in splits and split != "all":
             raise InputError(f"{name}: pass --split with one of its splits: {listing(splits)}")

@@ -8,14 +8,16 @@ from collab_cli.data.draft import Draft
 from collab_cli.errors import InputError
 
 _CODE = re.compile(r"0\d+")
+_STRAY_SHARE = 0.1
+# What spreadsheets and data frames write for a negative, missing or failed number.
+_SPOILT_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-|#[A-Z/0]+[!?]|#?n/a|nan|-?inf", re.I)
 _DECIMAL_COMMA = re.compile(r"\D*(?:0,\d+|[\d. ]+,(?:\d\d?|\d{4,}))\D*")
 _ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 def settle_kinds(drafts: Sequence[Draft]) -> None:
-    """One word among the answers makes them all text, so a year in a set of facts is not a number."""
-    golds = {answer for draft in drafts if draft.kind is None for answer in draft.answers}
-    numeric = bool(golds) and all(parse_number(g) is not None and not _CODE.fullmatch(g) for g in golds)
+    """Words among the answers make them all text, so a year in a set of facts is not a number."""
+    numeric = _all_numbers([draft for draft in drafts if draft.kind is None])
     for draft in drafts:
         if draft.kind is None:
             draft.kind = "number" if numeric else "text"
@@ -24,6 +26,26 @@ def settle_kinds(drafts: Sequence[Draft]) -> None:
         elif draft.kind == "number":
             _check_numbers(draft)
     _refuse_unclear_marks([draft for draft in drafts if draft.kind == "number"])
+
+
+def _all_numbers(drafts: Sequence[Draft]) -> bool:
+    """A stray cell is refused, since it would change how every other row is prompted and scored."""
+    golds = [(draft, answer) for draft in drafts for answer in draft.answers]
+    strays = []
+    for draft, answer in golds:
+        if _CODE.fullmatch(answer):
+            return False
+        if parse_number(answer) is None:
+            strays.append((draft, answer))
+            if len(strays) > _STRAY_SHARE * len(golds) and not _SPOILT_NUMBER.fullmatch(answer):
+                return False
+    if 0 < len(strays) < len(golds):
+        draft, answer = strays[0]
+        raise InputError(
+            f'{draft.where}: the answer "{answer:.40}" is not a number, and {len(golds) - len(strays):,} '
+            "others are; write it like -12.5, empty the cell, or pass --kind text"
+        )
+    return bool(golds) and not strays
 
 
 def _check_numbers(draft: Draft) -> None:

@@ -21,7 +21,7 @@ class _Fact:
     auto: list[str] = field(default_factory=list)
 
     def row(self) -> Row:
-        # Sorted, so that a fact gets the same question in every layout.
+        # Sorted, so that the order of the wordings in a layout does not change the question.
         manual = sorted(set(self.manual)) or sorted(set(self.auto))
         if not manual:
             raise InputError(f"{self.where}: this fact has no wording; add one or remove the row")

@@ -1,6 +1,7 @@
 """A file as rows of named cells. Text stays as typed: nothing here guesses a type."""
 
 import gzip
+import re
 import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ def _read(path: Path, header_names: Collection[str]) -> Iterator[tuple[dict[str,
         raise InputError(f"{path.name}: workbooks are not read; save the sheet as CSV UTF-8")
     if ending in _COLUMNAR:
         return _columnar_rows(path)
-    text = _text(path)
+    text = _unfenced(_text(path))
     if ending in _JSON or (ending not in _TABLES and text[:1000].lstrip().startswith(("{", "["))):
         return json_rows(text, path.name)
     return csv_rows(text, path.name, header_names)
@@ -71,6 +72,14 @@ def _text(path: Path) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path.name} line {line}: holds a NUL byte; save the file as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unfenced(text: str) -> str:
+    """Without the code fence around rows pasted from a chat. The lines keep their numbers."""
+    opening = re.match(r"\s*+```\w*+(?=\n)", text)
+    if not opening or not text.rstrip().endswith("\n```"):
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def _columnar_rows(path: Path) -> Iterator[tuple[dict[str, Any], str]]:

@@ -60,6 +60,16 @@ def test_kind_is_decided_for_the_whole_file(tmp_path, answers, kind):
     assert {question.kind for question in questions} == {kind}
 
 
+@pytest.mark.parametrize(
+    ("stray", "numbers"), [("(4)", 2), ("4-", 2), ("#DIV/0!", 2), ("NaN", 2), ("n/a", 2), ("about 4", 9)]
+)
+def test_a_stray_cell_does_not_turn_numbers_into_text(tmp_path, stray, numbers):
+    path = tmp_path / "q.csv"
+    table = f"question,answer\nHow many?,{stray}\n" + "How many?,7\n" * numbers
+    assert f'line 2: the answer "{stray}" is not a number' in refusal(path, table)
+    assert {question.kind for question in read(path, kind="text")} == {"text"}
+
+
 def test_a_stated_kind_is_checked(tmp_path):
     path = tmp_path / "q.csv"
     assert read(path, "question,answer,kind\nWhen?,1911,text\n")[0].kind == "text"

@@ -25,6 +25,8 @@ SAME = {
     "title.csv": "Questions,\nExported,Monday\n,\n" + CLEAN,
     "spaces.csv": ' QUESTION , Correct Answer\n "Who, then?", Zoë \nWhich code? , 007\n',
     "joined.csv": 'question,answer\n"Who, then?",Zoë\n\ufeffquestion,answer\nWhich code?,007\n',
+    "fenced.csv": f"```csv\n{CLEAN}```\n",
+    "fenced.jsonl": f"```\n{LINES}```",
     "packed.csv.gz": gzip.compress(CLEAN.encode()),
     "lines.jsonl": "\ufeff" + LINES.replace("\n", "\r\n\r\n"),
     "lines.json": LINES,
@@ -51,7 +53,7 @@ def test_a_row_of_words_that_name_columns_is_not_the_header(tmp_path):
 
 def test_an_unknown_header_is_not_passed_over_for_a_row_below(tmp_path):
     table = "Frage,Antwort\nErste?,eins\nWelches Element?,input\nLetzte?,drei\n"
-    assert 'line 1: no question column among "Frage", "Antwort"' in refusal(tmp_path / "quiz.csv", table)
+    assert 'no question column among "Frage", "Antwort"' in refusal(tmp_path / "quiz.csv", table)
     assert len(read(tmp_path / "quiz.csv", question_column="frage", answer_column="antwort")) == 3
 
 
@@ -124,8 +126,11 @@ def test_limit_on_rows_counts_a_whole_folder(tmp_path, monkeypatch):
     assert "limit of 3 questions" in refusal(tmp_path)
 
 
-def test_ten_times_mmlu_loads_in_seconds(tmp_path):
-    table = "".join(f"What follows {n}?,one,two,three,four,{'ABCD'[n % 4]}\n" for n in range(140_000))
-    start = time.process_time()
-    assert len(read(tmp_path / "big.csv", table)) == 140_000
-    assert time.process_time() - start < 30
+def test_time_grows_with_the_rows_and_no_faster(tmp_path):
+    def seconds(count):
+        table = "".join(f"What follows {n}?,one,two,three,four,{'ABCD'[n % 4]}\n" for n in range(count))
+        start = time.process_time()
+        assert len(read(tmp_path / "big.csv", table)) == count
+        return time.process_time() - start
+
+    assert seconds(20_000) < 40 * seconds(2_000)

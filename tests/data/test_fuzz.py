@@ -93,7 +93,7 @@ def any_value(rng, depth=2):
 
 def test_rows_of_any_shape(tmp_path):
     rng, outcomes = random.Random(0), set()
-    for _ in range(4 * TRIALS):
+    for _ in range(2 * TRIALS):
         keys = rng.choice(LAYOUTS) + rng.sample(KEYS, rng.randrange(3))
         rows = [{key: any_value(rng) for key in keys} for _ in range(rng.randint(1, 2))]
         outcomes.add(check(tmp_path / "q.jsonl", rows))

@@ -6,10 +6,11 @@ Each is checked against a plain reading of its own file, so a slice serves as we
 import csv
 import json
 import os
+import time
 from pathlib import Path
 
 import pytest
-from data.files import golds, read
+from data.files import golds, read, write
 
 from collab_cli.data.options import DataOptions
 from collab_cli.data.sample import default_examples, select
@@ -60,6 +61,14 @@ def test_mmlu_examples_are_the_subjects_dev_rows(mmlu):
         assert list(chosen.shots_for(question)) == [q for q in dev if q.subject == question.subject]
 
 
+def test_ten_times_mmlu_loads_in_seconds(tmp_path):
+    files = sorted(published("mmlu/test").glob("*.csv"))
+    path = write(tmp_path / "big.csv", b"\n".join(file.read_bytes() for file in files * 10))
+    start = time.process_time()
+    assert len(read(path)) == 140_420
+    assert time.process_time() - start < 30
+
+
 def test_gsm8k():
     questions = read(published("gsm8k"))
     finals = [row["answer"].split("#### ")[1].replace(",", "") for row in lines("gsm8k/test.jsonl")]
@@ -98,5 +107,5 @@ def test_myriadlama():
     for question, row in zip(facts, lines("myriadlama/facts.jsonl"), strict=True):
         assert question.answers == distinct(row["answers"])
         assert question.question in distinct(row["manual_paraphrases"])
-        assert joined[question.id].question == question.question
+        assert joined[question.id].answers == question.answers
         assert len(joined[question.id].paraphrases) > len(question.paraphrases)

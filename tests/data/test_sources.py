@@ -1,5 +1,7 @@
 """Folders and hub data sets. The real `datasets` resolves local folders; nothing reaches the network."""
 
+from types import SimpleNamespace
+
 import datasets
 import pytest
 from data.files import golds, read, refusal, write
@@ -132,3 +134,11 @@ def test_a_wrong_name_is_bad_input_and_a_dead_network_is_not(monkeypatch, failur
     with pytest.raises(CollabError, match=f"owner/name: .*{failure}") as caught:
         read("hf:owner/name")
     assert caught.type is raised
+
+
+def test_the_offline_fallback_of_datasets_is_a_network_failure(monkeypatch):
+    cached = SimpleNamespace(config=datasets.BuilderConfig())
+    monkeypatch.setattr(datasets, "get_dataset_config_names", lambda name: ["default"])
+    monkeypatch.setattr(datasets, "load_dataset_builder", lambda *args, **kwargs: cached)
+    with pytest.raises(CollabError, match="Check the name and the network"):
+        read("hf:owner/name")
