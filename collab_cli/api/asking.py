@@ -13,7 +13,6 @@ from collab_cli.evaluation.usage import Stopwatch
 from collab_cli.methods import calibration
 from collab_cli.methods.arithmetic import is_arithmetic
 from collab_cli.methods.case import Case
-from collab_cli.methods.consistency import SAMPLES
 from collab_cli.methods.kit import Kit
 from collab_cli.methods.registry import run_methods
 from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
@@ -49,7 +48,7 @@ class Asking:
     ) -> "Asking":
         """Wordings or a number of them imply `collab`, and a number of samples `sc`."""
         fuses = bool(wordings) or flags.get("paraphrases") is not None
-        method = method or ("collab" if fuses else "sc" if flags.get("samples") else "auto")
+        method = method or ("collab" if fuses else "sc" if flags.get("samples") is not None else "auto")
         if wordings:
             flags |= {"paraphrases_from": "data", "paraphrases": MAX_PARAPHRASES}
         settings = make_settings(**flags)
@@ -114,7 +113,7 @@ class Asking:
             return None
         now = kit.settings.model_dump(mode="json")
         changed = [name for name in _AFFECT_CONFIDENCE if stored.settings.get(name) != now[name]]
-        if self.method == "sc" and (stored.settings.get("samples") or [SAMPLES]) != (now["samples"] or [SAMPLES]):
+        if self.method == "sc" and stored.settings.get("samples") != now["samples"]:
             changed.append("samples")
         if changed:
             notify(f"No p_correct: the calibration was made with another --{changed[0]}.")

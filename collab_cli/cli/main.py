@@ -1,5 +1,6 @@
 """The `collab` command. Command modules import their libraries only when they run, so `--help` is quick."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -26,6 +27,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             super().invoke(ctx)
             sys.stdout.flush()

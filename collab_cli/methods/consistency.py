@@ -11,7 +11,6 @@ from collab_cli.methods.stopping import next_wave
 from collab_cli.methods.verdict import read_output
 from collab_cli.methods.work import Outcome, Output, Work
 
-SAMPLES = 5
 _DIRECT_TOKENS, _CHAIN_TOKENS, _FORCED_TOKENS = 20, 1000, 16
 _CUE = "\n\nSo, in short, the answer is"
 

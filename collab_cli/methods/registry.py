@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
 from collab_cli.methods.case import Case
-from collab_cli.methods.consistency import SAMPLES, cot, direct, sc
+from collab_cli.methods.consistency import cot, direct, sc
 from collab_cli.methods.ensemble import collab, origin, paraavg
 from collab_cli.methods.settings import Settings
 from collab_cli.methods.work import Outcome
@@ -34,7 +34,7 @@ def result_names(methods: Sequence[str], settings: Settings) -> list[str]:
 def run_methods(case: Case, names: Sequence[str]) -> Task[dict[str, Outcome]]:
     settings, outcomes = case.kit.settings, {}
     votes = [name for name in names if name not in _METHODS]
-    for name, count in reversed(list(zip(votes, settings.samples or [SAMPLES], strict=False))):
+    for name, count in reversed(list(zip(votes, settings.samples, strict=False))):
         outcomes[name] = yield from sc(case, count, settings.stop or "none")
     for name, method in _METHODS.items():
         if name in names:

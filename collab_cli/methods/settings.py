@@ -31,8 +31,7 @@ class Settings(BaseModel):
     paraphrase_top_p: Share = 0.95
     filters: bool = True
     fusion: Literal["logit", "prob"] = "logit"
-    samples: tuple[Annotated[int, Field(ge=1, le=MAX_SAMPLES)], ...] = Field(default=(), max_length=20)
-    """Empty leaves the number to the method."""
+    samples: tuple[Annotated[int, Field(ge=1, le=MAX_SAMPLES)], ...] = Field(default=(5,), min_length=1, max_length=20)
     temperature: Temperature | None = None
     """None, here and in the next two, takes the model's advice."""
     top_p: Share | None = None

@@ -1,0 +1,135 @@
+"""The engine against a plain loop over llama-cpp-python's own `Llama`, with one object for each prompt."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from llama_cpp import Llama
+from scipy.special import softmax
+from tiny import complete, engine_for, random_model
+
+from collab_cli.engine.request import Request, Sampling, TooLongError, tokens_spent
+from collab_cli.errors import InputError
+
+FIXED = "Answer the question.\n\nQ:"
+WORDINGS = [" Who wrote it?\nA:", " Who is its author?\nA:", " By whom was it written, then?\nA:"]
+WARM = Sampling(temperature=1.0, top_p=0.9)
+
+
+def reference(models, prompts, steps, fusion="logit", given=()):
+    """The chosen tokens, and the product of their mean probabilities."""
+    lanes = [(Llama(m, n_threads=1, logits_all=True, verbose=False), p) for m in models for p in prompts]
+    weights = [prompt.weight for _, prompt in lanes]
+    for llama, prompt in lanes:
+        llama.eval(prompt.tokens)
+    tokens, probability = [], 1.0
+    for step in range(steps):
+        rows = np.array([llama.scores[llama.n_tokens - 1] for llama, _ in lanes])
+        shares = np.average(softmax(rows, axis=1), axis=0, weights=weights)
+        fused = shares if fusion == "prob" else np.average(rows, axis=0, weights=weights)
+        token = given[step] if given else int(fused.argmax())
+        if token == lanes[0][0].token_eos():
+            break
+        tokens.append(token)
+        probability *= shares[token]
+        for llama, _ in lanes:
+            llama.eval([token])
+    return tuple(tokens), probability
+
+
+def prompts_of(engine, weights=(1, 1, 1)):
+    prompts = [engine.template.completion(FIXED, wording) for wording in WORDINGS]
+    return [replace(prompt, weight=weight) for prompt, weight in zip(prompts, weights, strict=False)]
+
+
+@pytest.mark.parametrize("contexts", ["shared", "separate"])
+@pytest.mark.parametrize("fusion", ["logit", "prob"])
+@pytest.mark.parametrize("weights", [(1,), (1, 1, 1), (1, 3, 2)])
+def test_fusion_equals_the_reference_loop(random_gguf, contexts, fusion, weights):
+    with engine_for(random_gguf, contexts=contexts) as engine:
+        prompts = prompts_of(engine, weights)
+        [[answer]] = complete(engine, Request(prompts, 10, fusion=fusion))
+    tokens, probability = reference([random_gguf], prompts, 10, fusion)
+    assert len(tokens) > 4
+    assert answer.tokens == tokens
+    assert np.log(answer.probability) == pytest.approx(np.log(probability), abs=0.1)
+
+
+def test_the_other_wordings_change_the_answer(random_gguf):
+    with engine_for(random_gguf) as engine:
+        prompts = prompts_of(engine)
+        [[alone], [fused]] = complete(engine, Request(prompts[:1], 10), Request(prompts, 10))
+    assert alone.tokens != fused.tokens
+
+
+def test_two_models_equal_the_reference_loop(random_gguf, tmp_path):
+    models = [random_gguf, random_model(tmp_path / "other.gguf", seed=1)]
+    with engine_for(*models) as engine:
+        prompts = prompts_of(engine, (1, 2))
+        [[answer]] = complete(engine, Request(prompts, 8))
+    assert answer.tokens == reference(models, prompts, 8)[0] != reference(models[:1], prompts, 8)[0]
+
+
+def test_different_vocabularies_are_refused(random_gguf, tmp_path):
+    with pytest.raises(InputError, match="different vocabularies"):
+        engine_for(random_gguf, random_model(tmp_path / "other.gguf", extra=["word"]))
+
+
+def test_all_wordings_take_one_decode_call_a_step_and_share_their_prefix(random_gguf):
+    with engine_for(random_gguf) as engine:
+        prompts = prompts_of(engine)
+        [[answer]] = complete(engine, Request(prompts, 10))
+        meter = engine.meter
+    assert meter.decode_calls == 1 + len(answer.tokens) == 11
+    distinct = {prompt.tokens[:end] for prompt in prompts for end in range(1, len(prompt.tokens) + 1)}
+    assert meter.prompt_tokens == len(distinct)
+    assert tokens_spent([answer]) == len(distinct) - prompts[0].fixed + 3 * 9
+
+
+def test_a_given_continuation_is_scored_in_one_pass(random_gguf):
+    with engine_for(random_gguf) as engine:
+        prompts, given = prompts_of(engine), engine.template.encode(" Eliot")
+        [[scored]] = complete(engine, Request(prompts, 1, given=given))
+        assert engine.meter.decode_calls == 2
+    expected = reference([random_gguf], prompts, len(given), given=given)[1]
+    assert np.log(scored.probability) == pytest.approx(np.log(expected), abs=0.1)
+
+
+def sampled(model, samples, together=True, **hardware):
+    with engine_for(model, **hardware) as engine:
+        request = Request(prompts_of(engine)[:2], 12, seed="s", sampling=WARM)
+        if together:
+            return [c.tokens for c in complete(engine, replace(request, samples=range(samples)))[0]]
+        return [complete(engine, replace(request, samples=range(i, i + 1)))[0][0].tokens for i in range(samples)]
+
+
+def agreeing(first, second):
+    """A batch's shape moves logits a little, so a draw that falls on a boundary may differ."""
+    return np.mean([a == b for a, b in zip(first, second, strict=True)])
+
+
+def test_samples_that_share_sequences_equal_samples_drawn_alone(random_gguf):
+    batched = sampled(random_gguf, 40)
+    assert len(set(batched)) > 30
+    assert agreeing(batched, sampled(random_gguf, 40, together=False)) >= 0.85
+
+
+def test_more_samples_than_slots_in_a_small_context(random_gguf):
+    assert agreeing(sampled(random_gguf, 150), sampled(random_gguf, 150, ctx=128)) >= 0.85
+
+
+def test_chains_that_outgrow_the_cache_are_parked_and_come_out_the_same(scripted):
+    model = scripted({":": {"a": 0.5, "b": 0.5}, "a": {"a": 0.5, "b": 0.5}, "b": {"a": 0.5, "b": 0.5}})
+    texts = []
+    for ctx in (512, None):
+        with engine_for(model, ctx=ctx) as engine:
+            request = Request(prompts_of(engine)[:1], 400, range(4), "s", WARM)
+            texts.append([chain.text for chain in complete(engine, request)[0]])
+    assert texts[0] == texts[1]
+    assert [len(text) for text in texts[0]] == [400] * 4
+
+
+@pytest.mark.parametrize(("ctx", "length", "remedy"), [(None, 5000, "reads at most 4096"), (64, 100, "raise --ctx")])
+def test_a_prompt_is_never_truncated(random_gguf, ctx, length, remedy):
+    with engine_for(random_gguf, ctx=ctx) as engine, pytest.raises(TooLongError, match=remedy):
+        complete(engine, Request([engine.template.completion("", "x" * length)], 8))

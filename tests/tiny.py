@@ -1,0 +1,117 @@
+"""Small `qwen3` GGUFs that real llama.cpp runs: one with random weights, and ones whose replies are scripted."""
+
+import math
+from contextlib import closing
+
+import gguf
+import numpy as np
+
+from collab_cli.engine.engine import Hardware, open_engine
+
+TEMPLATE = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}{{ '\\n' + m.content }}<|im_end|>{{ '\\n' }}{% endfor %}"
+    "<|im_start|>assistant{{ '\\n' }}{% if not enable_thinking %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+)
+END = "<|im_end|>"
+_SPECIAL = {
+    "<|im_start|>": gguf.TokenType.CONTROL,
+    END: gguf.TokenType.CONTROL,
+    "<think>": gguf.TokenType.USER_DEFINED,
+    "</think>": gguf.TokenType.USER_DEFINED,
+}
+_PRINTED = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_SPELLING = {byte: chr(byte) for byte in _PRINTED} | {
+    byte: chr(256 + place) for place, byte in enumerate(sorted(set(range(256)) - set(_PRINTED)))
+}
+
+
+def _bytes(piece):
+    return piece if isinstance(piece, bytes) else piece.encode()
+
+
+def _pieces(extra):
+    """Single bytes, then a blank line, then pieces that only the model can write."""
+    return list(dict.fromkeys([*(bytes([b]) for b in range(256)), b"\n\n", *map(_bytes, [*_SPECIAL, *extra])]))
+
+
+def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, hidden=32, template=TEMPLATE):
+    """`tensor(name, shape)` gives each matrix."""
+    writer = gguf.GGUFWriter(path, "qwen3")
+    writer.add_context_length(4096)
+    writer.add_embedding_length(width)
+    writer.add_block_count(layers)
+    writer.add_feed_forward_length(hidden)
+    writer.add_head_count(heads)
+    writer.add_head_count_kv(kv_heads)
+    writer.add_key_length(head)
+    writer.add_value_length(head)
+    writer.add_layer_norm_rms_eps(1e-9)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("qwen2")
+    writer.add_token_list(["".join(map(_SPELLING.get, piece)) for piece in pieces])
+    writer.add_token_types([_SPECIAL.get(piece.decode("latin-1"), gguf.TokenType.NORMAL) for piece in pieces])
+    writer.add_token_merges([f"{_SPELLING[10]} {_SPELLING[10]}"])
+    writer.add_eos_token_id(pieces.index(END.encode()))
+    writer.add_add_bos_token(False)
+    if template:
+        writer.add_chat_template(template)
+    shapes = {"token_embd": (len(pieces), width), "output": (len(pieces), width), "output_norm": (width,)}
+    block = {
+        **{"attn_q": (heads * head, width), "attn_output": (width, heads * head)},
+        **{"attn_k": (kv_heads * head, width), "attn_v": (kv_heads * head, width)},
+        **{"ffn_gate": (hidden, width), "ffn_up": (hidden, width), "ffn_down": (width, hidden)},
+        **{"attn_norm": (width,), "ffn_norm": (width,), "attn_q_norm": (head,), "attn_k_norm": (head,)},
+    }
+    shapes |= {f"blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
+    for name, shape in shapes.items():
+        writer.add_tensor(f"{name}.weight", np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return str(path)
+
+
+def random_model(path, seed=0, extra=()):
+    """Its next token depends on the whole context, so a wrong cache shows."""
+    random = np.random.default_rng(seed)
+
+    def tensor(name, shape):
+        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[1] ** 0.5).astype(np.float32)
+
+    return write(path, _pieces(extra), tensor, width=64, layers=2, hidden=64)
+
+
+def scripted_model(path, script, template=TEMPLATE):
+    """A bigram model. `script` maps a piece to the next, or to several with their probabilities.
+
+    After any other piece the turn ends.
+    """
+    script = {before: after if isinstance(after, dict) else {after: 1} for before, after in script.items()}
+    pieces = _pieces([*script, *(piece for after in script.values() for piece in after)])
+    width = -(-len(pieces) // 32) * 32
+    logits = np.full((len(pieces), width), -30.0)
+    for column, piece in enumerate(pieces):
+        after = next((after for before, after in script.items() if _bytes(before) == piece), {END: 1})
+        for following, probability in after.items():
+            logits[pieces.index(_bytes(following)), column] = math.log(probability)
+    given = {"token_embd": np.eye(len(pieces), width), "output": logits / width**0.5}
+
+    def tensor(name, shape):
+        return given.get(name, np.zeros(shape)).astype(np.float32)
+
+    return write(path, pieces, tensor, width=width, layers=1, template=template)
+
+
+def engine_for(*models, **hardware):
+    return closing(open_engine(models, Hardware(**{"threads": 1} | hardware), print))
+
+
+def complete(engine, *requests, **options):
+    """Each request's samples."""
+
+    def task():
+        return (yield requests)
+
+    [completions] = engine.run([task()], **options)
+    return completions
