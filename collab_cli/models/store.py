@@ -70,11 +70,18 @@ def _scratch(target: Path, notify: Notify) -> Iterator[Path]:
         try:
             yield scratch
         except (OSError, CollabError) as error:
-            # numpy and llama.cpp report a short write without its errno.
-            named = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-            if named or shutil.disk_usage(partial).free == 0:
+            if _is_full(partial, error):
                 raise _unwritable("the disk is full") from None
             raise
+
+
+def _is_full(folder: Path, error: Exception) -> bool:
+    """numpy and hf_xet give the cause only in words, and llama.cpp not at all."""
+    return (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or any(words in str(error) for words in ("Not enough free space", "No space left"))
+        or shutil.disk_usage(folder).free == 0
+    )
 
 
 def _lock(partial: Path, notify: Notify) -> AbstractContextManager[object]:

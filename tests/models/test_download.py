@@ -169,9 +169,17 @@ def test_too_little_space_is_found_before_downloading(hub, qwen, monkeypatch):
     assert hub.downloads() == []
 
 
-def test_a_disk_that_fills_meanwhile(qwen, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.EDQUOT, "Disk quota exceeded"),
+        OSError("Not enough free space to write 56623104 bytes after offset 1785248"),
+        RuntimeError("I/O error: No space left on device (os error 28)"),
+    ],
+)
+def test_a_disk_that_fills_meanwhile(qwen, monkeypatch, error):
     def full(*args, **kwargs):
-        raise OSError(errno.ENOSPC, "No space left on device")
+        raise error
 
     monkeypatch.setattr("huggingface_hub.file_download.http_get", full)
     with pytest.raises(CollabError, match="the disk is full"):
