@@ -5,11 +5,12 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from collab_cli.answers import Kind
-from collab_cli.methods.work import Work
+from collab_cli.methods.work import Rejection, Work
 
 FORMAT = 1
 
-Experiment = Literal["eval", "quantity", "quality", "diversity"]
+Experiment = Literal["eval", "quantity", "quality", "diversity", "combined"]
+"""`combined` is the three studies in one run."""
 
 
 class Source(BaseModel):
@@ -71,6 +72,21 @@ class Result(BaseModel):
     """How `auto` answered."""
 
 
+class Trial(BaseModel):
+    """One question of a study. A wording is known by its place in `wordings`, where 0 is the original."""
+
+    wordings: list[str]
+    rejected: list[Rejection] = Field(default_factory=list)
+    orders: list[list[int]] = Field(default_factory=list)
+    """For quantity: orders in which paraphrases join the original."""
+    sets: list[list[int]] = Field(default_factory=list)
+    """For quality and diversity."""
+    diversity: dict[str, list[float]] = Field(default_factory=dict)
+    """Each measure's value for each of `sets`."""
+    results: dict[str, Result] = Field(default_factory=dict)
+    """Of each set that was decoded, under a name such as 0+3+4."""
+
+
 class Record(BaseModel):
     id: str
     question: str
@@ -81,6 +97,7 @@ class Record(BaseModel):
     columns: dict[str, str] = Field(default_factory=dict)
     work: dict[str, Work] = Field(default_factory=dict)
     results: dict[str, Result] = Field(default_factory=dict)
+    trial: Trial | None = None
     error: str | None = None
     """Why the question failed; it then has no results."""
     usage: Usage = Field(default_factory=Usage)

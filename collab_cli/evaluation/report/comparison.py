@@ -24,13 +24,18 @@ class MirrorRow(BaseModel):
 
 def names(runs: Sequence[Run]) -> list[tuple[str, str]]:
     """Each run's model and data, with the settings or else the folder that tell it from its like."""
-    plain = [(run.model, run.manifest.data.name) for run in runs]
+    plain = [(run.model, _subject(run)) for run in runs]
     found = []
     for run, (model, data) in zip(runs, plain, strict=True):
         alike = [other for other, name in zip(runs, plain, strict=True) if name == (model, data)]
         marks = _marks(run, [other for other in alike if other is not run])
         found.append((model, f"{data} ({', '.join(marks)})" if marks else data))
     return found
+
+
+def _subject(run: Run) -> str:
+    data, experiment = run.manifest.data.name, run.manifest.experiment
+    return data if experiment == "eval" else f"{data}, {experiment} study"
 
 
 def _marks(run: Run, others: list[Run]) -> list[str]:

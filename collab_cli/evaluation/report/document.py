@@ -8,6 +8,7 @@ from collab_cli.evaluation.report import comparison, plots, tables
 from collab_cli.evaluation.report.parts import Section, Table
 from collab_cli.evaluation.report.runs import Run
 from collab_cli.evaluation.report.summary import Summary, summarise
+from collab_cli.evaluation.studies.section import study_section
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Report:
 
 
 def build_report(runs: Sequence[Run], baseline: str | None = None, by: str | None = None) -> Report:
+    if (baseline or by) and all(run.manifest.experiment != "eval" for run in runs):
+        raise InputError("--baseline and --by are for runs of `collab eval`; drop them for a study")
     sections = [_section(run, baseline, by) for run in runs]
     titles = [f"{model} on {data}" for model, data in comparison.names(runs)]
     summaries = [section.summary for section in sections if isinstance(section.summary, Summary)]
@@ -41,9 +44,7 @@ def build_report(runs: Sequence[Run], baseline: str | None = None, by: str | Non
 def _section(run: Run, baseline: str | None, by: str | None) -> Section:
     """Each kind of experiment makes its own Section; nothing after this point tells them apart."""
     if run.manifest.experiment != "eval":
-        raise InputError(
-            f"{run.folders[0]} is a {run.manifest.experiment} study; pass a run of `collab eval`"
-        )
+        return study_section(run)
     summary = summarise(run, baseline, by)
     return Section(
         run,

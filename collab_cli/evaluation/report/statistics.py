@@ -54,6 +54,17 @@ def interval(values: Values) -> Interval | None:
     return _middle(_resampled_means(known)) if known.size > 1 else None
 
 
+def clustered_interval(tallies: Values) -> Interval | None:
+    """95% for a share of tries, from a row (right, tries) a question. Whole questions are resampled."""
+    right, tries = tallies.T
+    shares = right / tries
+    # A bootstrap of equal shares has no width, and one of single tries is cruder than Wilson's interval.
+    if np.ptp(shares) == 0 or (tries == 1).all():
+        return interval(shares)
+    sums = _resampled_sums(tallies)
+    return _middle(sums[:, 0] / sums[:, 1])
+
+
 def wilson(right: int, total: int) -> Interval:
     low, high = stats.binomtest(right, total).proportion_ci(method="wilson")
     return float(low), float(high)
@@ -77,14 +88,18 @@ def difference(scores: Values, baseline: Values) -> Difference | None:
 
 
 def _resampled_means(values: Values) -> Values:
-    """Drawing how often each distinct value recurs is the ordinary bootstrap, at a cost free of n."""
-    distinct, counts = np.unique(values, return_counts=True)
+    return _resampled_sums(values) / values.size
+
+
+def _resampled_sums(rows: Values) -> Values:
+    """Drawing how often each distinct row recurs is the ordinary bootstrap, at a cost free of n."""
+    distinct, counts = np.unique(rows, axis=0, return_counts=True)
     random = np.random.default_rng(0)
     # In parts, to bound the memory when few values repeat.
-    draws = (random.multinomial(values.size, counts / values.size, RESAMPLES // 10) for _ in range(10))
+    draws = (random.multinomial(len(rows), counts / len(rows), RESAMPLES // 10) for _ in range(10))
     sums = np.concatenate([draw @ distinct for draw in draws])
     # Thirds that cancel must come to exactly zero.
-    return np.round(sums, 9) / values.size
+    return np.round(sums, 9)
 
 
 def _middle(means: Values) -> Interval:

@@ -12,7 +12,7 @@ from collab_cli.evaluation.records import Usage
 from collab_cli.evaluation.report import statistics
 from collab_cli.evaluation.report.runs import Run
 from collab_cli.evaluation.report.scores import Columns, Scores, rated
-from collab_cli.evaluation.report.statistics import Interval
+from collab_cli.evaluation.report.statistics import Interval, Values
 
 MOST_GROUPS = 500
 
@@ -74,7 +74,11 @@ class SplitCheck(BaseModel):
     subjects: dict[str, SubjectGain]
 
 
-class Summary(Group):
+class Outline(BaseModel):
+    """What is said of any run, be it an evaluation or a study."""
+
+    n: int
+    scored: int
     failed: int
     usage: Usage
     model: str
@@ -82,10 +86,28 @@ class Summary(Group):
     folders: list[str]
     settings: dict[str, JsonValue]
     complete: bool
+
+
+class Summary(Group, Outline):
     halves: dict[str, Group] | None
     split: SplitCheck | None
     by: str | None
     groups: dict[str, Group] | None
+
+
+def outline(run: Run) -> Outline:
+    scores = run.scores
+    return Outline(
+        n=len(scores.ids),
+        scored=_scored(scores.methods),
+        failed=len(scores.errors),
+        usage=scores.usage,
+        model=run.model,
+        data=run.manifest.data.name,
+        folders=[str(folder) for folder in run.folders],
+        settings=run.manifest.settings,
+        complete=not run.gaps,
+    )
 
 
 def summarise(run: Run, baseline: str | None = None, by: str | None = None) -> Summary:
@@ -94,14 +116,8 @@ def summarise(run: Run, baseline: str | None = None, by: str | None = None) -> S
     label = _label(run, by) if by else None
     halves = {half: _group(scores, rows, baselines) for half, rows in _halves(scores).items()}
     return Summary(
-        **dict(_group(scores, list(range(len(scores.ids))), baselines)),
-        failed=len(scores.errors),
-        usage=scores.usage,
-        model=run.model,
-        data=run.manifest.data.name,
-        folders=[str(folder) for folder in run.folders],
-        settings=run.manifest.settings,
-        complete=not run.gaps,
+        **dict(outline(run)),
+        methods=_group(scores, list(range(len(scores.ids))), baselines).methods,
         halves=halves or None,
         split=_check_split(scores) if halves else None,
         by=label,
@@ -149,12 +165,19 @@ def _natural(value: str) -> tuple[bool, str]:
 
 def _group(scores: Scores, rows: list[int], baselines: dict[str, str]) -> Group:
     methods = {name: columns[rows] for name, columns in scores.methods.items()}
-    versus = {name: _versus(methods[name], methods[other], other) for name, other in baselines.items()}
+    versus = {
+        name: compare(methods[name]["correct"], methods[other]["correct"], other)
+        for name, other in baselines.items()
+    }
     return Group(
         n=len(rows),
-        scored=max((int(np.isfinite(columns["correct"]).sum()) for columns in methods.values()), default=0),
+        scored=_scored(methods),
         methods={name: _figures(columns, versus.get(name)) for name, columns in methods.items()},
     )
+
+
+def _scored(methods: dict[str, Columns]) -> int:
+    return max((int(np.isfinite(columns["correct"]).sum()) for columns in methods.values()), default=0)
 
 
 def _figures(columns: Columns, versus: Versus | None) -> Figures:
@@ -177,8 +200,8 @@ def _figures(columns: Columns, versus: Versus | None) -> Figures:
     )
 
 
-def _versus(columns: Columns, baseline: Columns, name: str) -> Versus | None:
-    found = statistics.difference(columns["correct"], baseline["correct"])
+def compare(scores: Values, baseline: Values, name: str) -> Versus | None:
+    found = statistics.difference(scores, baseline)
     return Versus(baseline=name, distinguishable=found.distinguishable, **vars(found)) if found else None
 
 

@@ -7,12 +7,12 @@ from textwrap import shorten
 
 from collab_cli.evaluation.report.parts import UNDEFINED, Table, counted, decimal, percent, points, span
 from collab_cli.evaluation.report.statistics import FEWEST_CHANGES
-from collab_cli.evaluation.report.summary import Figures, Group, SplitCheck, Summary, Versus
+from collab_cli.evaluation.report.summary import Figures, Group, Outline, SplitCheck, Summary, Versus
 
 STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
 
 
-def facts(summary: Summary, errors: dict[str, str]) -> list[str]:
+def facts(summary: Outline, errors: dict[str, str]) -> list[str]:
     counts = [f"{summary.scored:,} scored"]
     if unscored := summary.n - summary.scored - summary.failed:
         counts.append(f"{unscored:,} with no gold answer")

@@ -1,0 +1,1 @@
+"""The paraphrase studies of SELF-COLLAB (section 3): quantity, quality, diversity."""
