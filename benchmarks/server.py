@@ -1,0 +1,98 @@
+"""The batched baseline: `llama-server` on loopback, with a slot for each chain.
+
+python -m benchmarks.server JOB_AS_JSON LLAMA_SERVER
+"""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from http import HTTPStatus
+from http.client import HTTPConnection
+from typing import Any
+
+from llama_cpp import Llama
+
+from benchmarks.cases import cases_of
+from benchmarks.job import Job, Run
+from benchmarks.process import reap
+from collab_cli.engine.request import Request
+from collab_cli.errors import CollabError
+from collab_cli.methods.consistency import chain_request
+from collab_cli.models import resolve
+
+_HOST = "127.0.0.1"
+
+
+def measure(job: Job, program: str) -> Run:
+    file = resolve(job.model, lambda message: None)
+    tokeniser = Llama(str(file.path), vocab_only=True, verbose=False)
+    requests = [chain_request(case) for case in cases_of(job, file, tokeniser)]
+    slots, port = job.settings["samples"], _free_port()
+    # Idle slots hold the last question's chains while the next prompt is read.
+    cells = max(2 * len(one.prompts[0].tokens) + slots * (one.max_tokens + 1) for one in requests) + 256
+    flags = {"-m": file.path, "--host": _HOST, "--port": port, "-np": slots, "-c": cells}
+    # Copying idle slots to a cache in RAM only costs time here, as no question comes twice.
+    flags |= {"-t": job.threads, "-tb": job.threads, "--cache-ram": 0, "--fit": "off"}
+    command = [program, "-kvu", "--offline", *(str(part) for pair in flags.items() for part in pair)]
+    server, run = subprocess.Popen(command, stdout=sys.stderr), Run()
+    try:
+        _await(server, port)
+        started = time.perf_counter()
+        for request in requests:
+            chains = _call(port, "/completion", _body(request, slots, job.settings["seed"]))
+            chains = chains if slots > 1 else [chains]
+            # Every chain reports the prompt that they share.
+            run.prompt_tokens += max(chain["timings"]["prompt_n"] for chain in chains)
+            run.generated_tokens += sum(chain["tokens_predicted"] for chain in chains)
+        run.seconds = time.perf_counter() - started
+    finally:
+        server.terminate()
+        if server.returncode is None:
+            run.peak_bytes = reap(server)
+    return run
+
+
+def _body(request: Request, chains: int, seed: int) -> dict[str, object]:
+    return {
+        "prompt": request.prompts[0].tokens,
+        "n_cmpl": chains,
+        "n_predict": request.max_tokens,
+        "stop": request.stop,
+        # Chain i takes seed + i.
+        "seed": seed * chains,
+        "samplers": ["top_k", "temperature", "top_p"],
+        "temperature": request.sampling.temperature,
+        "top_k": request.sampling.top_k,
+        "top_p": request.sampling.top_p,
+        "cache_prompt": True,
+    }
+
+
+def _free_port() -> int:
+    with socket.create_server((_HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def _await(server: "subprocess.Popen[bytes]", port: int) -> None:
+    while server.poll() is None:
+        with suppress(OSError, CollabError):
+            _call(port, "/health")
+            return
+        time.sleep(0.1)
+    raise CollabError(f"llama-server exited with {server.returncode}.")
+
+
+def _call(port: int, path: str, body: dict[str, object] | None = None) -> Any:
+    with closing(HTTPConnection(_HOST, port)) as connection:
+        connection.request("POST" if body else "GET", path, json.dumps(body) if body else None)
+        reply = connection.getresponse()
+        if reply.status != HTTPStatus.OK:
+            raise CollabError(f"llama-server answered {reply.status}: {reply.read().decode()}")
+        return json.load(reply)
+
+
+if __name__ == "__main__":
+    print(measure(Job.model_validate_json(sys.argv[1]), sys.argv[2]).model_dump_json())
