@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check docs
+
+demo: .venv/.installed
+	$(BIN)/collab ask -m smollm2-360m --method collab -v "Which planet is closest to the Sun?"
+
+test: .venv/.installed
+	$(BIN)/pytest
+
+check: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.installed
+	$(BIN)/python docs/write_commands.py
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "collab needs Python 3.11 or later")'
+	$(PYTHON) -m venv .venv
+	@echo "Installing. The first time, llama.cpp compiles for several minutes."
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_COMMON=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --quiet -e '.[dev]'
+	touch $@

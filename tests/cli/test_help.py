@@ -1,0 +1,36 @@
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+WRITER = runpy.run_path(str(ROOT / "docs/write_commands.py"))
+
+
+def test_the_command_reference_is_current():
+    assert WRITER["PAGE"].read_text(encoding="utf-8") == WRITER["page"](), "run `make docs`"
+
+
+def test_every_help_has_an_example():
+    for context in WRITER["contexts"]():
+        assert re.search(r"Examples?:\n.*collab ", context.get_help()), context.command_path
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "collab_cli", "--help"]
+    loaded = set(re.findall(r"\| +(\w+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr))
+    assert loaded & {"click", "llama_cpp", "numpy", "pydantic", "scipy", "datasets", "huggingface_hub"} == {"click"}
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def test_links_between_pages_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_doctor_shows_the_build_and_where_models_go(collab):
+    facts = collab("doctor", "--json")
+    assert ("CPU" in facts["build"], Path(facts["model_folder"]).name) == (True, "models")

@@ -1,0 +1,35 @@
+"""SmolLM2-360M, which is downloaded and converted on the first run. Skipped where that cannot be done."""
+
+import pytest
+
+from collab_cli import Collab, CollabError
+from collab_cli.models import resolve
+
+
+@pytest.fixture(scope="module")
+def smollm2():
+    """Made before each test gets its own COLLAB_HOME, so the user's copy of the model is used."""
+    try:
+        file = resolve("smollm2-360m", print)
+    except CollabError as error:
+        pytest.skip(f"smollm2-360m is not available: {error}")
+    with Collab(file.path, threads=1) as model:
+        yield model
+
+
+@pytest.mark.parametrize(
+    ("question", "method", "answer"),
+    [
+        ("What is the capital of France?", "origin", "Paris"),
+        ("Which planet is closest to the Sun?", "collab", "Mercury"),
+        ("Who wrote Romeo and Juliet?", "auto", "William Shakespeare"),
+    ],
+)
+def test_easy_facts(smollm2, question, method, answer):
+    given = smollm2.ask(question, method=method)
+    assert (given.answer, given.confidence > 0.2) == (answer, True)
+    assert len(given.wordings) > 1 or method != "collab"
+
+
+def test_a_vote_on_an_easy_sum(smollm2):
+    assert smollm2.ask("What is 12 + 7?", method="sc", samples=3, max_tokens=60).answer == "19"
