@@ -22,5 +22,5 @@ docs: .venv/.installed
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "collab needs Python 3.11 or later")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing. The first time, llama.cpp compiles for several minutes."
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF -DLLAMA_BUILD_COMMON=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --quiet -e '.[dev]'
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --quiet -e '.[dev]'
 	touch $@

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from collab_cli.data.question import Question
@@ -29,7 +29,7 @@ class Job:
     plan: Plan
 
     def manifest(self, methods: Sequence[str], experiment: Experiment = "eval") -> Manifest:
-        settings = self.kit.settings.model_dump(mode="json") | vars(self.kit.sampling)
+        settings = self.kit.settings.model_dump(mode="json") | asdict(self.kit.sampling)
         return Manifest(
             experiment=experiment,
             models=[Source(name=file.name, sha256=file.sha256()) for file in self.engine.files],
