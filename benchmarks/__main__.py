@@ -1,6 +1,7 @@
 """Runs the sides that the chosen rows need, each once a round."""
 
 import json
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -33,7 +34,7 @@ def _size(name: str, default: int, text: str) -> Callable[[Callable[..., Any]], 
 @click.option("--server", type=_PATH, help="llama-server, built from the same llama.cpp source.")
 @click.option("--random-model", type=_PATH, help="From python -m benchmarks.random_model.")
 @click.option("--votes-from", type=_PATH, multiple=True, help="Runs of sc with --stop none, for agreement.")
-@click.option("--json", "target", type=click.File("w", lazy=False), help="Also write every figure here.")
+@click.option("--json", "target", type=click.File("w"), help="Also write every figure here.")
 @click.option("--seed", default=0, metavar="N", help="Of the first round.")
 @_size("--repeats", 3, "Rounds, each with other questions.")
 @_size("--questions", 8, "MMLU questions a round.")
@@ -67,9 +68,8 @@ def main(rows: Sequence[str], target: Any, **flags: Any) -> None:
                 votes = (stored or replay(folders, options.samples)) if "agreement" in rows else None
                 found = results(options, rows, rounds, votes)
         except CollabError as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, InputError) else 1
-            raise failure from None
+            _say(f"Error: {error}")
+            sys.exit(2 if isinstance(error, InputError) else 1)
         finally:
             # Whole rounds are worth having after a failure or Ctrl-C too.
             if found:
