@@ -35,7 +35,6 @@ def _study_flags(*own: Flag) -> Flag:
             help="Draw a question's sets from this many wordings, itself included; fewer is faster.  "
             "[default: all of the data's; 10 from the model]",
         ),
-        _count("--sets", text="Sets to draw for each question.", within=(1, 100), default=5),
         *own,
         model_flags,
         answer_flags,
@@ -43,8 +42,14 @@ def _study_flags(*own: Flag) -> Flag:
     )
 
 
-_paraphrases = _count("-k", "--paraphrases", text="Most paraphrases to add.", within=(1, 31), default=8)
-_set_size = _count("--set-size", text="Wordings in a set.", within=(2, 32), default=5)
+_orders = flags(
+    _count("-k", "--paraphrases", text="Most paraphrases to add.", within=(1, 31), default=8),
+    _count("--orders", text="Random orders in which to add them.", within=(1, 100), default=5),
+)
+_sets = flags(
+    _count("--set-size", text="Wordings in a set.", within=(2, 32), default=5),
+    _count("--sets", text="Sets to draw for each question.", within=(1, 100), default=5),
+)
 _measures = flags(
     click.option(
         "--parser", metavar="NAME", default="en_core_web_sm", show_default=True, help="spaCy model."
@@ -73,7 +78,7 @@ def command() -> None:
 
 
 @command.command()
-@_study_flags(_paraphrases)
+@_study_flags(_orders)
 def quantity(**given: Any) -> None:
     """Accuracy as paraphrases join the question, one by one.
 
@@ -85,7 +90,7 @@ def quantity(**given: Any) -> None:
 
 
 @command.command()
-@_study_flags(_set_size)
+@_study_flags(_sets)
 def quality(**given: Any) -> None:
     """Accuracy by how many wordings of a set are right alone.
 
@@ -97,7 +102,7 @@ def quality(**given: Any) -> None:
 
 
 @command.command()
-@_study_flags(_set_size, _measures)
+@_study_flags(_sets, _measures)
 def diversity(**given: Any) -> None:
     """Accuracy by how much the wordings of a set differ.
 
@@ -112,7 +117,7 @@ def diversity(**given: Any) -> None:
 
 
 @command.command("all")
-@_study_flags(_paraphrases, _set_size, _measures)
+@_study_flags(_orders, _sets, _measures)
 def combined(**given: Any) -> None:
     """All three studies in one run, which shares their work.
 

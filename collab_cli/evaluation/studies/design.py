@@ -18,13 +18,14 @@ MODEL_WORDINGS = 10
 class Design:
     """Each field is the flag of the same name."""
 
-    sets: int
     wordings: int | None = None
     """The size of the pool, the original included. None takes all that the data has."""
     paraphrases: int | None = None
-    """The most that are added to the original. None leaves quantity out."""
+    """The most that are added to the original. None, here and in the next, leaves quantity out."""
+    orders: int | None = None
     set_size: int | None = None
-    """None leaves quality and diversity out."""
+    """None, here and in the next, leaves quality and diversity out."""
+    sets: int | None = None
 
     def __post_init__(self) -> None:
         if self.wordings and self.wordings < self.fewest_wordings:

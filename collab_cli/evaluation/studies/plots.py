@@ -55,4 +55,5 @@ def _diversity(measure: str, quintiles: list[Quintile], axes: "Axes") -> None:
     axes.plot(list(found), alone, color=COLOURS[1], linestyle="--", marker="s", label="the wordings alone")
     _fused(axes, found)
     axes.set_xticks(list(found), ["{}\n{:.3g} to {:.3g}".format(q.quintile, *q.range) for q in quintiles])
+    axes.tick_params("x", labelsize=8)
     axes.set(xlabel=f"quintile of mean {UNITS[measure]}", xlim=(0.5, QUINTILES + 0.5))

@@ -28,9 +28,9 @@ def study(case: Case, design: Design, measure: Measure | None = None) -> Task[Re
     found = yield from _pool(case, design)
     trial = Trial(wordings=found.wordings, rejected=found.rejected)
     pool = len(trial.wordings)
-    if design.paraphrases:
-        trial.orders = draw_orders(pool, design.sets, design.paraphrases, case.seed("orders"))
-    if design.set_size:
+    if design.orders and design.paraphrases:
+        trial.orders = draw_orders(pool, design.orders, design.paraphrases, case.seed("orders"))
+    if design.sets and design.set_size:
         trial.sets = draw_sets(pool, design.sets, design.set_size, case.seed("sets"))
     if measure and trial.sets:
         trial.diversity = measure(trial.wordings, trial.sets)
