@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
+from collab_cli.methods.auto import auto
 from collab_cli.methods.case import Case
 from collab_cli.methods.consistency import cot, direct, sc
 from collab_cli.methods.ensemble import collab, origin, paraavg
@@ -15,6 +16,7 @@ _METHODS: dict[str, Callable[[Case], Task[Outcome]]] = {
     "paraavg": paraavg,
     "collab": collab,
     "origin": origin,
+    "auto": auto,
     "direct": direct,
     "cot": cot,
 }
