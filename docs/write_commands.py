@@ -24,7 +24,9 @@ _COLLAB_COMPLETE=fish_source collab | source     # ~/.config/fish/config.fish
 """
 
 
-def contexts(command: click.Command = main, name: str = "collab", parent: click.Context | None = None) -> Iterator[click.Context]:
+def contexts(
+    command: click.Command = main, name: str = "collab", parent: click.Context | None = None
+) -> Iterator[click.Context]:
     context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
     yield context
     if isinstance(command, click.Group):

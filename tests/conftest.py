@@ -22,4 +22,6 @@ def random_gguf(tmp_path_factory):
 def scripted(tmp_path_factory):
     from tiny import scripted_model
 
-    return lambda script, **more: scripted_model(tmp_path_factory.mktemp("gguf") / "scripted.gguf", script, **more)
+    return lambda script, **more: scripted_model(
+        tmp_path_factory.mktemp("gguf") / "scripted.gguf", script, **more
+    )

@@ -31,7 +31,9 @@ def _bytes(piece):
 
 def _pieces(extra):
     """Single bytes, then a blank line, then pieces that only the model can write."""
-    return list(dict.fromkeys([*(bytes([b]) for b in range(256)), b"\n\n", *map(_bytes, [*_SPECIAL, *extra])]))
+    return list(
+        dict.fromkeys([*(bytes([b]) for b in range(256)), b"\n\n", *map(_bytes, [*_SPECIAL, *extra])])
+    )
 
 
 def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, hidden=32, template=TEMPLATE):
@@ -64,7 +66,9 @@ def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, 
     }
     shapes |= {f"blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
     for name, shape in shapes.items():
-        writer.add_tensor(f"{name}.weight", np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape))
+        writer.add_tensor(
+            f"{name}.weight", np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape)
+        )
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -77,7 +81,9 @@ def random_model(path, seed=0, extra=()):
     random = np.random.default_rng(seed)
 
     def tensor(name, shape):
-        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[1] ** 0.5).astype(np.float32)
+        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[1] ** 0.5).astype(
+            np.float32
+        )
 
     return write(path, _pieces(extra), tensor, width=64, layers=2, hidden=64)
 

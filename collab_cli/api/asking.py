@@ -54,7 +54,8 @@ class Asking:
         settings = make_settings(**flags)
         checks = {
             f'--method: there is no "{method}"; choose from {", ".join(METHODS)}.': method not in METHODS,
-            f"-p gives wordings to fuse, which --method {method} does not do.": wordings and method != "collab",
+            f"-p gives wordings to fuse, which --method {method} does not do.": wordings
+            and method != "collab",
             f"-p: give at most {MAX_PARAPHRASES} wordings.": len(wordings) > MAX_PARAPHRASES,
             f"--choice: give 2 to {_MAX_CHOICES} options.": len(choices) == 1 or len(choices) > _MAX_CHOICES,
             "Give choices and wordings as lists.": isinstance(choices, str) or isinstance(wordings, str),
@@ -62,12 +63,15 @@ class Asking:
             and (choices or kind not in ("text", "number")),
             "--samples: give one number.": len(settings.samples) > 1,
             "--min-confidence: give a number from 0 to 1.": not 0 <= (min_confidence or 0) <= 1,
-            "--min-confidence: one chain has no confidence; use --method sc.": min_confidence and method == "cot",
+            "--min-confidence: one chain has no confidence; use --method sc.": min_confidence
+            and method == "cot",
         }
         for message in filter(checks.get, checks):
             raise InputError(message)
         options = tuple(_checked(choice, "An option") for choice in choices)
-        return cls(method, settings, options, tuple(_checked(w, "A wording") for w in wordings), kind, min_confidence)
+        return cls(
+            method, settings, options, tuple(_checked(w, "A wording") for w in wordings), kind, min_confidence
+        )
 
     def question(self, text: str) -> Question:
         text = _checked(text, "The question")
@@ -79,7 +83,9 @@ class Asking:
         [outcomes] = engine.run([run_methods(case, [self.method])], store_prefixes=True)
         outcome, usage = outcomes[self.method], stopwatch.lap()
         work = outcome.work
-        verdict = judge(self.method, outcome.route, work.outputs, question.kind, self.choices, self.settings.pool)
+        verdict = judge(
+            self.method, outcome.route, work.outputs, question.kind, self.choices, self.settings.pool
+        )
         abstained = (verdict.confidence or 0) < (self.min_confidence or 0)
         answer = Answer(
             question=question.question,
@@ -87,7 +93,9 @@ class Asking:
             confidence=verdict.confidence,
             p_correct=self._p_correct(engine, case.kit, question.kind, verdict.confidence, notify),
             abstained=abstained,
-            candidates=list(verdict.votes or dict.fromkeys(filter(None, [verdict.prediction, *work.candidates]))),
+            candidates=list(
+                verdict.votes or dict.fromkeys(filter(None, [verdict.prediction, *work.candidates]))
+            ),
             method=self.method,
             route=outcome.route,
             model=engine.name,

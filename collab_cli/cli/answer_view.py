@@ -113,7 +113,9 @@ def _show_work(answer: Answer) -> None:
             console.print(printable(f"Thought: {output.thought}"), style="dim italic")
         if output.text != answer.answer or len(answer.outputs) > 1:
             console.rule(f"output {number}" + " (cut off)" * (output.finish == "length"), style="dim")
-            console.print(printable(output.text + (f"\n(asked again) {output.forced}" if output.forced else "")))
+            console.print(
+                printable(output.text + (f"\n(asked again) {output.forced}" if output.forced else ""))
+            )
     if len(answer.candidates) > 1 and not answer.votes:
         console.print(printable("Candidates: " + "; ".join(answer.candidates)))
     console.print()
@@ -124,7 +126,11 @@ def _show_steps(completion: Completion, vocabulary: Vocabulary) -> None:
     from rich.table import Table
 
     def shown(token: int) -> str:
-        return "(end)" if vocabulary.ends_generation(token) else repr(vocabulary.text(token))[1:-1].strip() or "·"
+        return (
+            "(end)"
+            if vocabulary.ends_generation(token)
+            else repr(vocabulary.text(token))[1:-1].strip() or "·"
+        )
 
     table = Table("token", "p", box=None, pad_edge=False, header_style="dim")
     for number in range(len(completion.request.prompts)):

@@ -31,7 +31,9 @@ def command(as_json: bool) -> None:
         "build": devices.build_features(),
         "threads": str(default_threads()),
         "memory": f"{free_memory() / GIB:.1f} GiB free",
-        "GPU": "; ".join(f"{gpu.description}, {gpu.free / GIB:.1f} of {gpu.total / GIB:.1f} GiB free" for gpu in gpus)
+        "GPU": "; ".join(
+            f"{gpu.description}, {gpu.free / GIB:.1f} of {gpu.total / GIB:.1f} GiB free" for gpu in gpus
+        )
         or "none that this build can use",
         "models": ", ".join(file.name for file in installed()) or "none yet; see `collab models list`",
         "model folder": str(paths.models_dir()),
@@ -44,7 +46,12 @@ def command(as_json: bool) -> None:
     for name, fact in facts.items():
         click.echo(f"{name:16}{printable(fact)}")
     if not gpus:
-        click.echo("\nThis computer has an NVIDIA driver, but collab runs on the CPU." * bool(shutil.which("nvidia-smi")))
+        click.echo(
+            "\nThis computer has an NVIDIA driver, but collab runs on the CPU."
+            * bool(shutil.which("nvidia-smi"))
+        )
         for hardware, backend in (("NVIDIA", "CUDA"), ("AMD or Intel", "VULKAN")):
-            click.echo(f"For an {hardware} GPU:\n  {_REBUILD.format(f'-DGGML_{backend}=on', library.version())}")
+            click.echo(
+                f"For an {hardware} GPU:\n  {_REBUILD.format(f'-DGGML_{backend}=on', library.version())}"
+            )
         click.echo("On Apple silicon the usual install has Metal; check that Python is an arm64 build.")

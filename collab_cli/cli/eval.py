@@ -28,7 +28,12 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     "[default: origin,collab,auto; for choices and numbers direct,cot,sc]",
 )
 @click.option(
-    "-n", "--samples", metavar="N,N,...", multiple=True, callback=_listed, help="Chains to vote over.  [default: 5]"
+    "-n",
+    "--samples",
+    metavar="N,N,...",
+    multiple=True,
+    callback=_listed,
+    help="Chains to vote over.  [default: 5]",
 )
 @click.option("--paraphrases-from", type=click.Choice(["model", "data"]), help="[default: model]")
 @click.option("--baseline", metavar="METHOD", help="Compare every method with this one.")

@@ -50,7 +50,9 @@ model_flags = flags(
     _count("--threads", text="CPU threads.  [default: physical cores]"),
     _count("--gpu-layers", text="Most layers to put on the GPU.  [default: all that fit]"),
     _count("--ctx", text="Tokens of cache.  [default: as needed]"),
-    _one_of("--contexts", "shared separate", "One llama.cpp context, or one for each wording.", default="shared"),
+    _one_of(
+        "--contexts", "shared separate", "One llama.cpp context, or one for each wording.", default="shared"
+    ),
     click.option("--prompts", type=click.Path(path_type=Path), metavar="DIR", help="Your own prompt files."),
 )
 

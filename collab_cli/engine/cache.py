@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
-from collab_cli.llama.context import Context, Entry, Logits, Meter
 from collab_cli.llama import Tokens
+from collab_cli.llama.context import Context, Entry, Logits, Meter
 
 
 class CacheFullError(Exception):
@@ -87,7 +87,11 @@ class SequenceCache:
         source: Tokens = ()
         kept = 0
         for held in self._held:
-            if kept < min(len(held), len(known)) and held[kept] == known[kept] and held[:kept] == known[:kept]:
+            if (
+                kept < min(len(held), len(known))
+                and held[kept] == known[kept]
+                and held[:kept] == known[:kept]
+            ):
                 length = kept + shared_length(held[kept:], known[kept:])
                 if self._rewinds or length == len(held):
                     source, kept = held, length

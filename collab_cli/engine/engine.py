@@ -78,7 +78,11 @@ class Engine:
         """
         hardware = self.hardware
         threads = hardware.threads or default_threads()
-        stores = [self._store(*pair, threads) for pair in zip(self.files, self._models, strict=True) if store_prefixes]
+        stores = [
+            self._store(*pair, threads)
+            for pair in zip(self.files, self._models, strict=True)
+            if store_prefixes
+        ]
         resources = Resources(self._models, threads, hardware.ctx, hardware.contexts == "separate", stores)
         pool = ContextPool(resources, self.meter)
         self._pools.add(pool)

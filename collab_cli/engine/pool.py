@@ -58,7 +58,9 @@ class ContextPool:
             needed = max(_prompt_cells(group) + least * len(group) for group in groups)
             remedy = "raise --ctx" if cells == self._resources.cells else "no more fits in free memory"
             raise TooLongError(f"The prompts need a context of {needed} tokens and it has {cells}; {remedy}.")
-        return min(room, trained - longest, len(request.given) or request.max_tokens + request.thought_tokens + 32)
+        return min(
+            room, trained - longest, len(request.given) or request.max_tokens + request.thought_tokens + 32
+        )
 
     def admits(self, samples: Sequence[Sample], growth: int) -> bool:
         """Whether the samples fit together if each grows by `growth` more tokens."""

@@ -9,8 +9,8 @@ from collab_cli.engine.fusion import fuse, softmax
 from collab_cli.engine.request import Completion, Finish, Request, Step
 from collab_cli.engine.sampling import choose
 from collab_cli.engine.transcript import CLOSE, Transcript
-from collab_cli.llama.context import Logits
 from collab_cli.llama import Tokens
+from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
 CLOSING = f"\n{CLOSE}\n\n"
@@ -54,7 +54,14 @@ class Sample:
         assert self.finish
         text, thought = self._transcript.answer.rstrip(), self._transcript.thought.strip()
         return Completion(
-            self.request, text, self.finish, self.tokens, thought, self._steps, self._stop_step, self._computed
+            self.request,
+            text,
+            self.finish,
+            self.tokens,
+            thought,
+            self._steps,
+            self._stop_step,
+            self._computed,
         )
 
     def _choose(self, rows: Sequence[Logits]) -> int:

@@ -67,7 +67,9 @@ class Template:
 
     def _as_text(self, text: str) -> str:
         vocabulary = self._vocabulary
-        special = {vocabulary.text(token) for token in set(self._encode(text)) if vocabulary.is_special(token)}
+        special = {
+            vocabulary.text(token) for token in set(self._encode(text)) if vocabulary.is_special(token)
+        }
         cut = text
         for spelling in special:
             if len(spelling.strip()) > 1:
@@ -103,7 +105,9 @@ class Template:
                 eos_token=self._vocabulary.text(self._vocabulary.eos),
             )
         except (TemplateError, TypeError) as error:
-            raise InputError(f"The model's chat template failed ({error}); pass --style completion.") from error
+            raise InputError(
+                f"The model's chat template failed ({error}); pass --style completion."
+            ) from error
 
     @cached_property
     def _compiled(self) -> "jinja2.Template":
@@ -119,4 +123,6 @@ class Template:
         sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, ensure_ascii=False)
         # A template that prints today's date would make a seed repeat only for a day.
         date = datetime(2025, 1, 1)
-        return sandbox.from_string(self._source or "", {"raise_exception": refuse, "strftime_now": date.strftime})
+        return sandbox.from_string(
+            self._source or "", {"raise_exception": refuse, "strftime_now": date.strftime}
+        )

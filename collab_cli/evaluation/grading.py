@@ -37,7 +37,9 @@ def graded_record(question: Question, outcomes: Mapping[str, Outcome], pool: boo
     for outcome in sorted(outcomes.values(), key=lambda outcome: len(outcome.work.outputs)):
         record.work[outcome.key] = outcome.work
     for name, outcome in outcomes.items():
-        part = _Part(work=outcome.key, used=len(outcome.work.outputs), tokens=outcome.tokens, route=outcome.route)
+        part = _Part(
+            work=outcome.key, used=len(outcome.work.outputs), tokens=outcome.tokens, route=outcome.route
+        )
         record.results[name] = _result(record, name, part, pool)
     return record
 

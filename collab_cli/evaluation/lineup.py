@@ -23,8 +23,14 @@ def line_up(
     mostly_text = 2 * sum(question.kind == "text" for question in questions) > len(questions)
     methods = methods or (_FOR_TEXT if mostly_text else _FOR_REASONING)
     if settings.paraphrases_from == "data" and not any(question.paraphrases for question in questions):
-        raise InputError(f"{scope.data} has no paraphrases; pass --paraphrases-column, or drop --paraphrases-from.")
-    if _has_chains(methods) and scope.shots and not any(shot.rationale for shot in plan.shots_for(questions[0]) or ()):
+        raise InputError(
+            f"{scope.data} has no paraphrases; pass --paraphrases-column, or drop --paraphrases-from."
+        )
+    if (
+        _has_chains(methods)
+        and scope.shots
+        and not any(shot.rationale for shot in plan.shots_for(questions[0]) or ())
+    ):
         notify("The examples have no worked solutions, so chains of thought get none.")
     return plan, result_names(methods, settings)
 

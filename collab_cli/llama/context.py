@@ -99,7 +99,9 @@ class Context:
 
     def restore(self, sequence: int, state: NDArray[np.uint8]) -> bool:
         with self._meter.backend():
-            return bool(llama_cpp.llama_state_seq_set_data(self._handle, _address(state), state.size, sequence))
+            return bool(
+                llama_cpp.llama_state_seq_set_data(self._handle, _address(state), state.size, sequence)
+            )
 
     def close(self) -> None:
         with self._meter.backend():
@@ -124,7 +126,9 @@ class Context:
                 raise CollabError(f"llama.cpp refused token {entry.token} (code {index}).")
             for sequence in entry.sequences[1:]:
                 llama_cpp.llama_batch_ext_add_seq(self._batch, index, sequence)
-            llama_cpp.llama_batch_ext_set_pos(self._batch, index, ctypes.byref(ctypes.c_int32(entry.position)))
+            llama_cpp.llama_batch_ext_set_pos(
+                self._batch, index, ctypes.byref(ctypes.c_int32(entry.position))
+            )
             if entry.output:
                 llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
 

@@ -31,7 +31,9 @@ class Model:
             self._load_on_gpu(gpu_layers, notify)
         else:
             if gpu_layers:
-                notify("This build of llama.cpp has no GPU, so the model runs on the CPU; see `collab doctor`.")
+                notify(
+                    "This build of llama.cpp has no GPU, so the model runs on the CPU; see `collab doctor`."
+                )
             self._load(0)
         if self._handle is None:
             raise InputError(
@@ -108,7 +110,9 @@ class Model:
                 break
             layers = layers * 7 // 8
         if self._handle is not None and layers < wanted:
-            notify(f"Only {layers} of {self._layers} layers fit in the GPU's free memory; the rest use the CPU.")
+            notify(
+                f"Only {layers} of {self._layers} layers fit in the GPU's free memory; the rest use the CPU."
+            )
 
     def _bytes_per_cell(self) -> int:
         heads = max(1, llama_cpp.llama_model_n_head(self._handle))

@@ -7,6 +7,7 @@ from collab_cli.methods.arithmetic import is_arithmetic
 from collab_cli.methods.case import Case
 from collab_cli.methods.consistency import sc
 from collab_cli.methods.ensemble import origin
+from collab_cli.methods.recall import recall
 from collab_cli.methods.rotation import rotate
 from collab_cli.methods.verdict import VOTING_ROUTE
 from collab_cli.methods.work import Outcome
@@ -24,4 +25,4 @@ def auto(case: Case) -> Task[Outcome]:
         return replace((yield from case.once(origin)), route="thinking")
     if question.choices:
         return (yield from rotate(case, _ROTATIONS[settings.effort]))
-    return replace((yield from case.once(origin)), route="sure")
+    return (yield from recall(case))

@@ -48,13 +48,19 @@ def sc(case: Case, samples: int, rule: str) -> Task[Outcome]:
     ):
         end = len(predictions) + wave
         if end > len(draws):
-            case.on_stage(f"Reasoning ({len(draws) + 1} to {end} of {samples})" if samples > 1 else "Reasoning")
+            case.on_stage(
+                f"Reasoning ({len(draws) + 1} to {end} of {samples})" if samples > 1 else "Reasoning"
+            )
             request = replace(
-                chain_request(case), samples=range(len(draws), end), on_text=case.on_text if samples == 1 else None
+                chain_request(case),
+                samples=range(len(draws), end),
+                on_text=case.on_text if samples == 1 else None,
             )
             draws += yield from _draw(case, request, chain=True)
         fresh = draws[len(predictions) : end]
-        predictions += [read_output(draw.output, question.kind, question.choices, chain=True) for draw in fresh]
+        predictions += [
+            read_output(draw.output, question.kind, question.choices, chain=True) for draw in fresh
+        ]
     used = draws[: len(predictions)]
     work = Work(outputs=[draw.output for draw in used])
     return Outcome("chains", work, [completion for draw in used for completion in draw.spent])
@@ -120,7 +126,11 @@ def _force(case: Case, draws: Sequence[_Draw]) -> Task[None]:
 def _forcing(case: Case, unread: Completion) -> Request:
     kit, choices = case.kit, case.question.choices
     # The tokens of a text that met a stop string hold that string too.
-    written = kit.template.encode(f" {unread.text}") if unread.request.stop and not unread.thought else unread.tokens
+    written = (
+        kit.template.encode(f" {unread.text}")
+        if unread.request.stop and not unread.thought
+        else unread.tokens
+    )
     lead, letters = kit.letters(len(choices)) if choices else ((), ())
     prompt = unread.request.prompts[0].extended(written + kit.template.encode(_CUE) + lead)
     return Request([prompt], 1 if choices else _FORCED_TOKENS, stop=("\n",), allowed=letters, scored=False)

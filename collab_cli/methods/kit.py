@@ -44,11 +44,17 @@ class Kit:
         think: bool = False,
     ) -> Prompt:
         """The instruction of the prompt file `name`, the examples, and `text`. Labels are for plain text."""
-        instruction = self.prompts[name].instruction
         if self.chats(examples):
-            return self.template.chat(instruction, examples, text, think)
-        asks, replies = labels
-        blocks = [instruction, *(f"{asks} {asked}\n{replies} {reply}" for asked, reply in examples), asks]
+            return self.template.chat(self.prompts[name].instruction, examples, text, think)
+        return self.plain(name, text, labels, examples)
+
+    def plain(
+        self, name: str, text: str, labels: tuple[str, str], examples: Examples | None = None
+    ) -> Prompt:
+        """The same as text to continue, by default with the file's own examples."""
+        file, (asks, replies) = self.prompts[name], labels
+        shown = file.examples if examples is None else examples
+        blocks = [file.instruction, *(f"{asks} {asked}\n{replies} {reply}" for asked, reply in shown), asks]
         return self.template.completion("\n\n".join(filter(None, blocks)), f" {text}\n{replies}")
 
     def letters(self, count: int) -> tuple[Tokens, Tokens]:

@@ -61,7 +61,9 @@ def _may_open_with_name(sentence: str) -> bool:
 
 def topic(text: str) -> set[str]:
     """What carries the meaning where no capitals mark the names: ideographs, or longer words."""
-    return {word for word in words(text) if _IDEOGRAPH.match(word) or (len(word) > 3 and word not in _OPENERS)}
+    return {
+        word for word in words(text) if _IDEOGRAPH.match(word) or (len(word) > 3 and word not in _OPENERS)
+    }
 
 
 def negated(text: str) -> bool:
@@ -74,8 +76,12 @@ def asks_for(text: str) -> set[str]:
 
 def is_question(text: str) -> bool:
     """It has a question mark or particle, or opens like a question or a request."""
-    opening = r"\W*(?:wh(?:at|ich|om?|ose|en|ere|y)|how|name|tell|give|list|state|identify|please|nommez|citez)\b"
-    return bool(re.search(r"[?؟]|(?:か|ください|吗|呢)。?$", plain(text)) or re.match(opening, text.casefold()))
+    opening = (
+        r"\W*(?:wh(?:at|ich|om?|ose|en|ere|y)|how|name|tell|give|list|state|identify|please|nommez|citez)\b"
+    )
+    return bool(
+        re.search(r"[?؟]|(?:か|ください|吗|呢)。?$", plain(text)) or re.match(opening, text.casefold())
+    )
 
 
 def scripts(text: str) -> set[str]:

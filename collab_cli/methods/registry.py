@@ -27,7 +27,9 @@ def result_names(methods: Sequence[str], settings: Settings) -> list[str]:
     names = []
     for method in dict.fromkeys(methods):
         if method != "sc" and method not in _METHODS:
-            raise InputError(f'--method: there is no "{method}"; choose from {", ".join(sorted(["sc", *_METHODS]))}.')
+            raise InputError(
+                f'--method: there is no "{method}"; choose from {", ".join(sorted(["sc", *_METHODS]))}.'
+            )
         several = method == "sc" and len(settings.samples) > 1
         names += [f"sc@{count}" for count in settings.samples] if several else [method]
     return names

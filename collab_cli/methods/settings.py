@@ -31,7 +31,9 @@ class Settings(BaseModel):
     paraphrase_top_p: Share = 0.95
     filters: bool = True
     fusion: Literal["logit", "prob"] = "logit"
-    samples: tuple[Annotated[int, Field(ge=1, le=MAX_SAMPLES)], ...] = Field(default=(5,), min_length=1, max_length=20)
+    samples: tuple[Annotated[int, Field(ge=1, le=MAX_SAMPLES)], ...] = Field(
+        default=(5,), min_length=1, max_length=20
+    )
     temperature: Temperature | None = None
     """None, here and in the next two, takes the model's advice."""
     top_p: Share | None = None
@@ -55,7 +57,13 @@ class Settings(BaseModel):
 _NO_ADDITIONS = {"filters": False, "force_answer": False, "pool": False, "stop": "none"}
 _PRESETS: dict[str, dict[str, Any]] = {
     "self-collab": {"paraphrases": 2, "attempts": 16, "paraphrase_temperature": 1.5, **_NO_ADDITIONS},
-    "self-consistency": {"samples": (3, 5, 20), "temperature": 0.7, "top_p": 0.9, "top_k": 0, **_NO_ADDITIONS},
+    "self-consistency": {
+        "samples": (3, 5, 20),
+        "temperature": 0.7,
+        "top_p": 0.9,
+        "top_k": 0,
+        **_NO_ADDITIONS,
+    },
 }
 
 

@@ -54,4 +54,6 @@ def short_request(case: Case, prompts: Sequence[Prompt]) -> Request:
     if not case.question.choices or case.kit.settings.think:
         return request
     lead, letters = case.kit.letters(len(case.question.choices))
-    return replace(request, prompts=[prompt.extended(lead) for prompt in prompts], allowed=letters, max_tokens=1)
+    return replace(
+        request, prompts=[prompt.extended(lead) for prompt in prompts], allowed=letters, max_tokens=1
+    )

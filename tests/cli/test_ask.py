@@ -20,7 +20,10 @@ def test_stdout_holds_the_answer_alone(collab, scripted):
 
 def test_json_keeps_its_contract(collab, scripted):
     answer = collab("ask", QUESTION, "-m", scripted(OSLO), "-p", "Norway's capital?", "--json")
-    assert answer["wordings"] == [{"text": QUESTION, "weight": 0.5}, {"text": "Norway's capital?", "weight": 0.5}]
+    assert answer["wordings"] == [
+        {"text": QUESTION, "weight": 0.5},
+        {"text": "Norway's capital?", "weight": 0.5},
+    ]
     expected = {"question": QUESTION, "answer": "Oslo", "method": "collab", "rejected": [], "votes": {}}
     assert expected.items() <= answer.items()
     assert (answer["confidence"], answer["p_correct"]) == (pytest.approx(0.8, abs=0.01), None)
@@ -31,7 +34,10 @@ def test_json_keeps_its_contract(collab, scripted):
 
 def test_the_question_may_come_from_stdin_as_an_editor_saves_it(collab, scripted):
     typed = f"\ufeff{QUESTION}\r\n".encode()
-    assert collab("ask", "-m", scripted(OSLO), "--method", "origin", "--json", stdin=typed)["question"] == QUESTION
+    assert (
+        collab("ask", "-m", scripted(OSLO), "--method", "origin", "--json", stdin=typed)["question"]
+        == QUESTION
+    )
 
 
 def test_paraphrases_are_filtered_within_the_attempts(collab, scripted):
@@ -77,25 +83,34 @@ def test_a_chain_without_an_answer_is_asked_for_one(collab, scripted):
 @pytest.mark.parametrize("method", ["origin", "direct", "cot", "sc"])
 def test_a_choice_question_gets_a_letter(collab, scripted, method):
     model = scripted(MUMBLER | {"s": END})
-    assert collab("ask", "Pick", "--choice", "p", "--choice", "q", "-m", model, "--method", method).stdout == "B\n"
+    assert (
+        collab("ask", "Pick", "--choice", "p", "--choice", "q", "-m", model, "--method", method).stdout
+        == "B\n"
+    )
 
 
 def test_few_valid_votes_do_not_look_like_certainty(collab, scripted):
     model = scripted({"\n\n": {"The answer is 7.": 0.2, "Hard to say.": 0.8}})
-    shown = collab("ask", "What is 3 + 4?", "-m", model, "-n", 20, "--temperature", 1, "--no-force-answer", "-v").stderr
+    shown = collab(
+        "ask", "What is 3 + 4?", "-m", model, "-n", 20, "--temperature", 1, "--no-force-answer", "-v"
+    ).stderr
     assert "(unparsed)" in shown
     assert "of 20 samples voted" in shown
 
 
 @pytest.mark.parametrize("method", ["auto", "origin", "collab", "sc"])
 def test_thoughts_stay_out_of_the_answer(collab, scripted, method):
-    model = scripted({"\n": "<think>", "<think>": "Bergen?", "Bergen?": "</think>", "</think>": "Answer: Oslo"})
+    model = scripted(
+        {"\n": "<think>", "<think>": "Bergen?", "Bergen?": "</think>", "</think>": "Answer: Oslo"}
+    )
     answer = collab("ask", QUESTION, "-m", model, "--method", method, "--think", "--json")
     assert (answer["answer"], answer["outputs"][0]["thought"]) == ("Oslo", "Bergen?")
 
 
 def test_markup_and_escapes_stay_text(collab, scripted):
-    shown = collab("ask", "[/bold] \x1b[2J?", "-m", scripted({":": " [/red]x"}), "-p", "[link=a]b", "-v").stderr
+    shown = collab(
+        "ask", "[/bold] \x1b[2J?", "-m", scripted({":": " [/red]x"}), "-p", "[link=a]b", "-v"
+    ).stderr
     assert all(text in shown for text in ("[/bold] \\x1b[2J?", "[link=a]b", "[/red]x"))
 
 
@@ -110,7 +125,15 @@ def test_p_correct_comes_only_from_a_matching_calibration(collab, scripted):
     model = scripted(VOTERS)
     curve = calibration.Curve(slope=0, intercept=0, margin=0.1)
     settings = {"samples": [3], "think": False, "fusion": "logit", "effort": "normal"}
-    fit = {"method": "sc", "kind": "number", "settings": settings, "data": "d", "n": 9, "curve": curve, "ece": 0}
+    fit = {
+        "method": "sc",
+        "kind": "number",
+        "settings": settings,
+        "data": "d",
+        "n": 9,
+        "curve": curve,
+        "ece": 0,
+    }
     calibration.store(calibration.Calibration(models=[resolve(model, print).sha256()], **fit))
     command = ("ask", "What is 3 + 4?", "-m", model, "--json", "-n")
     assert (collab(*command, 3)["p_correct"], collab(*command, 4)["p_correct"]) == (0.5, None)
@@ -162,7 +185,9 @@ def test_a_model_too_large_for_memory_is_refused(collab, random_gguf, monkeypatc
 
 def test_the_python_api(scripted):
     with Collab(Path(scripted(OSLO)), threads=1) as model:
-        assert str(model.ask(QUESTION)) == model.ask(QUESTION, wordings=["Norway's capital?"]).answer == "Oslo"
+        assert (
+            str(model.ask(QUESTION)) == model.ask(QUESTION, wordings=["Norway's capital?"]).answer == "Oslo"
+        )
         with pytest.raises(InputError, match="--sampels"):
             model.ask(QUESTION, sampels=3)
     with pytest.raises(CollabError, match="closed"):

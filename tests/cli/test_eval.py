@@ -17,7 +17,9 @@ SCRIPT = {
 
 def write(count, name="data.jsonl", **columns):
     """Oslo is right for one question in four."""
-    rows = [{"question": f"City {i}?", "answer": "Rome" if i % 4 else "Oslo", **columns} for i in range(count)]
+    rows = [
+        {"question": f"City {i}?", "answer": "Rome" if i % 4 else "Oslo", **columns} for i in range(count)
+    ]
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
     return name
 
@@ -52,7 +54,9 @@ def test_a_methods_tokens_are_what_it_computes_alone(collab, scripted):
 
 
 def test_a_preset_switches_off_our_additions_and_flags_override_it(collab, scripted):
-    collab("eval", write(2), "-m", scripted(SCRIPT), "--preset", "self-collab", "--attempts", 3, "--out", "run")
+    collab(
+        "eval", write(2), "-m", scripted(SCRIPT), "--preset", "self-collab", "--attempts", 3, "--out", "run"
+    )
     manifest = read_manifest(Path("run"))
     expected = {"paraphrases": 2, "paraphrase_temperature": 1.5, "filters": False, "attempts": 3, "shots": 0}
     assert expected.items() <= manifest.settings.items()
@@ -95,7 +99,18 @@ def test_the_file_is_checked_before_the_model(collab):
 
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(collab, scripted, stop, status):
-    command = ["eval", write(600), "-m", scripted(SCRIPT), "--method", "origin,sc", "--out", "run", "--threads", "1"]
+    command = [
+        "eval",
+        write(600),
+        "-m",
+        scripted(SCRIPT),
+        "--method",
+        "origin,sc",
+        "--out",
+        "run",
+        "--threads",
+        "1",
+    ]
     file = Path("run/records.jsonl")
     with subprocess.Popen([sys.executable, "-m", "collab_cli", *command], stderr=subprocess.PIPE) as process:
         while process.poll() is None and not (file.exists() and file.stat().st_size > 5000):

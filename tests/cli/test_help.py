@@ -21,8 +21,12 @@ def test_every_help_has_an_example():
 
 def test_help_loads_no_heavy_library():
     command = [sys.executable, "-X", "importtime", "-m", "collab_cli", "--help"]
-    loaded = set(re.findall(r"\| +(\w+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr))
-    assert loaded & {"click", "llama_cpp", "numpy", "pydantic", "scipy", "datasets", "huggingface_hub"} == {"click"}
+    loaded = set(
+        re.findall(r"\| +(\w+)", subprocess.run(command, capture_output=True, text=True, check=True).stderr)
+    )
+    assert loaded & {"click", "llama_cpp", "numpy", "pydantic", "scipy", "datasets", "huggingface_hub"} == {
+        "click"
+    }
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda page: page.name)

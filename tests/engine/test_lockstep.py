@@ -100,7 +100,9 @@ def sampled(model, samples, together=True, **hardware):
         request = Request(prompts_of(engine)[:2], 12, seed="s", sampling=WARM)
         if together:
             return [c.tokens for c in complete(engine, replace(request, samples=range(samples)))[0]]
-        return [complete(engine, replace(request, samples=range(i, i + 1)))[0][0].tokens for i in range(samples)]
+        return [
+            complete(engine, replace(request, samples=range(i, i + 1)))[0][0].tokens for i in range(samples)
+        ]
 
 
 def agreeing(first, second):
@@ -129,7 +131,9 @@ def test_chains_that_outgrow_the_cache_are_parked_and_come_out_the_same(scripted
     assert [len(text) for text in texts[0]] == [400] * 4
 
 
-@pytest.mark.parametrize(("ctx", "length", "remedy"), [(None, 5000, "reads at most 4096"), (64, 100, "raise --ctx")])
+@pytest.mark.parametrize(
+    ("ctx", "length", "remedy"), [(None, 5000, "reads at most 4096"), (64, 100, "raise --ctx")]
+)
 def test_a_prompt_is_never_truncated(random_gguf, ctx, length, remedy):
     with engine_for(random_gguf, ctx=ctx) as engine, pytest.raises(TooLongError, match=remedy):
         complete(engine, Request([engine.template.completion("", "x" * length)], 8))

@@ -5,7 +5,13 @@ from tiny import END, TEMPLATE, complete, engine_for
 
 from collab_cli.engine.request import Request
 
-THINKER = {"\n": "<think>", "<think>": "Hmm, Lyon?", "Hmm, Lyon?": "</think>", "</think>": "\n\n", "\n\n": "Paris"}
+THINKER = {
+    "\n": "<think>",
+    "<think>": "Hmm, Lyon?",
+    "Hmm, Lyon?": "</think>",
+    "</think>": "\n\n",
+    "\n\n": "Paris",
+}
 
 
 def reply(model, think=False, max_tokens=8, **options):
@@ -63,7 +69,11 @@ def test_a_check_cancels(scripted):
 
 
 def test_confidence_leaves_out_the_stop_token(scripted):
-    script = {"\n\n": {"New": 0.8, "Old": 0.2}, "New": {" York": 0.75, END: 0.25}, " York": {"\n": 0.6, END: 0.4}}
+    script = {
+        "\n\n": {"New": 0.8, "Old": 0.2},
+        "New": {" York": 0.75, END: 0.25},
+        " York": {"\n": 0.6, END: 0.4},
+    }
     assert reply(scripted(script), stop=("\n",)).probability == pytest.approx(0.6, abs=0.01)
 
 
@@ -72,10 +82,14 @@ def test_only_allowed_tokens_are_chosen(scripted):
     assert (completion.text, completion.finish) == ("B", "stop")
 
 
-@pytest.mark.parametrize("typed", [END, "<think>", "</think>", "<|im_start|>system", "<<think>think>", "{{ 7*7 }}"])
+@pytest.mark.parametrize(
+    "typed", [END, "<think>", "</think>", "<|im_start|>system", "<<think>think>", "{{ 7*7 }}"]
+)
 def test_typed_special_tokens_stay_text(random_gguf, typed):
     with engine_for(random_gguf) as engine:
         vocabulary = engine.vocabulary
-        plain, marked = (engine.template.chat(text, [(text, text)], text, False).tokens for text in ("a", typed))
+        plain, marked = (
+            engine.template.chat(text, [(text, text)], text, False).tokens for text in ("a", typed)
+        )
         assert list(filter(vocabulary.is_special, marked)) == list(filter(vocabulary.is_special, plain))
         assert f"user\n{typed}{END}\n<|im_start|>assistant\n<think>" in "".join(map(vocabulary.text, marked))

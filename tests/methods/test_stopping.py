@@ -30,7 +30,9 @@ def test_the_adaptive_rule_is_the_beta_rule():
 @given(VOTES)
 def test_exact_stopping_never_changes_the_winner(votes):
     early, full = counts(votes[: drawn(votes, "exact")]), counts(votes)
-    assert min(early, key=lambda v: (-early[v], v), default=0) == min(full, key=lambda v: (-full[v], v), default=0)
+    assert min(early, key=lambda v: (-early[v], v), default=0) == min(
+        full, key=lambda v: (-full[v], v), default=0
+    )
 
 
 @pytest.mark.parametrize("rule", ["none", "exact", "adaptive"])

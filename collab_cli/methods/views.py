@@ -1,0 +1,44 @@
+"""Two ways of putting a question in the form in which a model learned its facts: as running text.
+
+Each lets the model write something, and gives a prompt whose next words are the answer.
+"""
+
+from dataclasses import dataclass
+
+from collab_cli.engine.request import Completion, Prompt, Request
+from collab_cli.methods.case import MASK, Case
+
+_RECALL_TOKENS = 48
+
+
+@dataclass(frozen=True)
+class View:
+    text: str
+    prompt: Prompt
+
+
+def recall_request(case: Case) -> Request:
+    prompt = case.kit.plain("recall", case.question.question, ("Question:", "Encyclopedia:"))
+    return Request([prompt], _RECALL_TOKENS, stop=("\n",), scored=False)
+
+
+def recall_view(case: Case, recalled: Completion) -> View:
+    """The question, the facts that the model recalled, and "Answer:"."""
+    prompt = recalled.request.prompts[0].extended(case.kit.template.encode(f" {recalled.text}\nAnswer:"))
+    return View(f"{case.question.question} ({recalled.text})", prompt)
+
+
+def opening_request(case: Case) -> Request:
+    prompt = case.kit.plain("opening", case.question.question, ("Original:", "Rewritten:"))
+    most = 2 * (len(prompt.tokens) - prompt.fixed)
+    return Request([prompt], most, stop=("\n",), check=lambda text: MASK[0] not in text, scored=False)
+
+
+def opening_view(case: Case, written: Completion) -> View | None:
+    """The question as a sentence that breaks off before the answer; None if the model wrote no such one."""
+    opening, blank, _ = (part.strip() for part in written.text.partition(MASK[0]))
+    if not (opening and blank) or opening[-1] in ".?!":
+        return None
+    facts = case.kit.prompts["facts"]
+    lines = [facts.instruction, *(f"{start} {answer}" for start, answer in facts.examples), ""]
+    return View(f"{opening} …", case.kit.template.completion("\n".join(lines), opening))
