@@ -1,4 +1,4 @@
-"""Small `qwen3` GGUFs that real llama.cpp runs: one with random weights, and ones whose replies are scripted."""
+"""Small `qwen3` GGUFs that real llama.cpp runs, with random weights or scripted replies."""
 
 import math
 from contextlib import closing
@@ -10,7 +10,8 @@ from collab_cli.engine.engine import Hardware, open_engine
 
 TEMPLATE = (
     "{% for m in messages %}<|im_start|>{{ m.role }}{{ '\\n' + m.content }}<|im_end|>{{ '\\n' }}{% endfor %}"
-    "<|im_start|>assistant{{ '\\n' }}{% if not enable_thinking %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
+    "<|im_start|>assistant{{ '\\n' }}"
+    "{% if not enable_thinking %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
 )
 END = "<|im_end|>"
 _SPECIAL = {

@@ -26,7 +26,8 @@ def command(as_json: bool) -> None:
 
     gpus = devices.gpus()
     facts = {
-        "collab": f"{__version__}, Python {platform.python_version()}, {platform.system()} {platform.machine()}",
+        "collab": __version__,
+        "Python": f"{platform.python_version()}, {platform.system()} {platform.machine()}",
         "llama.cpp": f"llama-cpp-python {library.version()}",
         "build": devices.build_features(),
         "threads": str(default_threads()),

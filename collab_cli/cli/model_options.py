@@ -45,7 +45,7 @@ model_flags = flags(
         "models",
         metavar="MODEL",
         multiple=True,
-        help="A name from `collab models list`, a GGUF file or hf:owner/repo[:quant]. Repeat it to fuse models.",
+        help="A name from `collab models list`, a GGUF file or hf:owner/repo[:quant]; repeat to fuse.",
     ),
     _count("--threads", text="CPU threads.  [default: physical cores]"),
     _count("--gpu-layers", text="Most layers to put on the GPU.  [default: all that fit]"),

@@ -100,7 +100,7 @@ class SequenceCache:
         return source, kept
 
     def _load_fixed(self, prefix: Tokens) -> None:
-        """In a batch of its own: logits vary with a batch's shape, and a stored prefix must equal this one."""
+        """In a batch of its own: logits vary with a batch's shape, and a stored one must be equal."""
         self._make_room(len(prefix))
         slot = self._new_slot(spare=())
         state = self._store.load(prefix) if self._store else None

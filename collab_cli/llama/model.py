@@ -31,19 +31,17 @@ class Model:
             self._load_on_gpu(gpu_layers, notify)
         else:
             if gpu_layers:
-                notify(
-                    "This build of llama.cpp has no GPU, so the model runs on the CPU; see `collab doctor`."
-                )
+                notify("This build can use no GPU, so the model runs on the CPU; see `collab doctor`.")
             self._load(0)
         if self._handle is None:
             raise InputError(
                 f"{path} cannot be loaded: {recent_errors()}\nIf it is cut short or damaged, download it again."
             )
-        self.vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
+        self.vocabulary: Vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
         self.trained_length: int = llama_cpp.llama_model_n_ctx_train(self._handle)
         template = llama_cpp.llama_model_chat_template(self._handle, None)
         self.template: str | None = template.decode() if template else None
-        self.rewinds = not (
+        self.rewinds: bool = not (
             llama_cpp.llama_model_is_recurrent(self._handle) or llama_cpp.llama_model_is_hybrid(self._handle)
         )
         """Whether the start of a sequence can be copied; a recurrent state exists only for its end."""

@@ -10,22 +10,24 @@ _KATAKANA = "\u30a1-\u30fa\u30fc"
 _WORD = re.compile(rf"[{_KATAKANA}]+|[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _IDEOGRAPH = re.compile("[\u3400-\u9fff]")
 _NEGATION = re.compile(
-    r"\b(?:not|never|no(?!\. ?\d)|none|neither|nor|except|without|cannot|ne|jamais|sauf|sans|nicht|nie|keine?[nrms]?"
-    r"|nunca|sin|non|não|не)\b|n['’]t\b|\bn['’](?=\w)|ない|ません|なかっ|以外|不是|没有"
+    r"\b(?:not|never|no(?!\. ?\d)|none|neither|nor|except|without|cannot|ne|jamais|sauf|sans"
+    r"|nicht|nie|keine?[nrms]?|nunca|sin|non|não|не)\b|n['’]t\b|\bn['’](?=\w)|ない|ません|なかっ|以外|不是|没有"
 )
 _ASKS = {
-    "time": r"\b(?:when|quand|wann|cuándo|(?:what|which) (?:year|date|day|century|decade)|quelle (?:année|date))\b|いつ|何年",
+    "time": r"\b(?:when|quand|wann|cuándo|(?:what|which) (?:year|date|day|century|decade)"
+    r"|quelle (?:année|date))\b|いつ|何年",
     "place": r"\b(?:where|où|wo|dónde|(?:what|which) (?:city|town|country|place)|birthplace)\b|どこ",
     "person": r"\b(?:who|whom|qui|wer|quién)\b|誰|だれ",
     "amount": r"\b(?:how (?:many|much)|combien|cuánt[oa]s?)\b|いくつ|いくら",
     "reason": r"\b(?:why|pourquoi|warum|por qué)\b|なぜ",
 }
 _OPENERS = frozenset(
-    """a an the this that these those it its he she his her they their there in on at of to for from by with
-    between during after before among as if and or is are was were do does did has have had can could would will
-    should what which who whom whose when where why how name tell give list state identify please people one both
-    le la les l un une quel quelle quels quelles qui que qu quand où combien comment pourquoi est en dans de du à
-    der die das ein eine wer wo wann wie welche welcher welches el los las cuál qué quién dónde cuándo""".split()  # noqa: SIM905
+    """a an the this that these those it its he she his her they their there in on at of to for from by
+    with between during after before among as if and or is are was were do does did has have had can
+    could would will should what which who whom whose when where why how name tell give list state
+    identify please people one both le la les l un une quel quelle quels quelles qui que qu quand où
+    combien comment pourquoi est en dans de du à der die das ein eine wer wo wann wie welche welcher
+    welches el los las cuál qué quién dónde cuándo""".split()  # noqa: SIM905
 )
 
 
@@ -42,7 +44,7 @@ def numbers(text: str) -> set[str]:
 
 
 def names(text: str, openers: bool = True) -> list[str]:
-    """Capitalised and katakana words. A sentence's first word has its capital anyway, so it may be left out."""
+    """Capitalised and katakana words. A sentence's first has its capital anyway, so it may be left out."""
     found = []
     for sentence in re.split(r"(?<=\w\w[.?!]) +|\n", plain(text)):
         for place, word in enumerate(_WORD.findall(sentence)):

@@ -39,7 +39,8 @@ def _read(path: Path) -> PromptFile:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(
-            f'{path}: "{fault["loc"][0]}": {fault["msg"]}. A prompt has an instruction, and examples as pairs of texts.'
+            f'{path}: "{fault["loc"][0]}": {fault["msg"]}. '
+            "A prompt has an instruction, and examples as pairs of texts."
         ) from None
     except ValueError as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}") from None

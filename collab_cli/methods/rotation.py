@@ -17,7 +17,7 @@ _NAMES_OTHERS = re.compile(
 
 
 def rotate(case: Case, most: int) -> Task[Outcome]:
-    """Each option's share of the letters' probability, averaged. Options that name others keep their places."""
+    """Each option's mean share of the letters' probability. Options that name others stay in place."""
     choices, count = case.question.choices, len(case.question.choices)
     turns = 1 if any(map(_NAMES_OTHERS.search, choices)) else min(most, count)
     shifts = [turn * count // turns for turn in range(turns)]
