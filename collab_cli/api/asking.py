@@ -13,7 +13,6 @@ from collab_cli.evaluation.usage import Stopwatch
 from collab_cli.methods import calibration
 from collab_cli.methods.arithmetic import is_arithmetic
 from collab_cli.methods.case import Case
-from collab_cli.methods.kit import Kit
 from collab_cli.methods.registry import run_methods
 from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
 from collab_cli.methods.verdict import judge
@@ -79,6 +78,7 @@ class Asking:
         return Question("", text, kind, choices=self.choices, paraphrases=self.wordings)
 
     def answer(self, engine: Engine, case: Case, notify: Callable[[str], None]) -> tuple[Answer, Outcome]:
+        hashes = [file.sha256() for file in engine.files]
         question, stopwatch = case.question, Stopwatch(engine)
         [outcomes] = engine.run([run_methods(case, [self.method])], store_prefixes=True)
         outcome, usage = outcomes[self.method], stopwatch.lap()
@@ -91,7 +91,7 @@ class Asking:
             question=question.question,
             answer=NOT_SURE if abstained else verdict.prediction,
             confidence=verdict.confidence,
-            p_correct=self._p_correct(engine, case.kit, question.kind, verdict.confidence, notify),
+            p_correct=self._p_correct(hashes, question.kind, verdict.confidence, notify),
             abstained=abstained,
             candidates=list(
                 verdict.votes or dict.fromkeys(filter(None, [verdict.prediction, *work.candidates]))
@@ -113,13 +113,13 @@ class Asking:
         return answer, outcome
 
     def _p_correct(
-        self, engine: Engine, kit: Kit, kind: Kind, confidence: float | None, notify: Callable[[str], None]
+        self, hashes: list[str], kind: Kind, confidence: float | None, notify: Callable[[str], None]
     ) -> float | None:
         """None unless the confidence is of the sort that was calibrated: 3 of 3 is not 20 of 20."""
-        stored = calibration.find([file.sha256() for file in engine.files], self.method, kind)
+        stored = calibration.find(hashes, self.method, kind)
         if stored is None or confidence is None:
             return None
-        now = kit.settings.model_dump(mode="json")
+        now = self.settings.model_dump(mode="json")
         changed = [name for name in _AFFECT_CONFIDENCE if stored.settings.get(name) != now[name]]
         if self.method == "sc" and stored.settings.get("samples") != now["samples"]:
             changed.append("samples")

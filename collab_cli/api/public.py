@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from collab_cli.api.answer import Answer
 from collab_cli.api.asking import Asking
 from collab_cli.engine.engine import Contexts, Hardware, open_engine
+from collab_cli.errors import CollabError
 from collab_cli.methods.case import Case
 from collab_cli.methods.kit import Kit
 from collab_cli.methods.prompts import load_prompts
@@ -48,6 +49,8 @@ class Collab:
         **settings: Any,
     ) -> Answer:
         """`wordings` is `-p`; `settings` are flags such as `paraphrases`, `samples`, `think` and `seed`."""
+        if self._engine.closed:
+            raise CollabError("This Collab is closed; make a new one.")
         asking = Asking.of(method, choices, wordings, kind, min_confidence, **settings)
         case = Case(Kit(self._engine, asking.settings, self._prompts), asking.question(question))
         return asking.answer(self._engine, case, _notify)[0]

@@ -71,6 +71,10 @@ class Engine:
         self.name = "+".join(file.name for file in files)
         self.device = ", ".join(dict.fromkeys(model.device for model in self._models))
 
+    @property
+    def closed(self) -> bool:
+        return not self.close.alive
+
     def run(self, tasks: Iterable[Task[T]], store_prefixes: bool = False) -> Iterator[T]:
         """The tasks' results, in the order that they finish.
 

@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collab_cli.engine.request import Sampling
 from collab_cli.llama.context import Logits
@@ -15,9 +16,18 @@ def choose(logits: Logits, sampling: Sampling, stream: random.Random) -> int:
     if sampling.temperature < _COLDEST:
         return int(logits.argmax())
     if 0 < sampling.top_k < logits.size:
-        best = np.flatnonzero(logits >= np.partition(logits, -sampling.top_k)[-sampling.top_k])
+        best = _top(logits, sampling.top_k)
         return int(best[_nucleus(logits[best], sampling, stream)])
     return _nucleus(logits, sampling, stream)
+
+
+def _top(logits: Logits, count: int) -> NDArray[np.intp]:
+    """The best `count` tokens. Each is at least the `count`-th best of the blocks' maxima; few others are."""
+    maxima = np.maximum.reduceat(logits, np.arange(0, logits.size, _BLOCK))
+    near = np.flatnonzero(
+        logits >= (np.partition(maxima, -count)[-count] if count <= maxima.size else -np.inf)
+    )
+    return near[logits[near] >= np.partition(logits[near], -count)[-count]]
 
 
 def _nucleus(logits: Logits, sampling: Sampling, stream: random.Random) -> int:

@@ -31,11 +31,12 @@ class Model:
             self._load_on_gpu(gpu_layers, notify)
         else:
             if gpu_layers:
-                notify("This build can use no GPU, so the model runs on the CPU; see `collab doctor`.")
+                notify("No GPU can be used, so the model runs on the CPU; see `collab doctor`.")
             self._load(0)
         if self._handle is None:
             raise InputError(
-                f"{path} cannot be loaded: {recent_errors()}\nIf it is cut short or damaged, download it again."
+                f"{path} cannot be loaded: {recent_errors()}\n"
+                "If it is cut short or damaged, download it again."
             )
         self.vocabulary: Vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
         self.trained_length: int = llama_cpp.llama_model_n_ctx_train(self._handle)
@@ -48,8 +49,6 @@ class Model:
 
     @property
     def handle(self) -> Any:
-        if self._handle is None:
-            raise CollabError("The model has been closed.")
         return self._handle
 
     @property

@@ -3,12 +3,14 @@
 Each lets the model write something, and gives a prompt whose next words are the answer.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from collab_cli.engine.request import Completion, Prompt, Request
 from collab_cli.methods.case import MASK, Case
 
 _RECALL_TOKENS = 48
+_RECALL_WEIGHT = 0.5
+"""Beside the question's 1. A model trusts what it has just recalled even when that is wrong."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ def recall_request(case: Case) -> Request:
 def recall_view(case: Case, recalled: Completion) -> View:
     """The question, the facts that the model recalled, and "Answer:"."""
     prompt = recalled.request.prompts[0].extended(case.kit.template.encode(f" {recalled.text}\nAnswer:"))
-    return View(f"{case.question.question} ({recalled.text})", prompt)
+    return View(f"{case.question.question} ({recalled.text})", replace(prompt, weight=_RECALL_WEIGHT))
 
 
 def opening_request(case: Case) -> Request:

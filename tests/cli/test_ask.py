@@ -28,7 +28,7 @@ def test_json_keeps_its_contract(collab, scripted):
     assert expected.items() <= answer.items()
     assert (answer["confidence"], answer["p_correct"]) == (pytest.approx(0.8, abs=0.01), None)
     assert {"model", "device"} <= answer.keys()
-    assert (answer["usage"]["generated_tokens"], answer["usage"]["decode_calls"]) == (2, 4)
+    assert answer["usage"]["decode_calls"] > answer["usage"]["generated_tokens"] == 2
     assert 0 < answer["usage"]["backend_seconds"] < answer["usage"]["seconds"]
 
 

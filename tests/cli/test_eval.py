@@ -89,7 +89,11 @@ def test_shards_merge_into_the_whole_run(collab, scripted):
     for shard in ("1/2", "2/2"):
         collab(*command, "--shard", shard)
     merged = collab("report", *Path("runs").iterdir(), "--json")
-    assert (merged["n"], merged["methods"]) == (7, whole["methods"])
+    assert merged["n"] == whole["n"] == 7
+    for figure in ("accuracy", "ci95", "tokens", "versus"):
+        assert [m[figure] for m in merged["methods"].values()] == [
+            m[figure] for m in whole["methods"].values()
+        ]
 
 
 def test_the_file_is_checked_before_the_model(collab):

@@ -49,3 +49,12 @@ def test_sharing_sequences_leaves_the_sampled_distribution_unchanged(scripted):
         request = Request([engine.template.completion("", "A:")], 4, range(1000), "seed", Sampling(1))
         drawn = Counter(sample.text for sample in complete(engine, request)[0])
     assert chisquare([drawn[text] for text in ("a", "ax", "b", "bx")], [350, 350, 30, 270]).pvalue > 0.001
+
+
+@pytest.mark.parametrize("count", [1, 3, 9, 10, 11, 40])
+def test_top_k_over_a_large_vocabulary_keeps_exactly_the_best(count):
+    logits = np.random.default_rng(count).normal(size=5000).astype(np.float32)
+    logits[100:104] += 4
+    stream = random.Random(0)
+    drawn = {choose(logits, Sampling(100, top_k=count), stream) for _ in range(600)}
+    assert drawn == set(np.argsort(logits)[-count:])

@@ -1,0 +1,129 @@
+"""`auto`'s decisions, with the test standing in for the model's replies."""
+
+import numpy as np
+import pytest
+from tiny import engine_for
+
+from collab_cli.data.question import Question
+from collab_cli.engine.request import Completion, Step
+from collab_cli.methods.arithmetic import is_arithmetic
+from collab_cli.methods.auto import auto
+from collab_cli.methods.case import Case
+from collab_cli.methods.kit import Kit
+from collab_cli.methods.prompts import load_prompts
+from collab_cli.methods.settings import make_settings
+
+QUESTION = "What is the capital of Suffolk?"
+WRITTEN = [("Suffolk is a county.", 1), ("The capital of Suffolk is [", 1)]
+
+
+@pytest.fixture
+def play(random_gguf):
+    """Runs `auto`. `reply(prompt text, given text)` returns a text and each prompt's probability of it."""
+
+    def run(question, reply, **settings):
+        with engine_for(random_gguf) as engine:
+
+            def text(tokens):
+                return "".join(map(engine.vocabulary.text, tokens))
+
+            def complete(request):
+                written, probability = reply(text(request.prompts[-1].tokens), text(request.given))
+                step, stop = (Step(0, np.full(len(request.prompts), p), ()) for p in (probability, 1.0))
+                return [Completion(request, written, "stop", (0,), "", [step], stop, ())] * len(
+                    request.samples
+                )
+
+            task, replies = auto(Case(Kit(engine, make_settings(**settings), load_prompts()), question)), None
+            while True:
+                try:
+                    replies = [complete(request) for request in task.send(replies)]
+                except StopIteration as end:
+                    return end.value
+
+    return run
+
+
+def in_turn(*replies):
+    remaining = iter(replies)
+    return lambda prompt, given: next(remaining)
+
+
+@pytest.mark.parametrize(("probability", "route"), [(0.9, "sure"), (0.01, "guess")])
+def test_a_sure_or_hopeless_first_answer_costs_nothing_more(play, probability, route):
+    outcome = play(Question("", QUESTION), in_turn(("London", probability)))
+    assert (outcome.route, outcome.work.outputs[0].text, len(outcome.spent)) == (route, "London", 1)
+
+
+@pytest.mark.parametrize(
+    ("proposals", "answer", "others"),
+    [
+        ([("Ipswich", 0.1), ("London", 0.5)], "Ipswich", ["London"]),
+        ([("Norwich", 0.1), ("Ipswich", 0.2)], "Ipswich", ["London", "Norwich"]),
+        ([("Ipswich", 0.02), ("london.", 0.5)], "London", ["Ipswich"]),
+        ([("Suffolk", 0.4), ("", 1)], "London", ["Suffolk"]),
+    ],
+)
+def test_a_proposal_must_be_plausible_and_no_echo_of_the_question(play, proposals, answer, others):
+    work = play(Question("", QUESTION), in_turn(("London", 0.5), *WRITTEN, *proposals)).work
+    assert (work.outputs[0].text, work.candidates) == (answer, others)
+
+
+def test_an_option_that_the_question_offers_is_no_echo(play):
+    replies = in_turn(("York", 0.5), WRITTEN[0], ("Bath", 0.3))
+    assert (
+        play(Question("", "Which is older, York or Bath?"), replies, effort="low").work.outputs[0].text
+        == "Bath"
+    )
+
+
+def test_agreement_raises_confidence(play):
+    def confidence(*proposals):
+        outcome = play(Question("", QUESTION), in_turn(("London", 0.5), *WRITTEN, *proposals))
+        return outcome.work.outputs[0].probability
+
+    assert confidence(("London", 0.5), ("London", 0.5)) > confidence(("London", 0.5), ("Ely", 0.001))
+
+
+def fond_of_a(prompt, given):
+    """It likes the letter A more than it likes the right option."""
+    return given, 0.05 + 0.4 * (given == "A") + 0.3 * (f"{given}. zinc" in prompt)
+
+
+def test_rotations_cancel_a_liking_for_one_letter(play):
+    outcome = play(
+        Question("", "Which is a metal?", "choice", choices=("neon", "air", "zinc", "ice")), fond_of_a
+    )
+    [output] = outcome.work.outputs
+    assert (outcome.route, output.text, output.probability) == ("rotations", "C", pytest.approx(0.5))
+
+
+@pytest.mark.parametrize("last", ["None of the above", "Both A and B", "(a) and (c)", "All"])
+def test_options_that_name_others_are_not_rotated(play, last):
+    outcome = play(
+        Question("", "Which is a metal?", "choice", choices=("neon", "air", "zinc", last)), fond_of_a
+    )
+    assert outcome.route == "letters"
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What is 17 * 23?", True),
+        ("what is 12-5", True),
+        ("What is 15% of 80?", True),
+        ("Ann has 3 bags of twelve pears. How many pears has she?", True),
+        ("Combien font 6 × 7 ?", True),
+        ("Who won the 1998-99 league?", False),
+        ("How many people lived in Oslo between 1990 and 2000?", False),
+        ("Who directed Apollo 13?", False),
+        ("Who starred in 24/7?", False),
+    ],
+)
+def test_what_counts_as_arithmetic(question, expected):
+    assert is_arithmetic(question) == expected
+
+
+def test_a_sum_goes_to_an_adaptive_vote(play):
+    outcome = play(Question("", "What is 3 + 4?", "number"), lambda *_: ("The answer is 7.", 1))
+    assert (outcome.route, len(outcome.work.outputs)) == ("self-consistency", 4)
