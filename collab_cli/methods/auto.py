@@ -18,7 +18,7 @@ _ROTATIONS = {"low": 2, "normal": 4, "high": 26}
 
 def auto(case: Case) -> Task[Outcome]:
     question, settings = case.question, case.kit.settings
-    if not question.choices and is_arithmetic(question.question):
+    if not question.choices and is_arithmetic(question.question, question.kind == "number"):
         outcome = yield from sc(case, _CHAINS[settings.effort], settings.stop or "adaptive")
         return replace(outcome, route=VOTING_ROUTE)
     if settings.think:

@@ -116,6 +116,7 @@ def test_options_that_name_others_are_not_rotated(play, last):
         ("Combien font 6 × 7 ?", True),
         ("Who won the 1998-99 league?", False),
         ("How many people lived in Oslo between 1990 and 2000?", False),
+        ("Which army used the 7.92×57mm cartridge?", False),
         ("Who directed Apollo 13?", False),
         ("Who starred in 24/7?", False),
     ],
