@@ -7,7 +7,8 @@ _NUMBER = re.compile(
 )
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _EXPRESSION = re.compile(
-    r"\d\)? *(?:[+*×÷^]|% of|x(?= \d)|plus|minus|times|(?:multiplied|divided) by|to the power) *\(?-?[$€£]?\d+(?![\da-z])"
+    r"\d\)? *(?:[+*×÷^]|% of|x(?= \d)|plus|minus|times"
+    r"|(?:multiplied|divided) by|to the power) *\(?-?[$€£]?\d+(?![\da-z])"
     r"|\d\)? [-−/] \(?\d|(?:square|cube) root of \d|\d squared|\bsolve\b.*=|^\W*(?:what is )?\d+[-/]\d+\W*$"
 )
 _ASKS_AMOUNT = re.compile(

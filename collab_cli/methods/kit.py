@@ -18,6 +18,7 @@ class Kit:
         self.settings = settings
         self.prompts = prompts
         self.template = engine.template
+        self.vocabulary = engine.vocabulary
         if settings.think and not self.template.can_think:
             raise InputError(f"{engine.name} has no thinking mode; drop --think, or try --method cot.")
         if settings.style == "chat" and not self.template.can_chat:

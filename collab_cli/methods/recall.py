@@ -61,7 +61,9 @@ def recall(case: Case) -> Task[Outcome]:
     better = [one for one in proposals if _replaces(own, one, question)]
     chosen = max(better, key=lambda one: one.completion.probability, default=own)
     output = Output.of(chosen.completion)
-    output.probability = _confidence(own, chosen, proposals)
+    output.probability = _confidence(
+        own, chosen, proposals, views.recalled_probability(case, recalled, output.text)
+    )
     others = {one.form: one.completion.text for one in [own, *proposals] if one.form not in ("", chosen.form)}
     shown = chosen if better else next((one for one in proposals if one.form == own.form), own)
     work = Work(outputs=[output], wordings=shown.wordings, candidates=list(others.values()))
@@ -86,6 +88,10 @@ def _replaces(own: _Candidate, proposal: _Candidate, question: str) -> bool:
     return new and not echoes and proposal.plausibility > _LEAST_PLAUSIBLE * own.plausibility
 
 
-def _confidence(own: _Candidate, chosen: _Candidate, proposals: list[_Candidate]) -> float:
+def _confidence(
+    own: _Candidate, chosen: _Candidate, proposals: list[_Candidate], recalled: float | None
+) -> float:
+    """A view that agrees counts, and so does how sure the model was when it wrote the answer as a fact."""
     agreeing = sum(one.form == chosen.form for one in proposals)
-    return own.completion.probability * (1 + agreeing) / (1 + len(proposals))
+    support = own.completion.probability * (1 + agreeing) / (1 + len(proposals))
+    return support if recalled is None else math.sqrt(support * recalled)

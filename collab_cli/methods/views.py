@@ -3,7 +3,9 @@
 Each lets the model write something, and gives a prompt whose next words are the answer.
 """
 
+import math
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from collab_cli.engine.request import Completion, Prompt, Request
 from collab_cli.methods.case import MASK, Case
@@ -21,13 +23,27 @@ class View:
 
 def recall_request(case: Case) -> Request:
     prompt = case.kit.plain("recall", case.question.question, ("Question:", "Encyclopedia:"))
-    return Request([prompt], _RECALL_TOKENS, stop=("\n",), scored=False)
+    return Request([prompt], _RECALL_TOKENS, stop=("\n",))
 
 
 def recall_view(case: Case, recalled: Completion) -> View:
     """The question, the facts that the model recalled, and "Answer:"."""
     prompt = recalled.request.prompts[0].extended(case.kit.template.encode(f" {recalled.text}\nAnswer:"))
     return View(f"{case.question.question} ({recalled.text})", replace(prompt, weight=_RECALL_WEIGHT))
+
+
+def recalled_probability(case: Case, recalled: Completion, answer: str) -> float | None:
+    """The probability of the answer's tokens where the recalled facts first hold it, if they do."""
+    pieces = [case.kit.vocabulary.piece(step.token).lower() for step in recalled.steps]
+    wanted = answer.encode().lower().removeprefix(b"the ").strip(b".")
+    if not wanted or (start := b"".join(pieces).find(wanted)) < 0:
+        return None
+    spans = zip(recalled.steps, pieces, accumulate(map(len, pieces)), strict=True)
+    return math.prod(
+        float(step.probabilities[0])
+        for step, piece, end in spans
+        if start < end < start + len(wanted) + len(piece)
+    )
 
 
 def opening_request(case: Case) -> Request:

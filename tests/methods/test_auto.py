@@ -12,6 +12,7 @@ from collab_cli.methods.case import Case
 from collab_cli.methods.kit import Kit
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
+from collab_cli.methods.views import recalled_probability
 
 QUESTION = "What is the capital of Suffolk?"
 WRITTEN = [("Suffolk is a county.", 1), ("The capital of Suffolk is [", 1)]
@@ -83,6 +84,18 @@ def test_agreement_raises_confidence(play):
         return outcome.work.outputs[0].probability
 
     assert confidence(("London", 0.5), ("London", 0.5)) > confidence(("London", 0.5), ("Ely", 0.001))
+
+
+def test_the_probability_of_an_answer_within_the_recalled_facts(random_gguf):
+    with engine_for(random_gguf) as engine:
+        case = Case(Kit(engine, make_settings(), load_prompts()), Question("", QUESTION))
+        steps = [
+            Step(ord(c), np.array([p]), ())
+            for c, p in zip("In Ely.", (0.1, 0.1, 0.1, 0.5, 0.8, 0.9, 0.1), strict=True)
+        ]
+        recalled = Completion(None, "In Ely.", "stop", (), "", steps, None, ())
+        assert recalled_probability(case, recalled, "ELY.") == pytest.approx(0.36)
+        assert recalled_probability(case, recalled, "York") is None
 
 
 def fond_of_a(prompt, given):
