@@ -46,7 +46,10 @@ class Kit:
     ) -> Prompt:
         """The instruction of the prompt file `name`, the examples, and `text`. Labels are for plain text."""
         if self.chats(examples):
-            return self.template.chat(self.prompts[name].instruction, examples, text, think)
+            file = self.prompts[name]
+            return self.template.chat(
+                file.instruction, examples, text, think, "" if examples or think else file.lead
+            )
         return self.plain(name, text, labels, examples)
 
     def plain(
@@ -56,7 +59,9 @@ class Kit:
         file, (asks, replies) = self.prompts[name], labels
         shown = file.examples if examples is None else examples
         blocks = [file.instruction, *(f"{asks} {asked}\n{replies} {reply}" for asked, reply in shown), asks]
-        return self.template.completion("\n\n".join(filter(None, blocks)), f" {text}\n{replies}")
+        return self.template.completion(
+            "\n\n".join(filter(None, blocks)), f" {text}\n{replies} {'' if shown else file.lead}".rstrip()
+        )
 
     def letters(self, count: int) -> tuple[Tokens, Tokens]:
         """The tokens that come before any option's letter, and each letter's own."""

@@ -15,6 +15,8 @@ class PromptFile(BaseModel):
 
     instruction: str
     examples: tuple[tuple[str, str], ...] = ()
+    lead: str = ""
+    """The reply is made to begin so, unless examples show how it begins or a thought comes first."""
 
     def sha256(self) -> str:
         """Of the content, so that comments and line ends do not count."""

@@ -9,9 +9,10 @@ from collab_cli.models import resolve
 from collab_cli.paths import config_dir
 
 QUESTION = "What is the capital of Norway?"
+# In these bigram scripts, a short answer follows ":" and a chain follows ".".
 OSLO = {":": {" Oslo": 0.8, " Bergen": 0.2}}
-VOTERS = {"\n\n": {"The answer is 7.": 0.6, "The answer is 7.0": 0.2, "The answer is 9.": 0.2}}
-MUMBLER = {"\n\n": "Hard to say.", "s": " 7", " ": {"x": 0.6, "B": 0.3, "A": 0.1}}
+VOTERS = {".": {"The answer is 7.": 0.6, "The answer is 7.0": 0.2, "The answer is 9.": 0.2}}
+MUMBLER = {".": "Hard to say.", "s": " 7", " ": {"x": 0.6, "B": 0.3, "A": 0.1}}
 
 
 def test_stdout_holds_the_answer_alone(collab, scripted):
@@ -68,7 +69,7 @@ def test_a_vote_compares_numbers_by_value_and_repeats_with_its_seed(collab, scri
 
 @pytest.mark.parametrize(("rule", "drawn"), [("none", 20), ("exact", 11), ("adaptive", 4)])
 def test_a_unanimous_vote_stops_early(collab, scripted, rule, drawn):
-    model = scripted({"\n\n": "The answer is 7."})
+    model = scripted({".": "The answer is 7."})
     answer = collab("ask", "What is 3 + 4?", "-m", model, "-n", 20, "--stop", rule, "--json")
     assert (answer["votes"], answer["usage"]["generated_tokens"]) == ({"7": drawn}, 2 * drawn)
 
@@ -90,7 +91,7 @@ def test_a_choice_question_gets_a_letter(collab, scripted, method):
 
 
 def test_few_valid_votes_do_not_look_like_certainty(collab, scripted):
-    model = scripted({"\n\n": {"The answer is 7.": 0.2, "Hard to say.": 0.8}})
+    model = scripted({".": {"The answer is 7.": 0.2, "Hard to say.": 0.8}})
     shown = collab(
         "ask", "What is 3 + 4?", "-m", model, "-n", 20, "--temperature", 1, "--no-force-answer", "-v"
     ).stderr

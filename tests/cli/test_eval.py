@@ -11,7 +11,7 @@ from collab_cli.evaluation.folder import read_manifest
 
 SCRIPT = {
     ":": {" Oslo": 0.9, " Bergen": 0.1},
-    "\n\n": {"The answer is Oslo.": 0.6, "The answer is Bergen.": 0.4},
+    ".": {"The answer is Oslo.": 0.6, "The answer is Bergen.": 0.4},
 }
 
 
