@@ -69,9 +69,9 @@ class ContextPool:
         limit = min(self._limit(samples[-1].request), self._resources.cells or _AMPLE)
         return max(self._demand(samples, growth).values()) <= limit
 
-    def prepare(self, samples: Sequence[Sample]) -> None:
-        """Make or enlarge contexts so that the samples can reach their ends. A new context is empty."""
-        for key, demand in self._demand(samples, _AMPLE).items():
+    def prepare(self, samples: Sequence[Sample], growth: int) -> None:
+        """Make or enlarge contexts, so that all can grow so far and any one to its end."""
+        for key, demand in self._demand(samples, growth).items():
             alone = max(self._demand([sample], _AMPLE).get(key, 0) for sample in samples)
             needed = max(min(demand, _AMPLE), alone)
             limit = min(self._limit(sample.request) for sample in samples)

@@ -60,7 +60,7 @@ class Scheduler(Generic[T]):
             else:
                 break
         if len(self._running) > before:
-            self._pool.prepare(self._running)
+            self._pool.prepare(self._running, _EXPECTED_GROWTH)
 
     def _step(self) -> None:
         while True:

@@ -34,10 +34,10 @@ class Model:
                 notify("No GPU can be used, so the model runs on the CPU; see `collab doctor`.")
             self._load(0)
         if self._handle is None:
-            raise InputError(
-                f"{path} cannot be loaded: {recent_errors()}\n"
-                "If it is cut short or damaged, download it again."
-            )
+            reason = f"{path} cannot be loaded: {recent_errors()}"
+            if "allocate" in reason:
+                raise CollabError(f"{reason}\nFree some memory, or choose a smaller model.")
+            raise InputError(f"{reason}\nIf it is cut short or damaged, download it again.")
         self.vocabulary: Vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
         self.trained_length: int = llama_cpp.llama_model_n_ctx_train(self._handle)
         template = llama_cpp.llama_model_chat_template(self._handle, None)
