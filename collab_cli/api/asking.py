@@ -11,7 +11,7 @@ from collab_cli.engine.engine import Engine
 from collab_cli.errors import InputError
 from collab_cli.evaluation.usage import Stopwatch
 from collab_cli.methods import calibration
-from collab_cli.methods.arithmetic import is_arithmetic
+from collab_cli.methods.arithmetic import has_numeric_answer
 from collab_cli.methods.case import Case
 from collab_cli.methods.registry import run_methods
 from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
@@ -21,7 +21,11 @@ from collab_cli.methods.work import Outcome, Wording
 METHODS = ("auto", "origin", "collab", "direct", "cot", "sc")
 MAX_CHARACTERS = 200_000
 _MAX_CHOICES = 26
-_AFFECT_CONFIDENCE = ("think", "fusion", "effort")
+_AFFECT_CONFIDENCE = {
+    "auto": ("effort", "fusion"),
+    "collab": ("fusion", "paraphrases_from", "paraphrases"),
+    "sc": ("samples", "stop"),
+}
 
 
 @dataclass(frozen=True)
@@ -45,36 +49,41 @@ class Asking:
         min_confidence: float | None,
         **flags: Any,
     ) -> "Asking":
-        """Wordings or a number of them imply `collab`, and a number of samples `sc`."""
-        fuses = bool(wordings) or flags.get("paraphrases") is not None
-        method = method or ("collab" if fuses else "sc" if flags.get("samples") is not None else "auto")
+        method = method or _implied_method(wordings, flags)
         if wordings:
             flags |= {"paraphrases_from": "data", "paraphrases": MAX_PARAPHRASES}
         settings = make_settings(**flags)
-        checks = {
-            f'--method: there is no "{method}"; choose from {", ".join(METHODS)}.': method not in METHODS,
-            f"-p gives wordings to fuse, which --method {method} does not do.": wordings
-            and method != "collab",
-            f"-p: give at most {MAX_PARAPHRASES} wordings.": len(wordings) > MAX_PARAPHRASES,
-            f"--choice: give 2 to {_MAX_CHOICES} options.": len(choices) == 1 or len(choices) > _MAX_CHOICES,
-            "Give choices and wordings as lists.": isinstance(choices, str) or isinstance(wordings, str),
-            "--kind is text or number, and does not go with --choice.": kind
-            and (choices or kind not in ("text", "number")),
-            "--samples: give one number.": len(settings.samples) > 1,
-            "--min-confidence: give a number from 0 to 1.": not 0 <= (min_confidence or 0) <= 1,
-            "--min-confidence: one chain has no confidence; use --method sc.": min_confidence
-            and method == "cot",
-        }
-        for message in filter(checks.get, checks):
-            raise InputError(message)
+        if flags.get("samples") is None:
+            settings = settings.model_copy(update={"samples": settings.samples[-1:]})
+        if isinstance(choices, str) or isinstance(wordings, str):
+            raise InputError("Give choices and wordings as lists.")
         options = tuple(_checked(choice, "An option") for choice in choices)
-        return cls(
-            method, settings, options, tuple(_checked(w, "A wording") for w in wordings), kind, min_confidence
-        )
+        others = tuple(_checked(wording, "A wording") for wording in wordings)
+        return cls(method, settings, options, others, kind, min_confidence)
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f'--method: there is no "{self.method}"; choose from {", ".join(METHODS)}.')
+        if self.wordings and self.method != "collab":
+            raise InputError(f"-p gives wordings to fuse, which --method {self.method} does not do.")
+        if len(self.wordings) > MAX_PARAPHRASES:
+            raise InputError(f"-p: give at most {MAX_PARAPHRASES} wordings.")
+        if len(self.choices) == 1 or len(self.choices) > _MAX_CHOICES:
+            raise InputError(f"--choice: give 2 to {_MAX_CHOICES} options.")
+        if self.kind and (self.choices or self.kind not in ("text", "number")):
+            raise InputError("--kind is text or number, and does not go with --choice.")
+        if len(self.settings.samples) > 1:
+            raise InputError("--samples: give one number.")
+        if not 0 <= (self.min_confidence or 0) <= 1:
+            raise InputError("--min-confidence: give a number from 0 to 1.")
+        if self.min_confidence and self.method == "cot":
+            raise InputError("--min-confidence: one chain has no confidence; use --method sc.")
 
     def question(self, text: str) -> Question:
         text = _checked(text, "The question")
-        kind: Kind = "choice" if self.choices else self.kind or ("number" if is_arithmetic(text) else "text")
+        kind: Kind = (
+            "choice" if self.choices else self.kind or ("number" if has_numeric_answer(text) else "text")
+        )
         return Question("", text, kind, choices=self.choices, paraphrases=self.wordings)
 
     def answer(self, engine: Engine, case: Case, notify: Callable[[str], None]) -> tuple[Answer, Outcome]:
@@ -120,12 +129,17 @@ class Asking:
         if stored is None or confidence is None:
             return None
         now = self.settings.model_dump(mode="json")
-        changed = [name for name in _AFFECT_CONFIDENCE if stored.settings.get(name) != now[name]]
-        if self.method == "sc" and stored.settings.get("samples") != now["samples"]:
-            changed.append("samples")
+        relevant = ("think", "style", *_AFFECT_CONFIDENCE.get(self.method, ()))
+        changed = [name.replace("_", "-") for name in relevant if stored.settings.get(name) != now[name]]
         if changed:
             notify(f"No p_correct: the calibration was made with another --{changed[0]}.")
         return None if changed else stored.p_correct(confidence)
+
+
+def _implied_method(wordings: Sequence[str], flags: dict[str, Any]) -> str:
+    if wordings or flags.get("paraphrases") is not None or flags.get("preset") == "self-collab":
+        return "collab"
+    return "sc" if flags.get("samples") is not None or flags.get("preset") else "auto"
 
 
 def _checked(text: str, what: str) -> str:

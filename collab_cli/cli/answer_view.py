@@ -83,7 +83,7 @@ def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
             f"{answer.truncated} cut off, {answer.forced} asked again for their answer."
         )
     elif answer.truncated:
-        yield "The output was cut off; raise --max-tokens."
+        yield "The output was cut off; raise --max-tokens, or --ctx if you set it."
     if answer.answer is None:
         yield "The model gave no readable answer; -v shows what it wrote."
 

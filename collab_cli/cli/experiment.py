@@ -100,6 +100,7 @@ def run_job(
             progress.stop()
     if running.errors:
         notice(f"{running.errors.total():,} questions failed. {next(iter(running.errors))}")
+        notice(f"To try them again, delete their lines from {folder / 'records.jsonl'}.")
     return folder
 
 

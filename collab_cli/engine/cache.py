@@ -75,10 +75,6 @@ class SequenceCache:
         self._meter.prompt_tokens += len(prompt_entries)
         return {want: [rows[index] for index in path[-want.rows :]] for want, path in paths.items()}
 
-    def clear(self) -> None:
-        while self._held:
-            self._evict()
-
     def _source(self, want: Want) -> tuple[Tokens, int]:
         """The held sequence that spares most work, and how many of its tokens can be kept."""
         known = want.tokens[: -want.rows]

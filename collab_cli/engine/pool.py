@@ -88,10 +88,6 @@ class ContextPool:
         rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
         return (list(zip(*(rows[key][want] for key, want in sample), strict=True)) for sample in lanes)
 
-    def clear(self) -> None:
-        for cache in self._caches.values():
-            cache.clear()
-
     def close(self) -> None:
         while self._caches:
             self._caches.popitem()[1].context.close()

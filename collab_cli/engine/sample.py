@@ -97,7 +97,8 @@ class Sample:
         self.finish = self._finish()
 
     def _close_long_thought(self) -> None:
-        budget = min(self.request.thought_tokens, self.room - self.request.max_tokens - len(CLOSING))
+        for_answer = min(self.request.max_tokens, self.room // 2) + len(CLOSING)
+        budget = min(self.request.thought_tokens, self.room - for_answer)
         if self._transcript.thinking and not self._queued and len(self.tokens) >= budget:
             self._queued = list(self._vocabulary.encode(CLOSING))
 

@@ -2,6 +2,7 @@
 
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Generic
@@ -10,7 +11,7 @@ from collab_cli.engine.cache import CacheFullError
 from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError
 from collab_cli.engine.sample import Sample
-from collab_cli.llama.context import Meter
+from collab_cli.llama.context import Logits, Meter
 from collab_cli.llama.vocabulary import Vocabulary
 
 _EXPECTED_GROWTH = 192
@@ -63,12 +64,7 @@ class Scheduler(Generic[T]):
             self._pool.prepare(self._running, _EXPECTED_GROWTH)
 
     def _step(self) -> None:
-        while True:
-            try:
-                logits = self._pool.logits(self._running)
-                break
-            except CacheFullError:
-                self._park_newest()
+        logits = self._logits()
         for sample, steps in zip(self._running, logits, strict=True):
             for rows in steps:
                 sample.advance(rows)
@@ -76,12 +72,18 @@ class Scheduler(Generic[T]):
                 if sample.finish:
                     break
 
-    def _park_newest(self) -> None:
-        if len(self._running) == 1:
-            # It fits by itself, once its prompts no longer have cells that were computed twice.
-            self._pool.clear()
-        else:
+    def _logits(self) -> Iterator[list[tuple[Logits, ...]]]:
+        """While the cache is too full, the newest sample is parked."""
+        while True:
+            with suppress(CacheFullError):
+                return self._pool.logits(self._running)
+            if len(self._running) == 1:
+                break
             self._waiting.insert(0, self._running.pop())
+        # It fits by itself, in contexts of its own size that hold no cell computed twice.
+        self._pool.close()
+        self._pool.prepare(self._running, _EXPECTED_GROWTH)
+        return self._pool.logits(self._running)
 
     def _collect(self) -> None:
         finished = [sample for sample in self._running if sample.finish]

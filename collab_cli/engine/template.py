@@ -63,7 +63,11 @@ class Template:
 
     def encode(self, text: str) -> Tokens:
         """Text that continues a prompt."""
-        return self._encode(self._as_text(text))
+        tokens = self._encode(self._as_text(text))
+        if b"".join(map(self._vocabulary.piece, tokens)) == f" {text}".encode():
+            # SentencePiece puts a space before whatever it takes for a beginning.
+            return self._encode(self._as_text(f"\n{text}"))[len(self._encode("\n")) :]
+        return tokens
 
     def _as_text(self, text: str) -> str:
         vocabulary = self._vocabulary

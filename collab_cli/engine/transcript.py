@@ -14,7 +14,7 @@ class Transcript:
         self.thinking = thinking
         self.thought = ""
         self.answer = ""
-        """Without its leading white space, so that an opening line break is not taken for a stop."""
+        """Without leading white space or a colon, so that an opening line break is not taken for a stop."""
         self.stopped = False
 
     def add(self, piece: bytes) -> None:
@@ -22,7 +22,7 @@ class Transcript:
         if self.thinking:
             self.thought, closed, text = (self.thought + text).partition(CLOSE)
             self.thinking = not closed
-        self.answer = (self.answer + text).lstrip()
+        self.answer = (self.answer + text).lstrip().removeprefix(":").lstrip()
         if self.answer.startswith(OPEN):
             self.thought += self.answer.removeprefix(OPEN)
             self.thinking, self.answer = True, ""

@@ -10,6 +10,8 @@ from collab_cli.methods.case import MASK
 
 _NEARLY_EQUAL = 95
 _JAPANESE = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC"}
+_GERMAN = {"wer", "wo", "wann", "wie", "welche", "welcher", "welches", "ist", "wurde"}
+"""Words that show a language in which every noun has a capital."""
 _DEBRIS = re.compile(r"\ufffd|<\||[{}`]|\*\*|_{3}|\[[^\]]*\]|^\w+(?: \w+)?:|\b(?:Original|Rewritten|Answer):")
 
 
@@ -22,6 +24,7 @@ class Filter:
         self._words = set(landmarks.words(original))
         self._numbers = landmarks.numbers(original)
         self._names = landmarks.names(original)
+        self._capitals_are_names = not self._words & _GERMAN
 
     def doomed(self, start: str) -> str | None:
         """Why any paraphrase that begins so is bound to be rejected. Its last word may not be whole yet."""
@@ -59,7 +62,7 @@ class Filter:
             return
         if any(found not in self._original for found in _DEBRIS.findall(text.replace(MASK, " "))):
             yield "ill-formed"
-        for name in landmarks.names(text, openers=False):
+        for name in landmarks.names(text, openers=False) if self._capitals_are_names else ():
             if name.casefold() not in self._words:
                 yield f"invents the name {name}"
         if landmarks.negated(text) and not landmarks.negated(self._original):
@@ -73,8 +76,9 @@ class Filter:
         for name in self._names:
             if name.casefold() not in words:
                 yield f"loses the name {name}"
-        topic = landmarks.topic(original)
-        if (not self._names or before & _JAPANESE) and 2 * len(topic & words) <= len(topic) > 0:
+        topic, ideographs = landmarks.topic(original), bool(before & _JAPANESE)
+        # Ideographs come in pairs, so keeping just half of them can mean a whole word lost.
+        if (ideographs or not self._names) and 2 * len(topic & words) < len(topic) + ideographs > 1:
             yield "loses the subject"
         if landmarks.negated(original) and not landmarks.negated(text):
             yield "loses a negation"

@@ -58,6 +58,8 @@ def names(text: str, openers: bool = True) -> list[str]:
 
 def _may_open_with_name(sentence: str) -> bool:
     """A question in a language whose question words we lack would otherwise have to keep its first."""
+    if re.match(r"\W*(?:\w+,|(?:What|Who|Where|When|How)s\b)", sentence):
+        return False
     return not sentence.rstrip().endswith("?") or bool(re.search(r"\b(?:what|which|whom?|where)\b", sentence))
 
 

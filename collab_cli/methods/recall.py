@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 
 from collab_cli.answers import extract, normalise
-from collab_cli.engine.request import Completion, Task
+from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods import landmarks, views
 from collab_cli.methods.case import Case
 from collab_cli.methods.ensemble import origin
@@ -34,16 +34,27 @@ class _Candidate:
     def plausibility(self) -> float:
         """The probability, under the question alone, of this answer and of its ending there."""
         completion = self.completion
-        steps = [*completion.steps, completion.stop_step]
-        return math.prod(step.probabilities[0] if step else 1e-3 for step in steps)
+        if not completion.text:
+            return 0
+        steps = filter(None, [*completion.steps, completion.stop_step])
+        return math.prod(step.probabilities[0] for step in steps) * (
+            1 if completion.finish == "stop" else 1e-3
+        )
 
 
 def recall(case: Case) -> Task[Outcome]:
-    effort, question = case.kit.settings.effort, case.question.question
     first = yield from case.once(origin)
     [plain] = first.spent
-    if effort != "high" and not _HOPELESS <= plain.probability < _SURE:
+    if case.kit.settings.effort != "high" and plain.text and not _HOPELESS <= plain.probability < _SURE:
         return replace(first, route="sure" if plain.probability >= _SURE else "guess")
+    try:
+        return (yield from _challenge(case, first))
+    except TooLongError:
+        return replace(first, route="no room")
+
+
+def _challenge(case: Case, first: Outcome) -> Task[Outcome]:
+    effort, question, [plain] = case.kit.settings.effort, case.question.question, first.spent
     opens = effort == "high" or (effort == "normal" and len(landmarks.words(question)) <= _LONGEST_TO_OPEN)
     case.on_stage("Recalling")
     [recalled], *rest = yield [views.recall_request(case), *([views.opening_request(case)] if opens else [])]

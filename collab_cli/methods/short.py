@@ -51,8 +51,10 @@ def free_request(case: Case, prompts: Sequence[Prompt]) -> Request:
 def short_request(case: Case, prompts: Sequence[Prompt]) -> Request:
     """A choice question gets the likeliest letter, unless a thought comes first."""
     request = free_request(case, prompts)
-    if not case.question.choices or case.kit.settings.think:
+    if not case.question.choices:
         return request
+    if case.kit.settings.think:
+        return replace(request, stop=())
     lead, letters = case.kit.letters(len(case.question.choices))
     return replace(
         request, prompts=[prompt.extended(lead) for prompt in prompts], allowed=letters, max_tokens=1

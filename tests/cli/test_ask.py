@@ -108,6 +108,30 @@ def test_thoughts_stay_out_of_the_answer(collab, scripted, method):
     assert (answer["answer"], answer["outputs"][0]["thought"]) == ("Oslo", "Bergen?")
 
 
+def test_an_answer_on_the_line_after_a_colon_is_kept(collab, scripted):
+    model = scripted({".": "Hard to say.", "s": ":\n\n", ":\n\n": "42"})
+    assert collab("ask", "What is 6 * 7?", "-m", model, "--method", "cot").stdout == "42\n"
+
+
+def test_a_small_context_shortens_a_thought_and_does_not_drop_it(collab, scripted):
+    model = scripted({"\n": "<think>", "<think>": "hm", "hm": "hm", "\n\n": "Answer: Oslo"})
+    answer = collab("ask", QUESTION, "-m", model, "--method", "cot", "--think", "--ctx", 512, "--json")
+    assert (answer["answer"], len(answer["outputs"][0]["thought"]) > 100) == ("Oslo", True)
+
+
+def test_auto_keeps_its_first_answer_where_its_views_do_not_fit(collab, scripted):
+    answer = collab("ask", QUESTION, "-m", scripted(OSLO), "--ctx", 512, "--json")
+    assert (answer["answer"], answer["route"]) == ("Oslo", "no room")
+
+
+@pytest.mark.parametrize(
+    ("preset", "method", "outputs"), [("self-collab", "collab", 1), ("self-consistency", "sc", 20)]
+)
+def test_a_preset_implies_its_method(collab, scripted, preset, method, outputs):
+    answer = collab("ask", QUESTION, "-m", scripted(OSLO | VOTERS), "--preset", preset, "--json")
+    assert (answer["method"], len(answer["outputs"])) == (method, outputs)
+
+
 def test_markup_and_escapes_stay_text(collab, scripted):
     shown = collab(
         "ask", "[/bold] \x1b[2J?", "-m", scripted({":": " [/red]x"}), "-p", "[link=a]b", "-v"
@@ -125,7 +149,7 @@ def test_below_the_least_confidence_it_is_not_sure(collab, scripted):
 def test_p_correct_comes_only_from_a_matching_calibration(collab, scripted):
     model = scripted(VOTERS)
     curve = calibration.Curve(slope=0, intercept=0, margin=0.1)
-    settings = {"samples": [3], "think": False, "fusion": "logit", "effort": "normal"}
+    settings = {"samples": [3], "think": False, "fusion": "logit", "effort": "normal", "stop": None}
     fit = {
         "method": "sc",
         "kind": "number",

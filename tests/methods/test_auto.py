@@ -6,7 +6,7 @@ from tiny import engine_for
 
 from collab_cli.data.question import Question
 from collab_cli.engine.request import Completion, Step
-from collab_cli.methods.arithmetic import is_arithmetic
+from collab_cli.methods.arithmetic import has_numeric_answer, is_arithmetic
 from collab_cli.methods.auto import auto
 from collab_cli.methods.case import Case
 from collab_cli.methods.kit import Kit
@@ -130,12 +130,24 @@ def test_options_that_name_others_are_not_rotated(play, last):
         ("Who won the 1998-99 league?", False),
         ("How many people lived in Oslo between 1990 and 2000?", False),
         ("Which army used the 7.92×57mm cartridge?", False),
+        ("what is 17x23", True),
+        ("whats 144/12", True),
+        ("what is half of 90", True),
+        ("Who was US president from 1861 - 1865?", False),
+        ("What is 9/11?", False),
         ("Who directed Apollo 13?", False),
         ("Who starred in 24/7?", False),
     ],
 )
 def test_what_counts_as_arithmetic(question, expected):
     assert is_arithmetic(question) == expected
+
+
+def test_arithmetic_may_have_an_answer_in_words():
+    questions = ["Is 17 * 3 greater than 50?", "Which is larger, 2^10 or 10^3?", "What is 17 * 3?"]
+    assert [(is_arithmetic(q), has_numeric_answer(q)) for q in questions] == [(True, False)] * 2 + [
+        (True, True)
+    ]
 
 
 def test_a_sum_goes_to_an_adaptive_vote(play):

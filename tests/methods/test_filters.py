@@ -43,6 +43,11 @@ LOWER = "who wrote the novel middlemarch?"
         ("日本の首都はどこですか？", "中国の首都はどこですか？", "loses the subject"),
         ("日本の首都はどこですか？", "日本の首都は東京です。", "answers the question"),
         (LOWER, "Who is the author of the novel Middlemarch?", None),
+        ("who wrote middlemarch", "Who is the author of Middlemarch?", None),
+        ("Whats the capital of Peru", "Which city is Peru's capital?", None),
+        ("Hi, who wrote Emma?", "Who is the author of Emma?", None),
+        ("Wer schrieb Faust?", "Wer ist der Autor von Faust?", None),
+        ("Wer schrieb Faust?", "Wer ist der Autor von Hamlet?", "loses the name Faust"),
         (LOWER, "Who is the author of the book?", "loses the subject"),
     ],
 )
