@@ -27,7 +27,7 @@ def _top(logits: Logits, count: int) -> NDArray[np.intp]:
     near = np.flatnonzero(
         logits >= (np.partition(maxima, -count)[-count] if count <= maxima.size else -np.inf)
     )
-    return near[logits[near] >= np.partition(logits[near], -count)[-count]]
+    return np.extract(logits[near] >= np.partition(logits[near], -count)[-count], near)
 
 
 def _nucleus(logits: Logits, sampling: Sampling, stream: random.Random) -> int:
