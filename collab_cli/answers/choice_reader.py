@@ -68,9 +68,10 @@ class ChoiceReader:
 def _lists_options(text: str) -> bool:
     """Whether lines go through the options from the first, which chooses none of them."""
     lines = [line for line in text.splitlines() if _ITEM.match(line)]
-    return [option_of(re.findall(LETTER, line)[0]) for line in lines[:2]] == ["A", "B"] and not (
-        re.match(rf"{LETTER}\.?\n(?!{LETTER})", text)
-    )
+    if [option_of(re.findall(LETTER, line)[0]) for line in lines[:2]] != ["A", "B"]:
+        return False
+    # An A alone on the first line is the answer, unless B then has a heading like it.
+    return not (re.match(rf"{LETTER}\.?\n(?!{LETTER})", text) and re.search(r"\w", lines[1]))
 
 
 def _first(sentence: str) -> str | None:

@@ -219,3 +219,9 @@ def test_options_by_their_text(output, choices, answer):
 )
 def test_only_statements_count_when_asked(output, kind, answer):
     assert extract(output, kind, METALS, stated=True) == answer
+
+
+def test_options_as_headings_choose_none_of_them():
+    walk = "A. copper\n\nIt is red.\n\nB. iron\n\nIt rusts.\n\nC. zinc\n\nIt coats steel."
+    assert extract(walk, "choice", METALS) is None
+    assert extract("A. copper\n\nIt is red.\nB. iron would rust.", "choice", METALS) == "A"
