@@ -24,7 +24,10 @@ def vocabulary_of(llama: Llama) -> Vocabulary:
 def cases_of(job: Job, file: ModelFile, llama: Llama) -> list[Case]:
     template = Template(llama.metadata.get("tokenizer.chat_template"), vocabulary_of(llama))
     # A real Engine would load the weights once more, at the baseline's expense.
-    engine = cast(Engine, SimpleNamespace(name=file.name, files=[file], template=template))
+    engine = cast(
+        Engine,
+        SimpleNamespace(vocabulary=vocabulary_of(llama), name=file.name, files=[file], template=template),
+    )
     kit = Kit(engine, make_settings(**job.settings), load_prompts())
     if job.question:
         return [Case(kit, Question("", job.question, "text"))]
