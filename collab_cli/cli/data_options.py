@@ -1,19 +1,18 @@
 """The flags that say how to read a data set, shared by every command that takes one."""
 
 import functools
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
 
-_Command = Callable[..., Any]
+from collab_cli.cli.model_options import Command, Flag, flags
 
 
-def _column(role: str, text: str) -> Callable[[_Command], _Command]:
+def _column(role: str, text: str) -> Flag:
     return click.option(f"--{role}-column", metavar="NAME", help=text)
 
 
-_DATA_FLAGS = (
+_DATA_FLAGS = flags(
     _column("question", "Column with the question."),
     _column("answer", "Column with the gold answers, or several: a,b."),
     _column("choices", "Column with a list of options, or one for each: a,b,c."),
@@ -32,7 +31,7 @@ _DATA_FLAGS = (
     click.option("--split", metavar="NAME", help="Split of a folder or hub data set.  [default: test]"),
 )
 
-_SPLIT_FLAGS = (
+_SPLIT_FLAGS = flags(
     click.option(
         "--threshold",
         type=click.FloatRange(0, 1),
@@ -46,35 +45,29 @@ _SPLIT_FLAGS = (
 )
 
 
-def _with_flags(command: _Command, flags: Sequence[Callable[[_Command], _Command]]) -> _Command:
-    for flag in reversed(flags):
-        command = flag(command)
-    return command
-
-
-def data_options(command: _Command) -> _Command:
+def data_options(command: Command) -> Command:
     """Add the flags, and pass them to `command` as one `data_options: DataOptions`."""
 
     @functools.wraps(command)
-    def gather(*args: Any, **flags: Any) -> Any:
+    def gather(*args: Any, **given: Any) -> Any:
         from dataclasses import fields
 
         from collab_cli.data.options import DataOptions
 
-        options = DataOptions(**{field.name: flags.pop(field.name) for field in fields(DataOptions)})
-        return command(*args, data_options=options, **flags)
+        options = DataOptions(**{field.name: given.pop(field.name) for field in fields(DataOptions)})
+        return command(*args, data_options=options, **given)
 
-    return _with_flags(gather, _DATA_FLAGS)
+    return _DATA_FLAGS(gather)
 
 
-def split_options(command: _Command) -> _Command:
+def split_options(command: Command) -> Command:
     """Add the flags, and pass `command` a `threshold: float` and `clusters: Clusters`."""
 
     @functools.wraps(command)
-    def gather(*args: Any, threshold: float | None, clusters: str | None, **flags: Any) -> Any:
+    def gather(*args: Any, threshold: float | None, clusters: str | None, **given: Any) -> Any:
         from collab_cli.data.split import THRESHOLD, read_clusters
 
         threshold = THRESHOLD if threshold is None else threshold
-        return command(*args, threshold=threshold, clusters=read_clusters(clusters), **flags)
+        return command(*args, threshold=threshold, clusters=read_clusters(clusters), **given)
 
-    return _with_flags(gather, _SPLIT_FLAGS)
+    return _SPLIT_FLAGS(gather)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.evaluation.records import FORMAT, Manifest, Source
+from collab_cli.stored import read_versioned
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
@@ -25,10 +26,6 @@ R = TypeVar("R", bound=BaseModel)
 
 class _Identified(BaseModel):
     id: str
-
-
-class _Versioned(BaseModel):
-    format: int
 
 
 class RunWriter:
@@ -94,12 +91,8 @@ def read_manifest(path: Path) -> Manifest:
     if not file.is_file():
         found = f"it has no {MANIFEST}" if path.is_dir() else "no such folder"
         raise InputError(f"{path} is not a run: {found}; pass a folder that `collab eval --out` wrote")
-    text = file.read_bytes().removeprefix(BOM_UTF8)
     try:
-        version = _Versioned.model_validate_json(text).format
-        if version > FORMAT:
-            raise InputError(f"{file} has format {version} and this collab reads {FORMAT}; upgrade collab")
-        return Manifest.model_validate_json(text)
+        return read_versioned(file, Manifest, FORMAT)
     except ValidationError as error:
         raise InputError(f"{file}: {_fault(error)}; restore the file or start a new run") from None
 

@@ -4,7 +4,6 @@ import hashlib
 import json
 import math
 import os
-from codecs import BOM_UTF8
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from collab_cli.answers import Kind
 from collab_cli.errors import InputError
 from collab_cli.paths import config_dir
+from collab_cli.stored import read_versioned
 
 FORMAT = 1
 
@@ -61,20 +61,12 @@ class Calibration(BaseModel):
         return self.curve(confidence)
 
 
-class _Versioned(BaseModel):
-    format: int
-
-
 def find(models: Sequence[str], method: str, kind: Kind) -> Calibration | None:
     file = _path(models, method, kind)
     if not file.exists():
         return None
-    text = file.read_bytes().removeprefix(BOM_UTF8)
     try:
-        version = _Versioned.model_validate_json(text).format
-        if version > FORMAT:
-            raise InputError(f"{file} has format {version} and this collab reads {FORMAT}; upgrade collab")
-        return Calibration.model_validate_json(text)
+        return read_versioned(file, Calibration, FORMAT)
     except ValidationError:
         raise InputError(f"{file} is damaged; delete it or run `collab calibrate` again") from None
 
