@@ -2,6 +2,7 @@
 
 import ctypes
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from collab_cli.llama.library import recent_errors
 from collab_cli.llama.model import Model
 
 Logits = NDArray[np.float32]
+
+_WORTH_A_CALL = 24
+"""With fewer lone tokens, another pass over the weights costs more than their attention."""
 
 
 @dataclass(slots=True)
@@ -60,6 +64,7 @@ class Context:
                 "Lower --ctx or --gpu-layers, or choose a smaller model."
             )
         self._meter = meter
+        self._on_cpu = not model.gpu_layers
         self._vocabulary_size = model.vocabulary.size
         self._memory = llama_cpp.llama_get_memory(self._handle)
         self._batch = llama_cpp.llama_batch_ext_init(self._handle)
@@ -79,7 +84,7 @@ class Context:
             self._meter.decode_calls += 1
             if code:
                 raise CollabError(f"llama.cpp failed to decode (code {code}): {recent_errors()}")
-            logits |= {index: self._logits(index - chunk.start) for index in chunk if entries[index].output}
+            logits |= {index: self._logits(row) for row, index in enumerate(chunk) if entries[index].output}
         return logits
 
     def copy(self, source: int, target: int, length: int) -> None:
@@ -108,15 +113,18 @@ class Context:
             llama_cpp.llama_batch_ext_free(self._batch)
             llama_cpp.llama_free(self._handle)
 
-    def _chunks(self, entries: Sequence[Entry]) -> Iterator[range]:
+    def _chunks(self, entries: Sequence[Entry]) -> Iterator[list[int]]:
         """Cut where llama.cpp would abort: at its batch size, and at its number of output rows."""
-        start = outputs = 0
-        for index, entry in enumerate(entries):
-            if index - start == self._batch_size or outputs + entry.output > self.sequences:
-                yield range(start, index)
-                start, outputs = index, 0
-            outputs += entry.output
-        yield range(start, len(entries))
+        for group in _by_shape(entries) if self._on_cpu else [range(len(entries))]:
+            chunk: list[int] = []
+            outputs = 0
+            for index in group:
+                if len(chunk) == self._batch_size or outputs + entries[index].output > self.sequences:
+                    yield chunk
+                    chunk, outputs = [], 0
+                chunk.append(index)
+                outputs += entries[index].output
+            yield chunk
 
     def _fill_batch(self, entries: Sequence[Entry]) -> None:
         llama_cpp.llama_batch_ext_clear(self._batch)
@@ -135,6 +143,20 @@ class Context:
     def _logits(self, index: int) -> Logits:
         row = llama_cpp.llama_get_logits_ith(self._handle, index)
         return np.ctypeslib.as_array(row, shape=(self._vocabulary_size,))
+
+
+def _by_shape(entries: Sequence[Entry]) -> list[Sequence[int]]:
+    """Prompts apart from the tokens that are alone in their sequence.
+
+    Given one token for each sequence, llama.cpp attends over that sequence's cells. In a mixed batch
+    every token goes over the cells of all.
+    """
+    tokens = Counter(sequence for entry in entries for sequence in entry.sequences)
+    lone: list[int] = []
+    prompts: list[int] = []
+    for index, entry in enumerate(entries):
+        (lone if sum(map(tokens.__getitem__, entry.sequences)) == 1 else prompts).append(index)
+    return [prompts, lone] if prompts and len(lone) >= _WORTH_A_CALL else [range(len(entries))]
 
 
 def _address(state: NDArray[np.uint8]) -> "ctypes.Array[ctypes.c_uint8]":

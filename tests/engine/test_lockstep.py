@@ -116,6 +116,27 @@ def test_samples_that_share_sequences_equal_samples_drawn_alone(random_gguf):
     assert agreeing(batched, sampled(random_gguf, 40, together=False)) >= 0.85
 
 
+def test_a_prompt_that_joins_many_samples_gets_its_own_call_and_changes_nothing(random_gguf, monkeypatch):
+    def run():
+        with engine_for(random_gguf) as engine:
+            first, second, _ = prompts_of(engine)
+
+            def task(*requests):
+                for request in requests:
+                    [completions] = yield [request]
+                return [completion.tokens for completion in completions]
+
+            many = task(Request([first], 12, range(40), "s", Sampling(5.0)))
+            late = task(Request([first], 4), Request([second], 4))
+            return *engine.run([many, late]), engine.meter.decode_calls
+
+    late, many, calls = run()
+    monkeypatch.setattr("collab_cli.llama.context._WORTH_A_CALL", 1000)
+    late_mixed, many_mixed, calls_mixed = run()
+    assert (late, calls) == (late_mixed, calls_mixed + 1)
+    assert agreeing(many, many_mixed) >= 0.85
+
+
 def test_more_samples_than_slots_in_a_small_context(random_gguf):
     assert agreeing(sampled(random_gguf, 150), sampled(random_gguf, 150, ctx=128)) >= 0.85
 
