@@ -10,7 +10,7 @@ from collab_cli.data.question import Question
 from collab_cli.engine.engine import Engine
 from collab_cli.errors import InputError
 from collab_cli.evaluation.usage import Stopwatch
-from collab_cli.methods import calibration
+from collab_cli.methods import ASK_METHODS, calibration
 from collab_cli.methods.arithmetic import has_numeric_answer
 from collab_cli.methods.case import Case
 from collab_cli.methods.registry import run_methods
@@ -18,7 +18,6 @@ from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
 from collab_cli.methods.verdict import judge
 from collab_cli.methods.work import Outcome, Wording
 
-METHODS = ("auto", "origin", "collab", "direct", "cot", "sc")
 MAX_CHARACTERS = 200_000
 _MAX_CHOICES = 26
 _AFFECT_CONFIDENCE = {
@@ -62,8 +61,8 @@ class Asking:
         return cls(method, settings, options, others, kind, min_confidence)
 
     def __post_init__(self) -> None:
-        if self.method not in METHODS:
-            raise InputError(f'--method: there is no "{self.method}"; choose from {", ".join(METHODS)}.')
+        if self.method not in ASK_METHODS:
+            raise InputError(f'--method: there is no "{self.method}"; choose from {", ".join(ASK_METHODS)}.')
         if self.wordings and self.method != "collab":
             raise InputError(f"-p gives wordings to fuse, which --method {self.method} does not do.")
         if len(self.wordings) > MAX_PARAPHRASES:

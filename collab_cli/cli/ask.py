@@ -9,13 +9,14 @@ import click
 from collab_cli.cli.console import notice, print_json
 from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, take_hardware
 from collab_cli.errors import InputError
+from collab_cli.methods import ASK_METHODS
 
 
 @click.command("ask")
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
 @click.option(
     "--method",
-    type=click.Choice(["auto", "origin", "collab", "direct", "cot", "sc"]),
+    type=click.Choice(ASK_METHODS),
     help="[default: auto; collab with -k or -p; sc with -n]",
 )
 @click.option("--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat it for each.")

@@ -67,6 +67,7 @@ def run_job(
     """Runs or resumes it, and returns its folder."""
     from rich import progress as bars
 
+    from collab_cli.evaluation.report.parts import counted
     from collab_cli.evaluation.runner import default_folder
 
     folder, total = out or default_folder(manifest), len(job.plan.questions)
@@ -85,7 +86,8 @@ def run_job(
 
     def on_start(done: int) -> None:
         resumed = f", {done:,} done already" if done else ""
-        notice(f"{total:,} questions{resumed}; {job.engine.name} on {job.engine.device}; writing to {folder}")
+        model = f"{job.engine.name} on {job.engine.device}"
+        notice(f"{counted(total, 'question')}{resumed}; {model}; writing to {folder}")
         progress.reset(bar, completed=done)
         progress.start()
 
@@ -99,7 +101,7 @@ def run_job(
         if progress.live.is_started:
             progress.stop()
     if running.errors:
-        notice(f"{running.errors.total():,} questions failed. {next(iter(running.errors))}")
+        notice(f"{counted(running.errors.total(), 'question')} failed. {next(iter(running.errors))}")
         notice(f"To try them again, delete their lines from {folder / 'records.jsonl'}.")
     return folder
 

@@ -1,7 +1,6 @@
 """Fixed prompts' cache state on disk. A file that is missing, damaged or unwritable only costs time."""
 
 import hashlib
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collab_cli.llama import Tokens
+from collab_cli.stored import write_whole
 
 LIMIT_BYTES = 2**30
 
@@ -34,17 +34,9 @@ class PrefixStore:
         if state.size + 4 > self._limit:
             return
         path = self._path(tokens)
-        draft = path.with_suffix(f".{os.getpid()}")
         with suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True)
             self._shrink_to(self._limit - state.size - 4)
-            try:
-                with draft.open("wb") as file:
-                    file.write(self._checksum(path, state))
-                    file.write(state.data)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            write_whole(path, self._checksum(path, state), state.data)
 
     def _path(self, tokens: Tokens) -> Path:
         return self._folder / f"{hashlib.sha256(f'{self._key}{tokens}'.encode()).hexdigest()}.state"
@@ -54,7 +46,7 @@ class PrefixStore:
         return zlib.crc32(state.data, zlib.crc32(path.name.encode())).to_bytes(4)
 
     def _shrink_to(self, size: int) -> None:
-        files = [(path.stat(), path) for path in self._folder.iterdir()]
+        files = [(path.stat(), path) for path in self._folder.glob("*")]
         for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
             size -= status.st_size
             if size < 0:

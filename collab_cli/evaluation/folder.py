@@ -14,12 +14,11 @@ from pydantic import BaseModel, ValidationError
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.evaluation.records import FORMAT, Manifest, Source
-from collab_cli.stored import read_versioned
+from collab_cli.stored import is_draft, read_versioned, write_json
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
 _LOCK = ".lock"
-_DRAFT = ".run.json.part"
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -75,7 +74,8 @@ def open_run(path: Path, manifest: Manifest) -> Iterator[RunWriter]:
         if (path / MANIFEST).exists():
             _refuse_changes(path, manifest)
         else:
-            _write_manifest(path, manifest)
+            with _writing(path):
+                write_json(path / MANIFEST, manifest)
         with _writing(path):
             file = FileIO(path / RECORDS, "a+")
         with file:
@@ -154,17 +154,9 @@ def _refuse_foreign(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; pass a folder as --out")
     names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-    if MANIFEST not in names and names - {_LOCK, _DRAFT, ".DS_Store", "lost+found"}:
+    others = [name for name in names - {_LOCK, ".DS_Store", "lost+found"} if not is_draft(name, MANIFEST)]
+    if others and MANIFEST not in names:
         raise InputError(f"{path} is not empty and has no {MANIFEST}; pass a new or empty folder as --out")
-
-
-def _write_manifest(path: Path, manifest: Manifest) -> None:
-    with _writing(path):
-        with (path / _DRAFT).open("wb") as file:
-            file.write(manifest.model_dump_json(indent=2).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-        (path / _DRAFT).replace(path / MANIFEST)
 
 
 @contextmanager

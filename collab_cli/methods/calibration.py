@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 from collab_cli.answers import Kind
 from collab_cli.errors import InputError
 from collab_cli.paths import config_dir
-from collab_cli.stored import read_versioned
+from collab_cli.stored import read_versioned, write_json
 
 FORMAT = 1
 
@@ -72,15 +71,8 @@ def find(models: Sequence[str], method: str, kind: Kind) -> Calibration | None:
 
 
 def store(calibration: Calibration) -> Path:
-    """Replaces any earlier one in a single step, so that `ask` never reads half a file."""
     file = _path(calibration.models, calibration.method, calibration.kind)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_suffix(f".{os.getpid()}.part")
-    try:
-        draft.write_text(calibration.model_dump_json(indent=2) + "\n", encoding="utf-8")
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_json(file, calibration)
     return file
 
 
