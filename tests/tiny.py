@@ -1,4 +1,4 @@
-"""Small `qwen3` GGUFs that real llama.cpp runs, with random weights or scripted replies."""
+"""Small GGUFs, mostly `qwen3`, that real llama.cpp runs, with random weights or scripted replies."""
 
 import math
 from contextlib import closing
@@ -37,15 +37,16 @@ def _pieces(extra):
     )
 
 
-def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, hidden=32, template=TEMPLATE):
-    """`tensor(name, shape)` gives each matrix."""
-    writer = gguf.GGUFWriter(path, "qwen3")
+def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, family="qwen3"):
+    """`tensor(name, shape)` gives each matrix. `lfm2` has a recurrent layer, and `dream` has no cache."""
+    heads, kv_heads, head = 2, 1, 32
+    writer = gguf.GGUFWriter(path, family)
     writer.add_context_length(4096)
     writer.add_embedding_length(width)
     writer.add_block_count(layers)
     writer.add_feed_forward_length(hidden)
     writer.add_head_count(heads)
-    writer.add_head_count_kv(kv_heads)
+    writer.add_head_count_kv([kv_heads, 0] if family == "lfm2" else kv_heads)
     writer.add_key_length(head)
     writer.add_value_length(head)
     writer.add_layer_norm_rms_eps(1e-9)
@@ -66,6 +67,18 @@ def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, 
         **{"attn_norm": (width,), "ffn_norm": (width,), "attn_q_norm": (head,), "attn_k_norm": (head,)},
     }
     shapes |= {f"blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
+    if family == "dream":
+        shapes = {name: shape for name, shape in shapes.items() if not name.endswith(("q_norm", "k_norm"))}
+    if family == "lfm2":
+        writer.add_shortconv_l_cache(3)
+        shapes["token_embd_norm"] = shapes.pop("output_norm")
+        shapes = {
+            name: shape
+            for name, shape in shapes.items()
+            if not name.startswith("blk.1.attn") or name == "blk.1.attn_norm"
+        }
+        recurrent = {"conv": (width, 3), "in_proj": (3 * width, width), "out_proj": (width, width)}
+        shapes |= {f"blk.1.shortconv.{name}": shape for name, shape in recurrent.items()}
     for name, shape in shapes.items():
         writer.add_tensor(
             f"{name}.weight", np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape)
@@ -77,7 +90,7 @@ def write(path, pieces, tensor, *, width, layers, heads=2, kv_heads=1, head=32, 
     return str(path)
 
 
-def random_model(path, seed=0, extra=()):
+def random_model(path, seed=0, extra=(), family="qwen3"):
     """Its next token depends on the whole context, so a wrong cache shows."""
     random = np.random.default_rng(seed)
 
@@ -86,7 +99,7 @@ def random_model(path, seed=0, extra=()):
             np.float32
         )
 
-    return write(path, _pieces(extra), tensor, width=64, layers=2, hidden=64)
+    return write(path, _pieces(extra), tensor, width=64, layers=2, hidden=64, family=family)
 
 
 def scripted_model(path, script, template=TEMPLATE):

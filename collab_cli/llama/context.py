@@ -11,7 +11,7 @@ import llama_cpp
 import numpy as np
 from numpy.typing import NDArray
 
-from collab_cli.errors import CollabError
+from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.library import recent_errors
 from collab_cli.llama.model import Model
 
@@ -71,6 +71,11 @@ class Context:
         self._batch_size: int = llama_cpp.llama_n_batch(self._handle)
         self.cells: int = llama_cpp.llama_n_ctx(self._handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(self._handle)
+        if self._memory is None or llama_cpp.llama_model_has_encoder(model.handle):
+            self.close()
+            raise InputError(
+                f"{model.path.name} is an embedding, diffusion or encoder-decoder model; choose a chat model."
+            )
 
     def decode(self, entries: Sequence[Entry]) -> dict[int, Logits]:
         """The logits of each output entry, by its index. They are views that the next call overwrites."""

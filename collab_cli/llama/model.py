@@ -116,7 +116,9 @@ class Model:
         usual = llama_cpp.llama_model_n_embd(self._handle) // heads
         prefix = f"{self._meta('general.architecture')}.attention"
         width = sum(int(self._meta(f"{prefix}.{part}_length") or usual) for part in ("key", "value"))
-        return int(2 * width * max(1, llama_cpp.llama_model_n_head_kv(self._handle)) * (self._layers - 1))
+        # llama.cpp gives the first layer's count, which is 0 where that layer is recurrent.
+        cached_heads = llama_cpp.llama_model_n_head_kv(self._handle) or heads
+        return int(2 * width * cached_heads * (self._layers - 1))
 
     def _meta(self, key: str) -> str:
         buffer = ctypes.create_string_buffer(128)
