@@ -58,6 +58,8 @@ class Request:
     thought_sampling: Sampling = Sampling()
     allowed: Tokens = ()
     """If any, the only tokens that may be chosen."""
+    ranked: bool = False
+    """Whether sample 0 begins with the likeliest token, sample 1 with the next, and so on."""
     given: Tokens = ()
     """If any, these tokens are scored in one pass and nothing is sampled."""
     check: Callable[[str], bool] | None = None

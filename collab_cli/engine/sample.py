@@ -23,6 +23,7 @@ class Sample:
         self.room = room
         self.tokens: Tokens = ()
         self.finish: Finish | None = None
+        self._index = index
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
         self._transcript = Transcript(request.stop, request.prompts[0].opens_thought)
@@ -70,6 +71,8 @@ class Sample:
         logits = fuse(rows, weights, request.fusion)
         if thinking:
             return choose(logits, request.thought_sampling, self._stream)
+        if request.ranked and not self.tokens:
+            return int(np.argpartition(-logits, self._index)[self._index])
         if request.allowed:
             return request.allowed[choose(logits[list(request.allowed)], request.sampling, self._stream)]
         return choose(logits, request.sampling, self._stream)

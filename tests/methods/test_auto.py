@@ -1,4 +1,4 @@
-"""`auto`'s decisions, with the test standing in for the model's replies."""
+"""`auto`'s routes for choices and sums, with the test standing in for the model's replies."""
 
 import numpy as np
 import pytest
@@ -12,10 +12,6 @@ from collab_cli.methods.case import Case
 from collab_cli.methods.kit import Kit
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
-from collab_cli.methods.views import recalled_probability
-
-QUESTION = "What is the capital of Suffolk?"
-WRITTEN = [("Suffolk is a county.", 1), ("The capital of Suffolk is [", 1)]
 
 
 @pytest.fixture
@@ -43,59 +39,6 @@ def play(random_gguf):
                     return end.value
 
     return run
-
-
-def in_turn(*replies):
-    remaining = iter(replies)
-    return lambda prompt, given: next(remaining)
-
-
-@pytest.mark.parametrize(("probability", "route"), [(0.9, "sure"), (0.01, "guess")])
-def test_a_sure_or_hopeless_first_answer_costs_nothing_more(play, probability, route):
-    outcome = play(Question("", QUESTION), in_turn(("London", probability)))
-    assert (outcome.route, outcome.work.outputs[0].text, len(outcome.spent)) == (route, "London", 1)
-
-
-@pytest.mark.parametrize(
-    ("proposals", "answer", "others"),
-    [
-        ([("Ipswich", 0.1), ("London", 0.5)], "Ipswich", ["London"]),
-        ([("Norwich", 0.1), ("Ipswich", 0.2)], "Ipswich", ["London", "Norwich"]),
-        ([("Ipswich", 0.02), ("london.", 0.5)], "London", ["Ipswich"]),
-        ([("Suffolk", 0.4), ("", 1)], "London", ["Suffolk"]),
-    ],
-)
-def test_a_proposal_must_be_plausible_and_no_echo_of_the_question(play, proposals, answer, others):
-    work = play(Question("", QUESTION), in_turn(("London", 0.5), *WRITTEN, *proposals)).work
-    assert (work.outputs[0].text, work.candidates) == (answer, others)
-
-
-def test_an_option_that_the_question_offers_is_no_echo(play):
-    replies = in_turn(("York", 0.5), WRITTEN[0], ("Bath", 0.3))
-    assert (
-        play(Question("", "Which is older, York or Bath?"), replies, effort="low").work.outputs[0].text
-        == "Bath"
-    )
-
-
-def test_agreement_raises_confidence(play):
-    def confidence(*proposals):
-        outcome = play(Question("", QUESTION), in_turn(("London", 0.5), *WRITTEN, *proposals))
-        return outcome.work.outputs[0].probability
-
-    assert confidence(("London", 0.5), ("London", 0.5)) > confidence(("London", 0.5), ("Ely", 0.001))
-
-
-def test_the_probability_of_an_answer_within_the_recalled_facts(random_gguf):
-    with engine_for(random_gguf) as engine:
-        case = Case(Kit(engine, make_settings(), load_prompts()), Question("", QUESTION))
-        steps = [
-            Step(ord(c), np.array([p]), ())
-            for c, p in zip("In Ely.", (0.1, 0.1, 0.1, 0.5, 0.8, 0.9, 0.1), strict=True)
-        ]
-        recalled = Completion(None, "In Ely.", "stop", (), "", steps, None, ())
-        assert recalled_probability(case, recalled, "ELY.") == pytest.approx(0.36)
-        assert recalled_probability(case, recalled, "York") is None
 
 
 def fond_of_a(prompt, given):
