@@ -1,8 +1,9 @@
 """Logits for any token sequences, computing only what the context does not hold yet.
 
 Nobody owns a sequence here. A wanted sequence continues the held one that it shares most with, in place
-or on a copy, and the least recently used make room. Shared prompts, samples that are still identical,
-work left by an earlier method and parked samples therefore all need no code of their own.
+or on a copy, and those that are cheap to lose or least recently used make room. Shared prompts, samples
+that are still identical, work left by an earlier method and parked samples therefore all need no code of
+their own.
 """
 
 from collections import Counter
@@ -15,6 +16,8 @@ from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Context, Entry, Logits, Meter
+
+_TWIG = 6
 
 
 class CacheFullError(Exception):
@@ -112,12 +115,12 @@ class SequenceCache:
     def _claim(self, sources: dict[Want, tuple[Tokens, int]]) -> dict[Want, _Slot]:
         """A slot for each want, holding the tokens that it keeps. Claimed slots cannot be evicted."""
         origins = {source: self._held[source] for source, kept in sources.values() if kept}
-        slots = {}
+        slots, spare = {}, set(origins.values())
         for want, (source, kept) in sources.items():
             if kept and kept == len(source) and source in self._held and not origins[source].fixed:
                 slots[want] = self._held.pop(source)
                 continue
-            slots[want] = slot = self._new_slot(spare=origins.values())
+            slots[want] = slot = self._new_slot(spare=spare)
             if kept:
                 self.context.copy(origins[source].id, slot.id, kept)
                 self._extend(slot, origins[source].cells[:kept])
@@ -143,8 +146,14 @@ class SequenceCache:
 
     def _new_slot(self, spare: Collection[_Slot]) -> _Slot:
         if not self._free:
-            self._release(self._held.pop(next(key for key, slot in self._held.items() if slot not in spare)))
+            idle = [(key, slot) for key, slot in self._held.items() if slot not in spare]
+            key = next((key for key, slot in idle if self._is_twig(slot)), idle[0][0])
+            self._release(self._held.pop(key))
         return _Slot(self._free.pop())
+
+    def _is_twig(self, slot: _Slot) -> bool:
+        """Whether another sequence holds all but its last few cells, so that little goes with it."""
+        return not slot.fixed and len(slot.cells) > _TWIG and self._holders[slot.cells[-_TWIG - 1]] > 1
 
     def _make_room(self, cells: int) -> None:
         while len(self._holders) + cells > self.context.cells:

@@ -89,6 +89,20 @@ def test_a_prompt_that_joins_many_samples_gets_its_own_call_and_changes_nothing(
     assert agreeing(many, many_mixed) >= 0.85
 
 
+def test_scoring_more_answers_than_there_are_sequences_leaves_an_older_prompt_cached(random_gguf):
+    with engine_for(random_gguf) as engine:
+        older, scored, _ = prompts_of(engine)
+
+        def task():
+            yield [Request([older], 1)]
+            yield [Request([scored], 1, given=(token, 1)) for token in range(200)]
+            before = engine.meter.prompt_tokens
+            yield [Request([older], 1)]
+            return engine.meter.prompt_tokens - before
+
+        assert list(engine.run([task()])) == [1]
+
+
 def test_more_samples_than_slots_in_a_small_context(random_gguf):
     assert agreeing(sampled(random_gguf, 150), sampled(random_gguf, 150, ctx=128)) >= 0.85
 
