@@ -120,7 +120,8 @@ class Context:
 
     def _chunks(self, entries: Sequence[Entry]) -> Iterator[list[int]]:
         """Cut where llama.cpp would abort: at its batch size, and at its number of output rows."""
-        for group in _by_shape(entries) if self._on_cpu else [range(len(entries))]:
+        wide = self._on_cpu and len(entries) > _WORTH_A_CALL
+        for group in _by_shape(entries) if wide else [range(len(entries))]:
             chunk: list[int] = []
             outputs = 0
             for index in group:

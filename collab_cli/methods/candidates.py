@@ -51,18 +51,18 @@ def rank(
 
     Each of `answers` has the question as its first prompt. Only the first of them may be cut off.
     """
-    spellings: dict[str, Completion] = {}
+    spellings: dict[str, tuple[str, Completion]] = {}
     for answer in answers:
-        if _form(answer) and (answer.finish == "stop" or answer is answers[0]):
-            spellings.setdefault(answer.text, answer)
+        if (form := _form(answer)) and (answer.finish == "stop" or answer is answers[0]):
+            spellings.setdefault(answer.text, (form, answer))
     lines = [case.kit.template.encode(f" {text}\n") for text in spellings]
     replies = yield [Request([view], 1, given=line) for line in lines for view in views]
     scored = [completion for [completion] in replies]
     under_views = np.reshape([_whole_probability(one) for one in scored], (len(lines), len(views)))
     merged: dict[str, Candidate] = {}
-    for answer, others in zip(spellings.values(), under_views, strict=True):
+    for (form, answer), others in zip(spellings.values(), under_views, strict=True):
         nothing = np.full(1 + len(views), np.finfo(float).tiny)
-        candidate = merged.setdefault(_form(answer), Candidate(answer, nothing))
+        candidate = merged.setdefault(form, Candidate(answer, nothing))
         candidate.probabilities += [_whole_probability(answer), *others]
     weights = [1, *(view.weight for view in views)]
     return sorted(merged.values(), key=lambda one: -np.dot(weights, np.log(one.probabilities))), scored
