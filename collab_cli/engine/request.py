@@ -68,6 +68,8 @@ class Request:
     """Receives the answer as it grows: whole characters, and no thought or stop string."""
     scored: bool = True
     """Whether to work out per-token probabilities, which costs a softmax for each prompt and token."""
+    spare: int = 0
+    """The task may ask for this many further samples, in a request that is otherwise the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from collab_cli.engine.fusion import fuse, softmax
-from collab_cli.engine.request import Completion, Finish, Request, Step
+from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
 from collab_cli.engine.sampling import choose
 from collab_cli.engine.transcript import CLOSE, Transcript
 from collab_cli.llama import Tokens
@@ -14,6 +14,7 @@ from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
 CLOSING = f"\n{CLOSE}\n\n"
+Place = tuple[tuple[Prompt, ...], Tokens]
 
 
 class Sample:
@@ -23,6 +24,7 @@ class Sample:
         self.room = room
         self.tokens: Tokens = ()
         self.finish: Finish | None = None
+        self.generated = 0
         self._index = index
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
@@ -39,9 +41,15 @@ class Sample:
         """Coming tokens that are known already, so that one pass can give the logits after each."""
         return tuple(self._queued[:-1])
 
+    @property
+    def place(self) -> Place:
+        """Samples in the same place are waiting for the same logits."""
+        return tuple(self.request.prompts), self.tokens
+
     def advance(self, rows: Sequence[Logits]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
         self._computed = self.tokens
+        self.generated += 1
         token = self._queued.pop(0) if self._queued else self._choose(rows)
         step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None
         if self._vocabulary.ends_generation(token):

@@ -1,4 +1,8 @@
-"""Drives many tasks at once: each step is one decode call for all their running samples."""
+"""Drives many tasks at once: each step is one decode call for all their running samples.
+
+A sample that is waiting, or that a task may ask for later, follows a running one until their tokens differ.
+It draws from its own random stream, so it comes out as it would have, and no logits are computed twice.
+"""
 
 from bisect import insort
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,12 +14,14 @@ from typing import Generic
 from collab_cli.engine.cache import CacheFullError
 from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError
-from collab_cli.engine.sample import Sample
+from collab_cli.engine.sample import Place, Sample
 from collab_cli.llama.context import Logits, Meter
 from collab_cli.llama.vocabulary import Vocabulary
 
 _EXPECTED_GROWTH = 192
 """Room that a sample is admitted with. Those that outgrow the cache are parked and recomputed later."""
+_MOST_SPARES = 16
+"""Each costs some sampling, which is lost if it is never asked for."""
 
 
 @dataclass(eq=False)
@@ -24,6 +30,7 @@ class _Job(Generic[T]):
     task: Task[T]
     samples: list[list[Sample]] = field(default_factory=list)
     unfinished: int = 0
+    spares: dict[tuple[object, ...], Sample] = field(default_factory=dict)
 
 
 class Scheduler(Generic[T]):
@@ -65,10 +72,15 @@ class Scheduler(Generic[T]):
 
     def _step(self) -> None:
         logits = self._logits()
+        jobs = {self._jobs[sample] for sample in self._running}
+        followers: dict[Place, list[Sample]] = {}
+        _file(chain(self._waiting, *(job.spares.values() for job in jobs)), followers)
         for sample, steps in zip(self._running, logits, strict=True):
             for rows in steps:
-                sample.advance(rows)
-                self._meter.generated_tokens += 1
+                behind = followers.pop(sample.place, [])
+                for one in (sample, *behind):
+                    one.advance(rows)
+                _file(behind, followers)
                 if sample.finish:
                     break
 
@@ -86,12 +98,17 @@ class Scheduler(Generic[T]):
         return self._pool.logits(self._running)
 
     def _collect(self) -> None:
-        finished = [sample for sample in self._running if sample.finish]
+        finished = [sample for sample in (*self._running, *self._waiting) if sample.finish]
         self._running = [sample for sample in self._running if not sample.finish]
+        self._waiting = [sample for sample in self._waiting if not sample.finish]
         for job in map(self._jobs.pop, finished):
             job.unfinished -= 1
             if not job.unfinished:
-                self._resume(job, [[sample.completion() for sample in group] for group in job.samples])
+                self._resume(job, self._completions(job))
+
+    def _completions(self, job: _Job[T]) -> list[list[Completion]]:
+        self._meter.generated_tokens += sum(sample.generated for group in job.samples for sample in group)
+        return [[sample.completion() for sample in group] for group in job.samples]
 
     def _resume(self, job: _Job[T], reply: list[list[Completion]] | TooLongError | None) -> None:
         """Run the task until it asks for samples that can be drawn, or returns."""
@@ -106,17 +123,35 @@ class Scheduler(Generic[T]):
                 return
             try:
                 self._enqueue(job, requests)
-                reply = [[] for _ in requests]
+                reply = None if job.unfinished else self._completions(job)
             except TooLongError as error:
                 reply = error
 
     def _enqueue(self, job: _Job[T], requests: Sequence[Request]) -> None:
         rooms = [self._pool.room(request) for request in requests]
-        job.samples = [
-            [Sample(request, index, room, self._vocabulary) for index in request.samples]
-            for request, room in zip(requests, rooms, strict=True)
-        ]
+        job.samples = [self._samples(job, *pair) for pair in zip(requests, rooms, strict=True)]
         for sample in chain.from_iterable(job.samples):
-            self._jobs[sample] = job
-            job.unfinished += 1
-            insort(self._waiting, sample, key=lambda waiting: self._jobs[waiting].age)
+            if not sample.finish:
+                self._jobs[sample] = job
+                job.unfinished += 1
+                insort(self._waiting, sample, key=lambda waiting: self._jobs[waiting].age)
+
+    def _samples(self, job: _Job[T], request: Request, room: int) -> list[Sample]:
+        """The request's own, taken from the job's spares where they are there. Its spares join those."""
+
+        def key(index: int) -> tuple[object, ...]:
+            return request.seed, index, *request.prompts
+
+        def take(index: int) -> Sample:
+            return job.spares.pop(key(index), None) or Sample(request, index, room, self._vocabulary)
+
+        end = request.samples.stop
+        for index in range(end, end + min(request.spare, _MOST_SPARES)):
+            job.spares[key(index)] = take(index)
+        return [take(index) for index in request.samples]
+
+
+def _file(samples: Iterable[Sample], by_place: dict[Place, list[Sample]]) -> None:
+    for sample in samples:
+        if not sample.finish:
+            by_place.setdefault(sample.place, []).append(sample)

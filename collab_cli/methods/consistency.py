@@ -54,6 +54,7 @@ def sc(case: Case, samples: int, rule: str) -> Task[Outcome]:
             request = replace(
                 chain_request(case),
                 samples=range(len(draws), end),
+                spare=samples - end,
                 on_text=case.on_text if samples == 1 else None,
             )
             draws += yield from _draw(case, request, chain=True)

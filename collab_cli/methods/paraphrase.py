@@ -47,6 +47,7 @@ def write_paraphrases(case: Case, wanted: int) -> Task[Rewording]:
             stop=("\nOriginal:",) if "\n" in original else ("\n",),
             check=lambda text: judge.doomed(text) is None,
             scored=False,
+            spare=most - len(found.attempts) - wave,
         )
         [attempts] = yield [request]
         found.attempts += attempts
