@@ -39,7 +39,7 @@ def _size(name: str, default: int, text: str) -> Callable[[Callable[..., Any]], 
 @_size("--repeats", 3, "Rounds, each with other questions.")
 @_size("--questions", 8, "MMLU questions a round.")
 @_size("--samples", 20, "Chains a question, and the server's slots.")
-@_size("--max-tokens", 256, "Longest chain.")
+@_size("--max-tokens", 1000, "Longest chain.")
 @_size("--loop-samples", 20, "Chains that the serial loop draws; its cost is scaled to --samples.")
 @_size("--fact-questions", 20, "Short-answer questions a round.")
 @_size("--paraphrases", 4, "Paraphrases a question.")
