@@ -1,7 +1,7 @@
 """Drives many tasks at once: each step is one decode call for all their running samples.
 
 A sample that is waiting, or that a task may ask for later, follows a running one until their tokens differ.
-It draws from its own random stream, so it comes out as it would have, and no logits are computed twice.
+It draws from its own random stream, so it comes out as it would have by itself.
 """
 
 from bisect import insort
