@@ -24,7 +24,6 @@ class Sample:
         self.room = room
         self.tokens: Tokens = ()
         self.finish: Finish | None = None
-        self.generated = 0
         self._index = index
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
@@ -49,7 +48,6 @@ class Sample:
     def advance(self, rows: Sequence[Logits]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
         self._computed = self.tokens
-        self.generated += 1
         token = self._queued.pop(0) if self._queued else self._choose(rows)
         step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None
         if self._vocabulary.ends_generation(token):

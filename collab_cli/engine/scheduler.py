@@ -107,8 +107,10 @@ class Scheduler(Generic[T]):
                 self._resume(job, self._completions(job))
 
     def _completions(self, job: _Job[T]) -> list[list[Completion]]:
-        self._meter.generated_tokens += sum(sample.generated for group in job.samples for sample in group)
-        return [[sample.completion() for sample in group] for group in job.samples]
+        groups = [[sample.completion() for sample in group] for group in job.samples]
+        # A sample's last token is chosen, but never goes through the model.
+        self._meter.generated_tokens += sum(len(one.computed) + 1 for one in chain.from_iterable(groups))
+        return groups
 
     def _resume(self, job: _Job[T], reply: list[list[Completion]] | TooLongError | None) -> None:
         """Run the task until it asks for samples that can be drawn, or returns."""
