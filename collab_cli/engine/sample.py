@@ -85,8 +85,14 @@ class Sample:
 
     def _score(self, token: int, rows: Sequence[Logits]) -> Step:
         prompts = len(self.request.prompts)
-        by_model = np.array([softmax(row)[token] for row in rows], np.float64).reshape(-1, prompts)
+        alike = self._alike(token)
+        by_model = np.array([softmax(row)[alike].sum() for row in rows], np.float64).reshape(-1, prompts)
         return Step(token, by_model.mean(axis=0), tuple(int(row.argmax()) for row in rows[:prompts]))
+
+    def _alike(self, token: int) -> list[int]:
+        """An answer of one line ends as surely as all its endings together, whichever the model prefers."""
+        endings = self._vocabulary.line_endings if "\n" in self.request.stop else []
+        return endings if token in endings else [token]
 
     def _append(self, token: int, step: Step | None) -> None:
         transcript = self._transcript

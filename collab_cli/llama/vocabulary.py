@@ -1,6 +1,8 @@
 """Text to tokens and back."""
 
 import ctypes
+import re
+from functools import cached_property
 from typing import Any
 
 import llama_cpp
@@ -12,6 +14,7 @@ _SPECIAL = (
     | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
     | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
 )
+_LINE_END = re.compile(rb"""[ \r.!'")\]*]*\n""")
 
 
 class Vocabulary:
@@ -44,6 +47,15 @@ class Vocabulary:
 
     def ends_generation(self, token: int) -> bool:
         return bool(llama_cpp.llama_vocab_is_eog(self._handle, token))
+
+    @cached_property
+    def line_endings(self) -> list[int]:
+        """The tokens that end a line of text: an end of turn, or a line break with only marks before it."""
+        return [
+            token
+            for token in range(self.size)
+            if _LINE_END.match(self.piece(token)) or self.ends_generation(token)
+        ]
 
     def is_special(self, token: int) -> bool:
         """Whether the tokeniser looks for this token's text before it splits the rest."""

@@ -56,7 +56,7 @@ def rank(
         if (form := _form(answer)) and (answer.finish == "stop" or answer is answers[0]):
             spellings.setdefault(answer.text, (form, answer))
     lines = [case.kit.template.encode(f" {text}\n") for text in spellings]
-    replies = yield [Request([view], 1, given=line) for line in lines for view in views]
+    replies = yield [Request([view], 1, given=line, stop=("\n",)) for line in lines for view in views]
     scored = [completion for [completion] in replies]
     under_views = np.reshape([_whole_probability(one) for one in scored], (len(lines), len(views)))
     merged: dict[str, Candidate] = {}

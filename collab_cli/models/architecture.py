@@ -32,7 +32,7 @@ class Rope(BaseModel):
 
 
 class Architecture(BaseModel):
-    model_type: Literal["llama", "qwen3"]
+    model_type: Literal["llama", "qwen3", "smollm3"]
     # Each of these changes the arithmetic in a way that the converted file would not follow.
     quantization_config: None = None
     auto_map: None = None
@@ -54,6 +54,8 @@ class Architecture(BaseModel):
     rms_norm_eps: PositiveFloat = 1e-6
     tie_word_embeddings: bool = False
     rope: Rope
+    no_rope_layer_interval: Literal[4] = 4
+    no_rope_layers: list[int] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -62,17 +64,23 @@ class Architecture(BaseModel):
         given = {key: value for key, value in config.items() if value is not None}
         width, heads = given.get("hidden_size"), given.get("num_attention_heads")
         defaults = {"num_key_value_heads": heads, "head_dim": 128}
-        if given.get("model_type") == "llama" and isinstance(width, int) and isinstance(heads, int) and heads:
+        if given.get("model_type") != "qwen3" and isinstance(width, int) and isinstance(heads, int) and heads:
             defaults["head_dim"] = width // heads
         rope = given.get("rope_scaling") or given.get("rope_parameters") or {}
         if isinstance(rope, dict):
-            rope = {"rope_theta": 10_000, "rope_type": rope.get("type", "default")} | given | rope
+            theta = 2_000_000 if given.get("model_type") == "smollm3" else 10_000
+            rope = {"rope_theta": theta, "rope_type": rope.get("type", "default")} | given | rope
         return defaults | given | {"rope": rope}
 
     @model_validator(mode="after")
-    def _scaling_is_followed(self) -> Self:
-        if self.model_type == "qwen3" and self.rope.rope_type != "default":
-            raise ValueError(f"llama.cpp ignores {self.rope.rope_type} rope scaling in a Qwen3 model")
+    def _rope_is_followed(self) -> Self:
+        if self.model_type != "llama" and self.rope.rope_type != "default":
+            raise ValueError(
+                f"llama.cpp ignores {self.rope.rope_type} rope scaling in a {self.model_type.title()} model"
+            )
+        rotated = [int(number % 4 > 0) for number in range(1, self.num_hidden_layers + 1)]
+        if self.no_rope_layers not in (None, rotated):
+            raise ValueError("llama.cpp leaves rope out of every fourth layer, and no_rope_layers differs")
         return self
 
     def shapes(self) -> dict[str, tuple[int, ...]]:

@@ -1,4 +1,4 @@
-"""Safetensors of the Llama or Qwen3 layout to a quantised GGUF file, one tensor in memory at a time."""
+"""Safetensors of the Llama, Qwen3 or SmolLM3 layout to a quantised GGUF file, one tensor at a time."""
 
 from contextlib import closing
 from pathlib import Path
@@ -15,7 +15,7 @@ from collab_cli.models.store import Notify, require_space
 from collab_cli.models.vocabulary import Vocabulary, read_vocabulary
 from collab_cli.models.weights import DTYPES, Tensor, read_tensors
 
-_LAYOUTS = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen3": gguf.MODEL_ARCH.QWEN3}
+_LAYOUTS = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen3": gguf.MODEL_ARCH.QWEN3, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
 QUANTS = ("Q4_0", "Q4_K_M", "Q5_0", "Q5_K_M", "Q6_K", "Q8_0", "F16", "BF16", "F32")
 
 
@@ -100,7 +100,7 @@ def _stored_as(tensor: Tensor) -> str:
 
 def _values(tensor: Tensor, architecture: Architecture) -> NDArray[Any]:
     values = tensor.read().astype(DTYPES[_stored_as(tensor)], copy=False)
-    if architecture.model_type == "llama" and tensor.name.endswith(("q_proj.weight", "k_proj.weight")):
+    if architecture.model_type != "qwen3" and tensor.name.endswith(("q_proj.weight", "k_proj.weight")):
         # transformers rotates row i of a head with row i + half; llama.cpp's Llama rotates neighbours.
         halves = values.reshape(-1, 2, architecture.head_dim // 2, architecture.hidden_size)
         values = halves.swapaxes(1, 2).reshape(tensor.shape)
