@@ -3,11 +3,11 @@
 Two marks travel through the template. They are lone surrogates, which no valid text holds.
 """
 
-import json
 from collections.abc import Sequence
-from datetime import datetime
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Literal
 
 from collab_cli.engine.request import Prompt, shared_length
 from collab_cli.engine.sample import CLOSING
@@ -23,6 +23,19 @@ _CUT = "\udffe"
 """The tokeniser stops here, so that a special token's spelling stays text."""
 _VARIES = "\udfff"
 """The fixed prefix ends here."""
+
+Role = Literal["system", "user", "assistant"]
+_Turn = tuple[Role, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One turn of a conversation. Its content is `fixed + text`."""
+
+    role: Role
+    text: str = ""
+    fixed: str = ""
+    """The part that is the same for every question, so that its tokens can be computed once."""
 
 
 class Template:
@@ -47,15 +60,25 @@ class Template:
     def chat(
         self, instruction: str, examples: Sequence[tuple[str, str]], text: str, think: bool, lead: str = ""
     ) -> Prompt:
-        """A conversation that ends with `text`, and a reply that begins with `lead`.
+        """`conversation` for an instruction, which opens the first turn, examples and a question."""
+        opening = f"{instruction}\n\n" if instruction else ""
+        messages = []
+        for question, answer in examples:
+            messages += [Message("user", fixed=opening + question), Message("assistant", fixed=answer)]
+            opening = ""
+        return self.conversation([*messages, Message("user", text, opening)], think, lead)
 
-        The instruction opens the first turn, since some templates refuse a system message.
+    def conversation(self, messages: Sequence[Message], think: bool, lead: str = "") -> Prompt:
+        """A prompt for the reply to `messages`, which is made to begin with `lead`.
+
+        Its fixed prefix runs up to the first `text` that is not empty.
         """
-        turns = [self._fixed_text(turn) for example in examples for turn in example]
-        turns.append(_VARIES + self._as_text(text))
-        if instruction:
-            turns[0] = f"{self._fixed_text(instruction)}\n\n{turns[0]}"
-        rendered = self._render(turns, think)
+        varies = next((index for index, message in enumerate(messages) if message.text), len(messages) - 1)
+        turns = [
+            (message.role, self._content(message, _VARIES if index == varies else ""))
+            for index, message in enumerate(messages)
+        ]
+        rendered = self._render_with_system(turns, think)
         opened = rendered.rstrip().endswith(OPEN)
         if opened and not think:
             rendered += CLOSING
@@ -68,6 +91,9 @@ class Template:
             # SentencePiece puts a space before whatever it takes for a beginning.
             return self._encode(self._as_text(f"\n{text}"))[len(self._encode("\n")) :]
         return tokens
+
+    def _content(self, message: Message, mark: str) -> str:
+        return self._fixed_text(message.fixed) + mark + self._as_text(message.text)
 
     def _as_text(self, text: str) -> str:
         vocabulary = self._vocabulary
@@ -89,44 +115,49 @@ class Template:
 
     def _prompt(self, marked: str, opens_thought: bool = False) -> Prompt:
         before, _, after = marked.partition(_VARIES)
-        tokens = self._tokens(before + after)
+        tokens = self._tokens(before + after.replace(_VARIES, ""))
         # The prefix's last token may merge with what follows, differently for each question.
         fixed = shared_length(tokens[:-1], self._fixed_tokens(before)[:-1])
         return Prompt(tokens, fixed, opens_thought=opens_thought)
 
-    def _render(self, turns: Sequence[str], think: bool) -> str:
-        from jinja2 import TemplateError
+    def _render_with_system(self, turns: Sequence[_Turn], think: bool) -> str:
+        """Some templates refuse, drop or rewrite a system message. There it opens the user's turn."""
+        if system := [content for role, content in turns if role == "system"]:
+            with suppress(InputError):
+                rendered = self._render(turns, think)
+                without = self._render([turn for turn in turns if turn[0] != "system"], think)
+                if rendered != without and all(content.strip() in rendered for content in system):
+                    return rendered
+        return self._render(_without_system(turns), think)
 
+    def _render(self, turns: Sequence[_Turn], think: bool) -> str:
         if self._source is None:
             raise InputError("This model has no chat template; pass --style completion.")
-        messages = [{"role": ("user", "assistant")[i % 2], "content": turn} for i, turn in enumerate(turns)]
         try:
             return self._compiled.render(
-                messages=messages,
+                messages=[{"role": role, "content": content} for role, content in turns],
                 add_generation_prompt=True,
                 enable_thinking=think,
                 bos_token=self._vocabulary.text(self._vocabulary.bos),
                 eos_token=self._vocabulary.text(self._vocabulary.eos),
             )
-        except (TemplateError, TypeError) as error:
+        except Exception as error:  # A template is a program, and can raise anything.
             raise InputError(
                 f"The model's chat template failed ({error}); pass --style completion."
             ) from error
 
     @cached_property
     def _compiled(self) -> "jinja2.Template":
-        from jinja2 import TemplateError
-        from jinja2.sandbox import ImmutableSandboxedEnvironment
+        from collab_cli.engine.jinja import compile_template
 
-        def refuse(message: str) -> NoReturn:
-            raise TemplateError(message)
+        return compile_template(self._source or "")
 
-        sandbox = ImmutableSandboxedEnvironment(
-            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-        )
-        sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, ensure_ascii=False)
-        # A template that prints today's date would make a seed repeat only for a day.
-        date = datetime(2025, 1, 1)
-        return sandbox.from_string(
-            self._source or "", {"raise_exception": refuse, "strftime_now": date.strftime}
-        )
+
+def _without_system(turns: Sequence[_Turn]) -> list[_Turn]:
+    """The same conversation, with its system messages at the start of the first user turn."""
+    system = [content for role, content in turns if role == "system" and content]
+    rest = [turn for turn in turns if turn[0] != "system"]
+    for index, (role, content) in enumerate(rest):
+        if role == "user":
+            return [*rest[:index], (role, "\n\n".join([*system, content])), *rest[index + 1 :]]
+    return [("user", "\n\n".join(system)), *rest] if system else rest
