@@ -1,26 +1,90 @@
-"""Files that collab keeps: written whole or not at all, and read by their format version."""
+"""Reading JSON and TOML files into pydantic models, and writing any file whole or not at all."""
 
 import os
+import shutil
+import tomllib
 from codecs import BOM_UTF8
+from collections.abc import Iterable
+from errno import EACCES
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+from uuid import uuid4
 
-from pydantic import BaseModel
+import pydantic_core
+from pydantic import BaseModel, ValidationError
 
-from collab_cli.errors import InputError
+from collab_cli.errors import CollabError, InputError
 
-_Stored = TypeVar("_Stored", bound=BaseModel)
-
-
-class _Versioned(BaseModel):
-    format: int
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def read_versioned(file: Path, shape: type[_Stored], newest: int) -> _Stored:
-    """A newer format is refused before its fields are checked. Damage raises pydantic's ValidationError."""
-    text = file.read_bytes().removeprefix(BOM_UTF8)
-    refuse_newer(file, _Versioned.model_validate_json(text).format, newest)
-    return shape.model_validate_json(text)
+class WriteError(CollabError, OSError):
+    """A file could not be written. The message names it."""
+
+
+def read(file: Path, shape: type[Model], *, newest: int | None = None, remedy: str = "") -> Model:
+    """A TOML or JSON file as a `shape`. Any fault is an InputError that names the file and ends in `remedy`.
+
+    A file whose `format` is above `newest` is refused before its other fields are checked.
+    """
+    data = parse(file, remedy)
+    if newest is not None:
+        refuse_newer(file, data.get("format"), newest)
+    return validate(shape, data, str(file), remedy)
+
+
+def read_text(file: Path) -> str:
+    """UTF-8, with or without a byte order mark."""
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+
+
+def parse(file: Path, remedy: str = "") -> dict[str, Any]:
+    """The top-level table of a file that is named *.toml, or the top-level object of any other."""
+    language = "TOML" if file.suffix == ".toml" else "JSON"
+    text = read_text(file)
+    try:
+        data = tomllib.loads(text) if language == "TOML" else pydantic_core.from_json(text)
+    except (ValueError, RecursionError) as error:
+        raise _refusal(f"{file} is not valid {language}: {error}", remedy) from None
+    if not isinstance(data, dict):
+        raise _refusal(f"{file} does not hold a JSON object", remedy)
+    return data
+
+
+def parse_line(line: bytes, shape: type[Model]) -> Model:
+    """A line of JSON Lines. It raises ValidationError, as only the caller can tell a torn line from damage."""
+    return shape.model_validate_json(line.removeprefix(BOM_UTF8))
+
+
+def validate(shape: type[Model], data: object, where: str, remedy: str = "") -> Model:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise _refusal(f"{where}: {explain(error)}", remedy) from None
+
+
+def explain(error: ValidationError, *, flags: bool = False) -> str:
+    """The first fault in plain words. With `flags`, a field such as top_p is called --top-p."""
+    first = error.errors()[0]
+    key = ".".join(map(str, first["loc"]))
+    if flags and key:
+        key = "--" + str(first["loc"][0]).replace("_", "-")
+    match first["type"]:
+        case "json_invalid":
+            return "not valid JSON in UTF-8"
+        case "extra_forbidden":
+            return f'unknown key "{key}"'
+        case "missing":
+            return f'"{key}" is missing'
+        case "value_error":
+            return f"{key}: " * bool(key) + str(first["ctx"]["error"])
+    rule = first["msg"].replace("Input", "it", 1)
+    return f"{key or 'the value'} is {first['input']!r:.60}; {rule[0].lower()}{rule[1:]}"
 
 
 def refuse_newer(file: Path, version: object, newest: int) -> None:
@@ -28,18 +92,60 @@ def refuse_newer(file: Path, version: object, newest: int) -> None:
         raise InputError(f"{file} has format {version} and this collab reads {newest}; upgrade collab")
 
 
+def _refusal(fault: str, remedy: str) -> InputError:
+    return InputError(f"{fault}; {remedy}" if remedy else fault)
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+def read_versioned(file: Path, shape: type[Model], newest: int) -> Model:
+    """Like `read`, but damage raises pydantic's ValidationError."""
+    text = file.read_bytes()
+    refuse_newer(file, parse_line(text, _Versioned).format, newest)
+    return parse_line(text, shape)
+
+
 def write_json(file: Path, content: BaseModel) -> None:
     write_whole(file, content.model_dump_json(indent=2).encode(), b"\n")
 
 
-def write_whole(file: Path, *parts: bytes | memoryview) -> None:
-    """A reader finds the old file or the new one. A killed writer may leave a draft."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}.part")
-    out = draft.open("wb")
+def write_whole(file: Path, *chunks: bytes | memoryview) -> None:
+    """A reader finds the old file or the new one. A killed writer may leave a draft beside it.
+
+    A link is followed, and a file keeps its permissions. A device or a pipe is simply written to.
+    """
+    try:
+        if _is_stream(file):
+            with file.open("ab") as stream:
+                stream.writelines(chunks)
+        else:
+            _replace(Path(os.path.realpath(file)), chunks)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise WriteError(f"cannot write {file}: {error.strerror or error}") from error
+
+
+def _is_stream(file: Path) -> bool:
+    # /dev/stdout leads to a regular file after `> out`, and the shell has that file open.
+    descriptor = os.path.realpath(file.parent) in ("/dev", os.path.realpath("/dev/fd"))
+    return descriptor or (file.exists() and not file.is_file())
+
+
+def _replace(file: Path, chunks: Iterable[bytes | memoryview]) -> None:
+    if file.exists() and not os.access(file, os.W_OK):
+        raise PermissionError(EACCES, os.strerror(EACCES))
+    if not file.parent.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f"{_draft_prefix(file.name)}{uuid4().hex[:8]}.part")
+    out = draft.open("xb")
     try:
         with out:
-            out.writelines(parts)
+            if file.exists():
+                shutil.copymode(file, draft)
+            out.writelines(chunks)
             out.flush()
             os.fsync(out.fileno())
         draft.replace(file)
@@ -48,4 +154,9 @@ def write_whole(file: Path, *parts: bytes | memoryview) -> None:
 
 
 def is_draft(name: str, of: str) -> bool:
-    return name.startswith(f".{of}.") and name.endswith(".part")
+    return name.startswith(_draft_prefix(of)) and name.endswith(".part")
+
+
+def _draft_prefix(name: str) -> str:
+    """Cut short, so that a file with the longest name allowed can have a draft too."""
+    return f".{name[:50]}."

@@ -17,6 +17,7 @@ from collab_cli.data.limits import check_file_size
 from collab_cli.data.rows import SUFFIXES, suffix
 from collab_cli.errors import CollabError, InputError
 from collab_cli.paths import cache_dir
+from collab_cli.stored import write_whole
 
 # The whole of MMLU, GSM8K and HotpotQA, none of which declares a default.
 _USUAL_CONFIGS = ("all", "main", "distractor")
@@ -42,8 +43,7 @@ def hub_files(name: str, config: str | None, split: str | None) -> list[Path]:
         files = []
     if not files or not all(file.exists() for file in files):
         files = card_files(name, config, split)
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(json.dumps([str(file) for file in files]), encoding="utf-8")
+        write_whole(note, json.dumps([str(file) for file in files]).encode())
     return files
 
 
