@@ -57,7 +57,7 @@ def parse(file: Path, remedy: str = "") -> dict[str, Any]:
 
 
 def parse_line(line: bytes, shape: type[Model]) -> Model:
-    """A line of JSON Lines. It raises ValidationError, as only the caller can tell a torn line from damage."""
+    """A line of JSON Lines. Raises ValidationError, as only the caller can tell a torn line from damage."""
     return shape.model_validate_json(line.removeprefix(BOM_UTF8))
 
 

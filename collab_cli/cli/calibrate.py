@@ -8,7 +8,7 @@ from collab_cli.cli.console import notice, print_json, printable
 from collab_cli.cli.results import open_runs
 
 if TYPE_CHECKING:
-    from collab_cli.evaluation.calibrate import Fit
+    from collab_cli.analysis.calibration import Fit
 
 
 @click.command("calibrate")
@@ -34,7 +34,7 @@ def command(paths: tuple[Path, ...], method: str | None, precision: float | None
     """
     if precision is not None and not 0 < precision < 1:
         raise click.BadParameter("give a share between 0 and 1, such as 0.8", param_hint="--precision")
-    from collab_cli.evaluation.calibrate import ENOUGH_ANSWERS, calibrate
+    from collab_cli.analysis.calibration import ENOUGH_ANSWERS, calibrate
     from collab_cli.methods.calibration import store
 
     run, *others = open_runs(paths)

@@ -67,8 +67,8 @@ def run_job(
     """Runs or resumes it, and returns its folder."""
     from rich import progress as bars
 
-    from collab_cli.evaluation.report.parts import counted
     from collab_cli.evaluation.runner import default_folder
+    from collab_cli.report.layout import counted
 
     folder, total = out or default_folder(manifest), len(job.plan.questions)
     progress = bars.Progress(

@@ -44,8 +44,10 @@ def command(
       collab report runs/small runs/large --html report.html
     """
     from collab_cli.evaluation.folder import MANIFEST, RECORDS
-    from collab_cli.evaluation.report.document import build_report
-    from collab_cli.evaluation.report.exports import as_csv, as_markdown
+    from collab_cli.report.build import build_report
+    from collab_cli.report.exports import as_csv, as_markdown, save_plots
+    from collab_cli.report.html import as_html
+    from collab_cli.stored import write_whole
 
     files = [file for file in (html, markdown, csv) if file]
     if len(set(files)) < len(files) or (as_json and _STDOUT in files):
@@ -56,21 +58,15 @@ def command(
         from collab_cli.evaluation import grading
 
     report = build_report(open_runs(runs, grading.rescore if rescore else None), baseline, by)
-    texts = {file: export(report) for file, export in ((markdown, as_markdown), (csv, as_csv)) if file}
-    if html:
-        from collab_cli.evaluation.report.html import as_html
-
-        texts[html] = as_html(report)
+    exports = ((markdown, as_markdown), (csv, as_csv), (html, as_html))
+    texts = {file: export(report) for file, export in exports if file}
     for file, text in texts.items():
         if file != _STDOUT:
-            file.parent.mkdir(parents=True, exist_ok=True)
             # Without the byte order mark, Excel reads UTF-8 as the local code page.
-            file.write_bytes(text.encode("utf-8-sig" if file == csv else "utf-8"))
+            write_whole(file, text.encode("utf-8-sig" if file == csv else "utf-8"))
             notice(f"Wrote {file}")
     if plots:
-        from collab_cli.evaluation.report.images import save_plots
-
-        notice(f"Wrote {len(save_plots(report, plots, plot_format))} plots to {plots}")
+        notice(f"Wrote {save_plots(report, plots, plot_format)} plots to {plots}")
     # Stdout comes last, as a reader that leaves early, such as `head`, ends the command.
     if _STDOUT in texts:
         click.echo(texts[_STDOUT].encode(), nl=False)

@@ -9,9 +9,8 @@ from collab_cli.cli.console import notice, out, print_json, printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from collab_cli.evaluation.report.document import Report
-    from collab_cli.evaluation.report.parts import Table
-    from collab_cli.evaluation.report.runs import Rescore, Run
+    from collab_cli.analysis.runs import Rescore, Run
+    from collab_cli.report.layout import Report, Table
 
 _WIDEST_LABEL = 24
 """A longer label may wrap when the table is short of room."""
@@ -20,13 +19,13 @@ _WIDEST_LABEL = 24
 def show_runs(
     paths: Sequence[Path], *, as_json: bool, baseline: str | None = None, by: str | None = None
 ) -> None:
-    from collab_cli.evaluation.report.document import build_report
+    from collab_cli.report.build import build_report
 
     show_report(build_report(open_runs(paths), baseline, by), as_json=as_json)
 
 
 def open_runs(paths: Sequence[Path], rescore: "Rescore | None" = None) -> "list[Run]":
-    from collab_cli.evaluation.report.runs import load_runs
+    from collab_cli.analysis.runs import load_runs
 
     runs = load_runs(paths, rescore)
     for run in runs:
@@ -40,10 +39,11 @@ def show_report(report: "Report", *, as_json: bool) -> None:
         print_json(report.as_json())
         return
     console = out()
-    for number, (section, title) in enumerate(zip(report.sections, report.titles, strict=True)):
+    for number, section in enumerate(report.sections):
         if number:
             console.print()
-        console.print(printable(title) + " (incomplete)" * bool(section.run.gaps), style="bold underline")
+        title = printable(section.title) + " (incomplete)" * bool(section.run.gaps)
+        console.print(title, style="bold underline")
         for fact in section.facts:
             console.print(printable(fact))
         for table in section.tables:

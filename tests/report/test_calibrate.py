@@ -5,10 +5,10 @@ import pytest
 from click.testing import CliRunner
 from report.made_up import record, result, write_run
 
+from collab_cli.analysis.calibration import find_threshold, fit_curve
+from collab_cli.analysis.statistics import calibration_error
 from collab_cli.cli.main import main
 from collab_cli.errors import InputError
-from collab_cli.evaluation.calibrate import find_threshold, fit_curve
-from collab_cli.evaluation.report.statistics import calibration_error
 from collab_cli.methods.calibration import find
 
 MODELS = ["a" * 64]

@@ -10,12 +10,12 @@ import pytest
 from click.testing import CliRunner
 from report.made_up import record, result, write_run
 
+from collab_cli.analysis.runs import load_runs
+from collab_cli.analysis.summary import summarise
 from collab_cli.cli.main import main
 from collab_cli.evaluation.records import Source
-from collab_cli.evaluation.report import questions
-from collab_cli.evaluation.report.runs import load_runs
-from collab_cli.evaluation.report.summary import summarise
 from collab_cli.methods.work import Output, Wording, Work
+from collab_cli.report import html
 
 HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J;@x"
 
@@ -115,9 +115,9 @@ def test_the_filter_in_a_browser(page, tmp_path):
 
 
 def test_a_large_run_lists_failed_and_changed_questions_first(run, monkeypatch):
-    monkeypatch.setattr(questions, "MOST_QUESTIONS", 4)
+    monkeypatch.setattr(html, "MOST_QUESTIONS", 4)
     (loaded,) = load_runs([run])
-    listed = questions.listing(loaded, summarise(loaded), 1)
+    listed = html.listing(loaded, summarise(loaded), 1)
     assert ([each["id"] for each in listed["questions"]], listed["total"]) == (["q0", "q1", "q2", "q4"], 5)
 
 

@@ -1,9 +1,9 @@
 import pytest
 from report.made_up import record, result, write_run
 
+from collab_cli.analysis.runs import load_runs
+from collab_cli.analysis.summary import summarise
 from collab_cli.errors import InputError
-from collab_cli.evaluation.report.runs import load_runs
-from collab_cli.evaluation.report.summary import summarise
 
 RECORDS = [record(n, {"origin": result(n % 3 // 2, n / 11), "collab": n % 2}) for n in range(10)]
 

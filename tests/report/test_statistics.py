@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from collab_cli.evaluation.report import statistics
+from collab_cli.analysis import statistics
 
 
 def paired(fixed, broken, same):
@@ -21,7 +21,7 @@ def test_interval_is_wilsons():
 
 def test_resampling_counts_agrees_with_scipys_bootstrap():
     new, old = paired(14, 7, 179)
-    found = statistics.difference(new, old)
+    found = statistics.difference(new, old, "old")
     reference = stats.bootstrap([new - old], np.mean, method="percentile", rng=1)
     assert (found.delta, found.fixed, found.broken) == (0.035, 14, 7)
     assert found.ci95 == pytest.approx(tuple(reference.confidence_interval), abs=0.006)
@@ -39,7 +39,7 @@ def test_resampling_counts_agrees_with_scipys_bootstrap():
     ],
 )
 def test_verdicts(counts, distinguishable):
-    assert statistics.difference(*paired(*counts)).distinguishable is distinguishable
+    assert statistics.difference(*paired(*counts), "old").distinguishable is distinguishable
 
 
 def test_calibration_error_by_hand():

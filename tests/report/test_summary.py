@@ -1,11 +1,11 @@
 import pytest
 from report.made_up import record, result, write_run
 
+from collab_cli.analysis.runs import load_runs
+from collab_cli.analysis.summary import summarise
 from collab_cli.errors import InputError
 from collab_cli.evaluation.records import Source
-from collab_cli.evaluation.report.document import build_report
-from collab_cli.evaluation.report.runs import load_runs
-from collab_cli.evaluation.report.summary import summarise
+from collab_cli.report.build import build_report
 
 
 def summary_of(path, records, **options):

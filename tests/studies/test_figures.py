@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from pytest import approx
 from report.made_up import record, result, write_run
 
+from collab_cli.analysis.statistics import clustered_interval, interval, wilson
 from collab_cli.cli.main import main
 from collab_cli.evaluation.records import Trial
-from collab_cli.evaluation.report.statistics import clustered_interval, interval, wilson
 
 
 def trial(number, scores, **fields):

@@ -1,15 +1,16 @@
-"""The tables of one `eval` run, each narrow enough for 80 columns."""
+"""The tables of `eval` runs, each narrow enough for 80 columns."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from textwrap import shorten
 
-from collab_cli.evaluation.report.parts import UNDEFINED, Table, counted, decimal, percent, points, span
-from collab_cli.evaluation.report.statistics import FEWEST_CHANGES
-from collab_cli.evaluation.report.summary import Figures, Group, Outline, SplitCheck, Summary, Versus
+from collab_cli.analysis.comparison import MirrorRow
+from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
+from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
+from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
 
-STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
+_STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
 
 
 def facts(summary: Outline, errors: dict[str, str]) -> list[str]:
@@ -39,7 +40,7 @@ def tables(summary: Summary) -> list[Table]:
     return [table for table in found if table.rows]
 
 
-def with_change(figures: Figures) -> str:
+def _with_change(figures: Figures) -> str:
     """Accuracy and its difference in one cell, as the papers print them."""
     versus = figures.versus
     change = f" ({points(versus.delta)}{'*' * versus.distinguishable})" if versus else ""
@@ -79,7 +80,7 @@ def _differences(summary: Summary) -> Table:
     return Table("Against the baseline (points; paired bootstrap)", header, rows, note)
 
 
-def _verdict(versus: Versus) -> str:
+def _verdict(versus: Difference) -> str:
     if not versus.distinguishable:
         return "not distinguishable"
     return "better" if versus.delta > 0 else "worse"
@@ -109,7 +110,7 @@ def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
 
     header = ["method", *(f"{name.title()} ({group.scored:,})" for name, group in groups.items())]
     correlations = [row for row in rows(lambda m: decimal(m.pearson)) if set(row[1:]) != {UNDEFINED}]
-    note = f"{STARRED} The halves are a reconstruction of the paper's split."
+    note = f"{_STARRED} The halves are a reconstruction of the paper's split."
     if split:
         size = median(subject.n for subject in split.subjects.values())
         note += (
@@ -117,7 +118,7 @@ def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
             f" ({len(split.subjects)} subjects; median questions a subject: {size:g})."
         )
     return [
-        Table("MMLU halves: accuracy (%)", header, rows(with_change), note),
+        Table("MMLU halves: accuracy (%)", header, rows(_with_change), note),
         Table("MMLU halves: Pearson correlation of confidence", header, correlations),
     ]
 
@@ -129,6 +130,57 @@ def _breakdown(label: str, groups: dict[str, Group]) -> Table:
         for value, group in groups.items()
     ]
     return Table(f"Accuracy (%) by {label}", header, rows)
+
+
+def side_by_side(summaries: Sequence[Summary], labels: Sequence[tuple[str, str]]) -> list[Table]:
+    """A table for each family of methods, so that the two papers' runs do not share empty columns."""
+    families: list[list[str]] = []
+    for summary in summaries:
+        related = [family for family in families if summary.methods.keys() & family]
+        merged = dict.fromkeys(name for family in [*related, list(summary.methods)] for name in family)
+        families = [family for family in families if family not in related] + [list(merged)]
+    return [
+        Table(
+            "Accuracy (%) side by side",
+            ["model", "data", "n", *methods],
+            [
+                [
+                    *label,
+                    f"{summary.scored:,}{'' if summary.complete else ' (part)'}",
+                    *_cells(summary, methods),
+                ]
+                for summary, label in zip(summaries, labels, strict=True)
+                if summary.methods.keys() & methods
+            ],
+            _STARRED,
+            labels=2,
+        )
+        for methods in families
+    ]
+
+
+def _cells(summary: Summary, methods: list[str]) -> list[str]:
+    return [_with_change(summary.methods[name]) if name in summary.methods else UNDEFINED for name in methods]
+
+
+def mirror_tables(rows: Sequence[MirrorRow]) -> list[Table]:
+    tables = []
+    for model in dict.fromkeys(row.model for row in rows):
+        own = [row for row in rows if row.model == model]
+        methods = list(dict.fromkeys(name for row in own for name in row.gain))
+        cells = [
+            [
+                row.data,
+                f"{row.n:,}",
+                percent(row.accuracy["direct"]),
+                *map(points, map(row.gain.get, methods)),
+            ]
+            for row in own
+        ]
+        title = f"Mirror table for {model}: accuracy (%) of direct, and points gained over it"
+        note = "If the split holds, each half gains about as the set below it does."
+        tables.append(Table(title, ["data", "n", "direct", *methods], cells, note))
+    return tables
 
 
 def csv_rows(summary: Summary) -> list[dict[str, object]]:
@@ -143,7 +195,7 @@ def csv_rows(summary: Summary) -> list[dict[str, object]]:
 
 
 def _flat(figures: Figures) -> dict[str, object]:
-    versus = dict(figures.versus or dict.fromkeys(Versus.model_fields))
+    versus = dict(figures.versus or dict.fromkeys(Difference.model_fields))
     low, high = figures.ci95 or (None, None)
     delta_low, delta_high = versus.pop("ci95") or (None, None)
     return {

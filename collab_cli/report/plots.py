@@ -1,15 +1,16 @@
-"""The plots of one `eval` run. Each draws on the axes it is given; `images` makes the files."""
+"""The plots of one `eval` run, each drawn on the axes that it is given, and any plot as PNG or SVG."""
 
 from functools import partial
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from collab_cli.evaluation.report import statistics
-from collab_cli.evaluation.report.parts import Plot
-from collab_cli.evaluation.report.scores import Scores, rated
-from collab_cli.evaluation.report.statistics import Interval
-from collab_cli.evaluation.report.summary import SplitCheck, Summary
+from collab_cli.analysis import statistics
+from collab_cli.analysis.scores import Scores, rated
+from collab_cli.analysis.statistics import Interval
+from collab_cli.analysis.summary import SplitCheck, Summary
+from collab_cli.report.layout import Plot
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,6 +21,32 @@ _MARKERS = "osD^vPX*h"
 _MOST_POINTS = 400
 _FEWEST_ANSWERS = 5
 """The accuracy of fewer is noise, which would hide a curve's shape."""
+_STYLE = {
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "errorbar.capsize": 3,
+    "font.size": 9,
+    "grid.color": "#e8e8e8",
+    "legend.frameon": False,
+    # A fixed salt and no date, so that the same run gives the same bytes.
+    "svg.hashsalt": "collab",
+    "text.parse_math": False,
+}
+
+
+def image(plot: Plot, image_format: str) -> bytes:
+    from matplotlib import style
+    from matplotlib.figure import Figure
+
+    with style.context(_STYLE, after_reset=True):
+        figure = Figure(figsize=(5.6, plot.height), layout="constrained")
+        figure.suptitle(plot.title, fontsize=10, fontweight="bold")
+        plot.draw(figure.add_subplot())
+        file = BytesIO()
+        figure.savefig(file, format=image_format, dpi=200, metadata={"Date": None})
+    return file.getvalue()
 
 
 def plots(summary: Summary, scores: Scores) -> list[Plot]:

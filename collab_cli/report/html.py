@@ -1,14 +1,19 @@
-"""The questions of a run as the HTML page lists them, kept to a size that a browser opens at once."""
+"""A report as one page that needs no other file and no network."""
 
+from base64 import b64encode
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from collab_cli.analysis.runs import Run
+from collab_cli.analysis.summary import Summary
 from collab_cli.evaluation.records import Record
-from collab_cli.evaluation.report.runs import Run
-from collab_cli.evaluation.report.summary import Summary
 from collab_cli.methods.work import Output, Work
+from collab_cli.report.layout import Plot, Report, Section
+from collab_cli.report.plots import image
+from collab_cli.version import __version__
 
 MOST_QUESTIONS = 15_000
 """On one page, over all its runs. MMLU has 14,042."""
@@ -17,7 +22,31 @@ _SHORTEST_EXCERPT = 40
 _LONGEST_TEXT = 4_000
 
 
+def as_html(report: Report) -> str:
+    def questions(section: Section) -> object:
+        if not isinstance(section.summary, Summary):
+            return None
+        return listing(section.run, section.summary, len(report.sections))
+
+    environment = Environment(
+        loader=PackageLoader(__package__, "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    template = environment.get_template("report.html")
+    return template.render(report=report, questions=questions, address=_address, version=__version__)
+
+
+def _address(plot: Plot) -> str:
+    """As an image, an SVG can neither run script nor clash with another's ids."""
+    return "data:image/svg+xml;base64," + b64encode(image(plot, "svg")).decode()
+
+
 def listing(run: Run, summary: Summary, runs_on_page: int) -> dict[str, Any]:
+    """The questions as the page lists them, kept to a size that a browser opens at once."""
     baselines = {name: m.versus.baseline for name, m in summary.methods.items() if m.versus}
     chosen = _choose(run, baselines, MOST_QUESTIONS // runs_on_page)
     room = _OUTPUT_CHARACTERS // runs_on_page // max(len(chosen), 1)

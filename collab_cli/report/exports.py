@@ -1,11 +1,13 @@
-"""A report as Markdown, for people, and as CSV, for spreadsheets."""
+"""A report as Markdown, for people, as CSV, for spreadsheets, and as files of plots."""
 
 import csv
 import re
 from io import StringIO
+from pathlib import Path
 
-from collab_cli.evaluation.report.document import Report
-from collab_cli.evaluation.report.parts import Table
+from collab_cli.report.layout import Report, Table
+from collab_cli.report.plots import image
+from collab_cli.stored import write_whole
 
 # An underscore inside a word is plain text, and subjects are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -15,8 +17,8 @@ _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 def as_markdown(report: Report) -> str:
     blocks = [_table(table) for table in report.overview]
-    for section, title in zip(report.sections, report.titles, strict=True):
-        blocks.append(f"## {_text(title)}")
+    for section in report.sections:
+        blocks.append(f"## {_text(section.title)}")
         blocks += [f"**Incomplete:** {_text(gap)}" for gap in section.run.gaps]
         blocks += map(_text, section.facts)
         blocks += map(_table, section.tables)
@@ -40,13 +42,13 @@ def as_csv(report: Report) -> str:
     """A row for each run, group and method."""
     rows = [
         {
-            "run": title,
+            "run": section.title,
             "model": section.run.model,
             "data": section.run.manifest.data.name,
             "complete": not section.run.gaps,
             **row,
         }
-        for section, title in zip(report.sections, report.titles, strict=True)
+        for section in report.sections
         for row in section.rows
     ]
     file = StringIO()
@@ -66,3 +68,13 @@ def _cell(value: object) -> object:
 
 def _plain(text: str) -> str:
     return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def save_plots(report: Report, folder: Path, image_format: str) -> int:
+    """Returns how many were saved."""
+    for number, section in enumerate(report.sections, 1):
+        slug = re.sub(r"\W+", "-", section.title)[:60].strip("-")
+        prefix = f"{number}-{slug}-" if len(report.sections) > 1 else ""
+        for plot in section.plots:
+            write_whole(folder / f"{prefix}{plot.name}.{image_format}", image(plot, image_format))
+    return sum(len(section.plots) for section in report.sections)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 from scipy import stats
 
 Values = NDArray[np.float64]
@@ -15,17 +16,14 @@ FEWEST_CHANGES = 6
 """With fewer, even changes that all go one way have an exact p above 0.05, whatever a bootstrap says."""
 
 
-@dataclass(frozen=True)
-class Difference:
+class Difference(BaseModel):
+    baseline: str
     delta: float
     ci95: Interval
     p: float
     fixed: int
     broken: int
-
-    @property
-    def distinguishable(self) -> bool:
-        return self.p < 0.05 and self.fixed + self.broken >= FEWEST_CHANGES
+    distinguishable: bool
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def wilson(right: int, total: int) -> Interval:
     return float(low), float(high)
 
 
-def difference(scores: Values, baseline: Values) -> Difference | None:
+def difference(scores: Values, baseline: Values, name: str) -> Difference | None:
     """A two-sided paired bootstrap over the questions that have both scores."""
     changes = scores - baseline
     changes = changes[~np.isnan(changes)]
@@ -78,12 +76,16 @@ def difference(scores: Values, baseline: Values) -> Difference | None:
         return None
     means = _resampled_means(changes)
     tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
+    p = min(1.0, 2 * (tail + 1) / (RESAMPLES + 1))
+    fixed, broken = int((changes > 0).sum()), int((changes < 0).sum())
     return Difference(
+        baseline=name,
         delta=float(changes.mean()),
         ci95=_middle(means),
-        p=min(1.0, 2 * (tail + 1) / (RESAMPLES + 1)),
-        fixed=int((changes > 0).sum()),
-        broken=int((changes < 0).sum()),
+        p=p,
+        fixed=fixed,
+        broken=broken,
+        distinguishable=p < 0.05 and fixed + broken >= FEWEST_CHANGES,
     )
 
 

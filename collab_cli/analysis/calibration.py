@@ -10,11 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
+from collab_cli.analysis.runs import Run
+from collab_cli.analysis.scores import Columns, rated
+from collab_cli.analysis.statistics import Values, calibration_error
 from collab_cli.answers import Kind
 from collab_cli.errors import InputError
-from collab_cli.evaluation.report.runs import Run
-from collab_cli.evaluation.report.scores import Columns, rated
-from collab_cli.evaluation.report.statistics import Values, calibration_error
 from collab_cli.methods.calibration import Calibration, Curve, log_odds
 
 FEWEST_ANSWERS = 30

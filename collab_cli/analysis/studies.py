@@ -9,11 +9,11 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.stats import rankdata
 
+from collab_cli.analysis import statistics
+from collab_cli.analysis.runs import Run
+from collab_cli.analysis.statistics import Difference, Interval
+from collab_cli.analysis.summary import Outline, outline
 from collab_cli.evaluation.records import Experiment, Record, Trial
-from collab_cli.evaluation.report import statistics
-from collab_cli.evaluation.report.runs import Run
-from collab_cli.evaluation.report.statistics import Interval
-from collab_cli.evaluation.report.summary import Outline, Versus, compare, outline
 from collab_cli.evaluation.studies.design import grown, set_name
 
 QUINTILES = 5
@@ -25,7 +25,7 @@ class Step(BaseModel):
     """Those that have this many. The others count too, with all that they have."""
     accuracy: float
     ci95: Interval | None
-    versus: Versus | None
+    versus: Difference | None
 
 
 class Bin(BaseModel):
@@ -43,7 +43,7 @@ class Level(Bin):
 
 class Quality(Bin):
     set_size: int
-    versus: Versus | None
+    versus: Difference | None
     levels: list[Level]
 
 
@@ -108,7 +108,7 @@ def _quantity(curves: list[list[float]]) -> list[Step]:
             questions=sum(len(curve) > added for curve in curves),
             accuracy=float(scores.mean()),
             ci95=statistics.interval(scores),
-            versus=compare(scores, columns[0], "origin") if added else None,
+            versus=statistics.difference(scores, columns[0], "origin") if added else None,
         )
         for added, scores in enumerate(columns)
     ]
@@ -126,7 +126,7 @@ def _quality(sets: list[_Set]) -> Quality:
         ci95=statistics.interval(fused),
         alone=float(alone.mean()),
         set_size=len(sets[0].alone),
-        versus=compare(fused, alone, "paraavg"),
+        versus=statistics.difference(fused, alone, "paraavg"),
         levels=[Level(right_alone=right, **dict(_bin(group))) for right, group in levels.items()],
     )
 

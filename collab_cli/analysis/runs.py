@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
+from collab_cli.analysis.scores import Row, Scores, tabulate
 from collab_cli.errors import InputError
 from collab_cli.evaluation.folder import (
     MANIFEST,
@@ -17,7 +18,6 @@ from collab_cli.evaluation.folder import (
     read_records,
 )
 from collab_cli.evaluation.records import Manifest, Record
-from collab_cli.evaluation.report.scores import Row, Scores, tabulate
 
 Rescore = Callable[[Record, Manifest], Record]
 

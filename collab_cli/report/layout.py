@@ -1,12 +1,13 @@
-"""What a report is made of. The terminal, Markdown and HTML all draw these same parts."""
+"""What a report is made of. The terminal, Markdown and HTML all draw these same tables and plots."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from collab_cli.evaluation.report.runs import Run
+from collab_cli.analysis.comparison import MirrorRow
+from collab_cli.analysis.runs import Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,14 +40,29 @@ class Plot:
 class Section:
     """All that is said of one run."""
 
+    title: str
     run: Run
     summary: BaseModel
     """What `--json` prints."""
     facts: list[str]
     tables: list[Table]
     plots: list[Plot]
-    rows: list[dict[str, object]] = field(default_factory=list)
+    rows: list[dict[str, object]]
     """The same figures unrounded, for CSV."""
+
+
+@dataclass(frozen=True)
+class Report:
+    sections: list[Section]
+    overview: list[Table]
+    """The tables that set several runs side by side."""
+    mirror: list[MirrorRow]
+
+    def as_json(self) -> dict[str, object]:
+        runs = [section.summary.model_dump(mode="json") for section in self.sections]
+        if len(runs) == 1:
+            return runs[0]
+        return {"runs": runs, "mirror": [row.model_dump() for row in self.mirror]}
 
 
 def percent(share: float | None) -> str:

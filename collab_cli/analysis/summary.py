@@ -6,13 +6,13 @@ from collections.abc import Collection
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
+from collab_cli.analysis import statistics
+from collab_cli.analysis.runs import Run
+from collab_cli.analysis.scores import Columns, Scores, rated
+from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.data.split import mmlu_half
 from collab_cli.errors import InputError
 from collab_cli.evaluation.records import Usage
-from collab_cli.evaluation.report import statistics
-from collab_cli.evaluation.report.runs import Run
-from collab_cli.evaluation.report.scores import Columns, Scores, rated
-from collab_cli.evaluation.report.statistics import Interval, Values
 
 MOST_GROUPS = 500
 
@@ -23,16 +23,6 @@ _BASELINES = {
     "cot": ("direct",),
     "sc": ("cot",),
 }
-
-
-class Versus(BaseModel):
-    baseline: str
-    delta: float
-    ci95: Interval
-    p: float
-    fixed: int
-    broken: int
-    distinguishable: bool
 
 
 class Figures(BaseModel):
@@ -51,7 +41,7 @@ class Figures(BaseModel):
     ece: float | None
     tokens: int
     tokens_per_question: float | None
-    versus: Versus | None
+    versus: Difference | None
 
 
 class Group(BaseModel):
@@ -166,7 +156,7 @@ def _natural(value: str) -> tuple[bool, str]:
 def _group(scores: Scores, rows: list[int], baselines: dict[str, str]) -> Group:
     methods = {name: columns[rows] for name, columns in scores.methods.items()}
     versus = {
-        name: compare(methods[name]["correct"], methods[other]["correct"], other)
+        name: statistics.difference(methods[name]["correct"], methods[other]["correct"], other)
         for name, other in baselines.items()
     }
     return Group(
@@ -180,7 +170,7 @@ def _scored(methods: dict[str, Columns]) -> int:
     return max((int(np.isfinite(columns["correct"]).sum()) for columns in methods.values()), default=0)
 
 
-def _figures(columns: Columns, versus: Versus | None) -> Figures:
+def _figures(columns: Columns, versus: Difference | None) -> Figures:
     confidence, correct = rated(columns)
     return Figures(
         accuracy=statistics.mean(columns["correct"]),
@@ -198,11 +188,6 @@ def _figures(columns: Columns, versus: Versus | None) -> Figures:
         tokens_per_question=statistics.mean(columns["tokens"]),
         versus=versus,
     )
-
-
-def compare(scores: Values, baseline: Values, name: str) -> Versus | None:
-    found = statistics.difference(scores, baseline)
-    return Versus(baseline=name, distinguishable=found.distinguishable, **vars(found)) if found else None
 
 
 def _halves(scores: Scores) -> dict[str, list[int]]:

@@ -1,1 +1,0 @@
-"""From run folders to figures (`summary`), to tables and plots (`document`), to files (`exports`, `html`)."""

@@ -1,0 +1,1 @@
+"""Shows the figures of `analysis/`: `build` lays them out as tables and plots, and `exports` saves them."""

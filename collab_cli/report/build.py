@@ -1,0 +1,63 @@
+"""A whole report: a section for each run, and the tables that compare them."""
+
+import json
+from collections.abc import Sequence
+
+from collab_cli.analysis.comparison import mirror
+from collab_cli.analysis.runs import Run
+from collab_cli.analysis.studies import summarise_study
+from collab_cli.analysis.summary import Summary, summarise
+from collab_cli.errors import InputError
+from collab_cli.report import plots, studies, tables
+from collab_cli.report.layout import Report, Section
+
+
+def build_report(runs: Sequence[Run], baseline: str | None = None, by: str | None = None) -> Report:
+    if (baseline or by) and all(run.manifest.experiment != "eval" for run in runs):
+        raise InputError("--baseline and --by are for runs of `collab eval`; drop them for a study")
+    sections = [
+        _section(title, run, summarise(run, baseline, by))
+        if run.manifest.experiment == "eval"
+        else studies.section(title, run, summarise_study(run))
+        for run, title in zip(runs, map(" on ".join, _names(runs)), strict=True)
+    ]
+    summaries = [section.summary for section in sections if isinstance(section.summary, Summary)]
+    if len(summaries) < 2:
+        return Report(sections, [], [])
+    compared = [run for run in runs if run.manifest.experiment == "eval"]
+    names = _names(compared)
+    rows = mirror(compared, summaries, [data for _, data in names])
+    return Report(sections, tables.side_by_side(summaries, names) + tables.mirror_tables(rows), rows)
+
+
+def _section(title: str, run: Run, summary: Summary) -> Section:
+    facts, drawn = tables.facts(summary, run.scores.errors), plots.plots(summary, run.scores)
+    return Section(title, run, summary, facts, tables.tables(summary), drawn, tables.csv_rows(summary))
+
+
+def _names(runs: Sequence[Run]) -> list[tuple[str, str]]:
+    """Each run's model and data, with the settings or else the folder that tell it from its like."""
+    plain = [(run.model, _subject(run)) for run in runs]
+    found = []
+    for run, (model, data) in zip(runs, plain, strict=True):
+        alike = [other for other, name in zip(runs, plain, strict=True) if name == (model, data)]
+        marks = _marks(run, [other for other in alike if other is not run])
+        found.append((model, f"{data} ({', '.join(marks)})" if marks else data))
+    return found
+
+
+def _subject(run: Run) -> str:
+    data, experiment = run.manifest.data.name, run.manifest.experiment
+    return data if experiment == "eval" else f"{data}, {experiment} study"
+
+
+def _marks(run: Run, others: list[Run]) -> list[str]:
+    """As few settings as set `run` apart, since a preset changes a dozen at once."""
+    marks = []
+    settings = run.manifest.settings
+    for key in sorted(settings, key=lambda key: key not in ("preset", "shots")):
+        same = [other for other in others if other.manifest.settings.get(key) == settings[key]]
+        if len(same) < len(others):
+            marks.append(f"{key}={json.dumps(settings[key], ensure_ascii=False)}".replace('"', ""))
+            others = same
+    return [*marks, str(run.folders[0])] if others else marks
