@@ -127,11 +127,16 @@ def engine_for(*models, **hardware):
     return closing(open_engine(models, Hardware(**{"threads": 1} | hardware), print))
 
 
+def asking(*requests):
+    """A task that returns each request's samples."""
+    return (yield requests)
+
+
+def job_for(engine, *requests, **options):
+    [job] = engine.jobs([asking(*requests)], **options)
+    return job
+
+
 def complete(engine, *requests, **options):
     """Each request's samples."""
-
-    def task():
-        return (yield requests)
-
-    [completions] = engine.run([task()], **options)
-    return completions
+    return job_for(engine, *requests, **options).result

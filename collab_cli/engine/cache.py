@@ -7,7 +7,7 @@ their own.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from typing import NamedTuple
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Context, Entry, Logits, Meter
+from collab_cli.llama.context import Context, Entry, Logits
+from collab_cli.usage import Usage
 
 _TWIG = 6
 
@@ -30,6 +31,8 @@ class Want(NamedTuple):
     """Logits are wanted after each of this many last tokens."""
     fixed: int
     prompt: int
+    store: PrefixStore | None
+    """Where the fixed prefix is kept on disk, if it is."""
 
 
 @dataclass(slots=True, eq=False)
@@ -42,23 +45,31 @@ class _Slot:
 
 
 class SequenceCache:
-    def __init__(self, context: Context, rewinds: bool, store: PrefixStore | None, meter: Meter) -> None:
+    def __init__(self, context: Context, cells: int, rewinds: bool) -> None:
+        """Empties the context, and uses `cells` of its cells."""
+        context.clear()
         self.context = context
+        self.cells = cells
         self._rewinds = rewinds
-        self._store = store
-        self._meter = meter
         self._held: dict[Tokens, _Slot] = {}
         """Least recently used first."""
         self._free = list(reversed(range(context.sequences)))
         self._holders: Counter[int] = Counter()
         self._cell_numbers = count()
 
-    def logits(self, wants: Sequence[Want]) -> dict[Want, list[Logits]]:
-        """Each want's rows, from one batch. They are valid until the next call."""
+    def logits(self, wants: Mapping[Want, Usage]) -> dict[Want, list[Logits]]:
+        """Each want's rows, from one batch. They are valid until the next call.
+
+        A prompt token that is computed counts in the usage of the first want that needs it.
+        """
         sources = {want: self._source(want) for want in wants}
-        if missing := [want.tokens[: want.fixed] for want in sources if sources[want][1] < want.fixed]:
-            for prefix in dict.fromkeys(missing):
-                self._load_fixed(prefix)
+        missing: dict[Tokens, Want] = {}
+        for want, (_, kept) in sources.items():
+            if kept < want.fixed:
+                missing.setdefault(want.tokens[: want.fixed], want)
+        if missing:
+            for prefix, want in missing.items():
+                self._load_fixed(prefix, want.store, wants[want])
             sources = {want: self._source(want) for want in wants}
         slots = self._claim(sources)
         entries, paths = self._plan(slots)
@@ -70,12 +81,13 @@ class SequenceCache:
             raise
         rows = self.context.decode(entries)
         cells = [next(self._cell_numbers) for _ in entries]
-        prompt_entries = set()
+        counted: set[int] = set()
         for want, slot in slots.items():
-            prompt_entries.update(paths[want][: max(0, want.prompt - len(slot.cells))])
+            if prompt := set(paths[want][: max(0, want.prompt - len(slot.cells))]) - counted:
+                wants[want].prompt_tokens += len(prompt)
+                counted |= prompt
             self._extend(slot, [cells[index] for index in paths[want]])
             self._hold(want.tokens, slot)
-        self._meter.prompt_tokens += len(prompt_entries)
         return {want: [rows[index] for index in path[-want.rows :]] for want, path in paths.items()}
 
     def _source(self, want: Want) -> tuple[Tokens, int]:
@@ -98,16 +110,16 @@ class SequenceCache:
             self._held[prefix] = self._held.pop(prefix)
         return source, kept
 
-    def _load_fixed(self, prefix: Tokens) -> None:
+    def _load_fixed(self, prefix: Tokens, store: PrefixStore | None, usage: Usage) -> None:
         """In a batch of its own: logits vary with a batch's shape, and a stored one must be equal."""
         self._make_room(len(prefix))
         slot = self._new_slot(spare=())
-        state = self._store.load(prefix) if self._store else None
+        state = store.load(prefix) if store else None
         if state is None or not self.context.restore(slot.id, state):
             self.context.decode([Entry(token, position, [slot.id]) for position, token in enumerate(prefix)])
-            self._meter.prompt_tokens += len(prefix)
-            if self._store:
-                self._store.save(prefix, self.context.save(slot.id))
+            usage.prompt_tokens += len(prefix)
+            if store:
+                store.save(prefix, self.context.save(slot.id))
         slot.fixed = True
         self._extend(slot, [next(self._cell_numbers) for _ in prefix])
         self._hold(prefix, slot)
@@ -156,7 +168,7 @@ class SequenceCache:
         return not slot.fixed and len(slot.cells) > _TWIG and self._holders[slot.cells[-_TWIG - 1]] > 1
 
     def _make_room(self, cells: int) -> None:
-        while len(self._holders) + cells > self.context.cells:
+        while len(self._holders) + cells > self.cells:
             if not self._held:
                 raise CacheFullError
             self._evict()

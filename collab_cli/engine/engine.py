@@ -1,25 +1,28 @@
 """Loaded models, ready to run tasks."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import Literal, get_args
+from functools import cache, partial
+from typing import Any, Literal, get_args
 from weakref import finalize
 
 import psutil
 
+from collab_cli.engine.job import Job
 from collab_cli.engine.pool import ContextPool, Resources
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import T, Task
 from collab_cli.engine.scheduler import Scheduler
 from collab_cli.engine.template import Template
-from collab_cli.errors import InputError
+from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
-from collab_cli.llama.context import Meter
 from collab_cli.llama.model import Model
 from collab_cli.models import ModelFile, resolve
 from collab_cli.paths import cache_dir
+
+__all__ = ["Contexts", "Engine", "Hardware", "Job", "default_threads", "open_engine"]
 
 Contexts = Literal["shared", "separate"]
 
@@ -45,7 +48,19 @@ def default_threads() -> int:
     return min(allowed, max(2, psutil.cpu_count(logical=False) or allowed), 16)
 
 
+@dataclass
+class Meter:
+    """The finished jobs' usage, in the form that evaluation/usage.py reads."""
+
+    prompt_tokens: int = 0
+    generated_tokens: int = 0
+    decode_calls: int = 0
+    backend_seconds: float = 0.0
+
+
 class Engine:
+    """Runs tasks in one shared batch. Use it from one thread at a time."""
+
     def __init__(self, files: Sequence[ModelFile], hardware: Hardware, notify: Callable[[str], None]) -> None:
         """Several models decode in lockstep: every prompt goes to each of them."""
         self.files = files
@@ -57,8 +72,6 @@ class Engine:
         self._models = [
             self._open.enter_context(closing(Model(file.path, hardware.gpu_layers, notify))) for file in files
         ]
-        self._pools: set[ContextPool] = set()
-        self._open.callback(_close_all, self._pools)
         first = self._models[0]
         for file, model in zip(files[1:], self._models[1:], strict=True):
             if not first.vocabulary.same_as(model.vocabulary):
@@ -70,36 +83,78 @@ class Engine:
         self.template = Template(first.template, first.vocabulary)
         self.name = "+".join(file.name for file in files)
         self.device = ", ".join(dict.fromkeys(model.device for model in self._models))
+        threads = hardware.threads or default_threads()
+        store = cache(partial(_prefix_store, files, self._models, threads))
+        pool = ContextPool(
+            Resources(self._models, threads, store, hardware.ctx, hardware.contexts == "separate")
+        )
+        self._scheduler = Scheduler(pool, self.vocabulary)
+        self._open.callback(pool.close)
+        self._open.callback(self._scheduler.cancel_all)
 
     @property
     def closed(self) -> bool:
         return not self.close.alive
 
-    def run(self, tasks: Iterable[Task[T]], store_prefixes: bool = False) -> Iterator[T]:
-        """The tasks' results, in the order that they finish.
+    @property
+    def busy(self) -> bool:
+        """Whether `step` has anything left to do or to return."""
+        return self._scheduler.busy
 
-        Each run has new contexts, so that a seed gives the same answer whatever was asked before.
+    def submit(self, task: Task[T], store_prefixes: bool = False) -> Job[T]:
+        """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk."""
+        if self.closed:
+            raise CollabError("The model has been closed; load it again.")
+        job = Job(task, store_prefixes)
+        self._scheduler.submit(job)
+        return job
+
+    def step(self) -> list[Job[Any]]:
+        """Give each running sample its next token, and return the jobs that finished or failed.
+
+        Ctrl-C during `step` or `submit` cancels every unfinished job.
         """
-        hardware = self.hardware
-        threads = hardware.threads or default_threads()
-        stores = [
-            self._store(*pair, threads)
-            for pair in zip(self.files, self._models, strict=True)
-            if store_prefixes
-        ]
-        resources = Resources(self._models, threads, hardware.ctx, hardware.contexts == "separate", stores)
-        pool = ContextPool(resources, self.meter)
-        self._pools.add(pool)
-        try:
-            yield from Scheduler(tasks, pool, self.vocabulary, self.meter)
-        finally:
-            pool.close()
-            self._pools.discard(pool)
+        finished = self._scheduler.step()
+        for job in finished:
+            for name, value in vars(self.meter).items():
+                setattr(self.meter, name, value + getattr(job.usage, name))
+        return finished
 
-    @staticmethod
-    def _store(file: ModelFile, model: Model, threads: int) -> PrefixStore:
-        key = f"{file.sha256()} {library.version()} {model.device} {threads}"
-        return PrefixStore(cache_dir() / "prefixes", key)
+    def cancel(self, job: Job[Any]) -> None:
+        """Free the job's lanes at once; `step` will not return it. A finished job keeps its result."""
+        self._scheduler.cancel(job)
+
+    def jobs(
+        self, tasks: Iterable[Task[T]], store_prefixes: bool = False, fresh: bool = True
+    ) -> Generator[Job[T], None, None]:
+        """A job for each task, as they finish. A task is taken only when there is room for it.
+
+        `fresh` drops the cached sequences first, so that a seed gives the same answer whatever was asked
+        before. Without it, earlier work is reused. Closing the iterator cancels the jobs that are left.
+        """
+        if fresh:
+            self._scheduler.drop_cache()
+        tasks = iter(tasks)
+        pending: list[Job[T]] = []
+        try:
+            while True:
+                while self._scheduler.has_room and (task := next(tasks, None)) is not None:
+                    pending.append(self.submit(task, store_prefixes))
+                if not pending and self._scheduler.has_room:
+                    return
+                self.step()
+                for job in [job for job in pending if job.done]:
+                    pending.remove(job)
+                    yield job
+        finally:
+            for job in pending:
+                self.cancel(job)
+
+    def run(self, tasks: Iterable[Task[T]], store_prefixes: bool = False, fresh: bool = True) -> Iterator[T]:
+        """The results of `jobs`. If a task raises, so does this, and the others are cancelled."""
+        with closing(self.jobs(tasks, store_prefixes, fresh)) as jobs:
+            for job in jobs:
+                yield job.result
 
 
 def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str], None]) -> Engine:
@@ -107,6 +162,8 @@ def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str
     return Engine([resolve(spec, notify) for spec in models] or [resolve(None, notify)], hardware, notify)
 
 
-def _close_all(pools: Iterable[ContextPool]) -> None:
-    for pool in pools:
-        pool.close()
+def _prefix_store(
+    files: Sequence[ModelFile], models: Sequence[Model], threads: int, index: int
+) -> PrefixStore:
+    key = f"{files[index].sha256()} {library.version()} {models[index].device} {threads}"
+    return PrefixStore(cache_dir() / "prefixes", key)

@@ -1,14 +1,17 @@
-"""The contexts of one run: which prompts go where, and how large each context is."""
+"""The contexts of an engine: which prompts go where, and how large each context is."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from collab_cli.engine.cache import SequenceCache, Want
+from collab_cli.engine.job import Job
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
-from collab_cli.llama.context import Context, Logits, Meter
+from collab_cli.llama.context import Context, Logits, padded
 from collab_cli.llama.model import Model
+from collab_cli.usage import Usage
 
 MAX_LANES = 64
 """A lane is one prompt of one sample. Each may need a second sequence to be copied from."""
@@ -23,24 +26,38 @@ Key = tuple[int, int]
 class Resources:
     models: Sequence[Model]
     threads: int
+    store: Callable[[int], PrefixStore]
+    """Gives the store for the fixed prefixes of the first model, of the second, and so on."""
     cells: int | None = None
     """The size of each context; None lets it grow with the work, as far as memory allows."""
     separate: bool = False
-    stores: Sequence[PrefixStore] = ()
 
 
 class ContextPool:
-    def __init__(self, resources: Resources, meter: Meter) -> None:
+    def __init__(self, resources: Resources) -> None:
         self._resources = resources
-        self._meter = meter
+        self._usage = Usage()
+        self._contexts: dict[Key, Context] = {}
         self._caches: dict[Key, SequenceCache] = {}
-        models = resources.models
-        self._memory = min(model.cells_that_fit() for model in models) // len(models)
+        self._memory = 0
         # A recurrent model keeps a large state for each sequence.
-        self.lanes = MAX_LANES if all(model.rewinds for model in models) else MAX_LANES // 4
+        self.lanes = MAX_LANES if all(model.rewinds for model in resources.models) else MAX_LANES // 4
+
+    def measure_memory(self) -> None:
+        """Work out how many cells each model can have: those that it holds, and those that are free."""
+        models = self._resources.models
+        held = sum(context.cells for (model, _), context in self._contexts.items() if model == 0)
+        self._memory = held + min(model.cells_that_fit() for model in models) // len(models)
+
+    def take_usage(self) -> Usage:
+        """The decode calls and the time inside llama.cpp since this was last asked."""
+        spent = self._usage.model_copy()
+        self._usage.decode_calls, self._usage.backend_seconds = 0, 0.0
+        return spent
 
     def room(self, request: Request) -> int:
         """How many tokens a sample can grow by if it has the contexts to itself."""
+        _check_tokens(request, self._resources.models[0].vocabulary.size)
         prompts, cells = request.prompts, self._limit(request)
         if len(prompts) > self.lanes:
             raise TooLongError(f"{len(prompts)} wordings are too many; the limit is {self.lanes}.")
@@ -70,27 +87,35 @@ class ContextPool:
         return max(self._demand(samples, growth).values()) <= limit
 
     def prepare(self, samples: Sequence[Sample], growth: int) -> None:
-        """Make or enlarge contexts, so that all can grow so far and any one to its end."""
+        """Make or enlarge caches, so that all can grow so far and any one to its end."""
         for key, demand in self._demand(samples, growth).items():
             alone = max(self._demand([sample], _AMPLE).get(key, 0) for sample in samples)
             needed = max(min(demand, _AMPLE), alone)
             limit = min(self._limit(sample.request) for sample in samples)
-            if key not in self._caches or self._caches[key].context.cells < min(needed, limit):
+            if key not in self._caches or self._caches[key].cells < min(needed, limit):
                 roomy = max(_SMALLEST, min(2 * needed, _AMPLE), needed)
                 self._open(key, min(limit, self._resources.cells or roomy))
 
-    def logits(self, samples: Sequence[Sample]) -> Iterator[list[tuple[Logits, ...]]]:
+    def logits(
+        self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]]
+    ) -> Iterator[list[tuple[Logits, ...]]]:
         """For each sample, the rows of all its lanes: now, and after each token that it has ahead."""
-        lanes = [[(key, _want(prompt, sample)) for key, prompt in self._lanes(sample)] for sample in samples]
-        wants: dict[Key, list[Want]] = {}
-        for key, want in (lane for sample in lanes for lane in sample):
-            wants.setdefault(key, []).append(want)
+        lanes = [list(self._wants(sample, owners[sample].store_prefixes)) for sample in samples]
+        wants: dict[Key, dict[Want, Usage]] = {}
+        for sample, its_lanes in zip(samples, lanes, strict=True):
+            for key, want in its_lanes:
+                wants.setdefault(key, {}).setdefault(want, owners[sample].usage)
         rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
         return (list(zip(*(rows[key][want] for key, want in sample), strict=True)) for sample in lanes)
 
+    def clear(self) -> None:
+        """Forget every cached sequence. The contexts stay."""
+        self._caches.clear()
+
     def close(self) -> None:
-        while self._caches:
-            self._caches.popitem()[1].context.close()
+        self.clear()
+        while self._contexts:
+            self._contexts.popitem()[1].close()
 
     def _limit(self, request: Request) -> int:
         # Contexts for later wordings come and stay, so the first must leave memory for several.
@@ -98,12 +123,25 @@ class ContextPool:
         return min(memory, self._resources.cells or memory)
 
     def _open(self, key: Key, cells: int) -> None:
-        if old := self._caches.pop(key, None):
-            old.context.close()
-        resources, model = self._resources, self._resources.models[key[0]]
-        context = Context(model, cells, 2 * self.lanes, resources.threads, self._meter)
-        store = resources.stores[key[0]] if resources.stores else None
-        self._caches[key] = SequenceCache(context, model.rewinds, store, self._meter)
+        """An empty cache, in the context that is there if that is large enough.
+
+        The cache uses no more cells than a new context would have. What it evicts, and so every logit,
+        is then the same whatever size earlier work has left the context at.
+        """
+        model = self._resources.models[key[0]]
+        self._caches.pop(key, None)
+        if key in self._contexts and self._contexts[key].cells < cells:
+            self._contexts.pop(key).close()
+        if key not in self._contexts:
+            self._contexts[key] = Context(model, cells, 2 * self.lanes, self._resources.threads, self._usage)
+        self._caches[key] = SequenceCache(self._contexts[key], padded(cells), model.rewinds)
+
+    def _wants(self, sample: Sample, stored: bool) -> Iterator[tuple[Key, Want]]:
+        ahead = sample.ahead
+        for key, prompt in self._lanes(sample):
+            tokens = prompt.tokens + sample.tokens + ahead
+            store = self._resources.store(key[0]) if stored else None
+            yield key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store)
 
     def _lanes(self, sample: Sample) -> Iterator[tuple[Key, Prompt]]:
         for model in range(len(self._resources.models)):
@@ -120,9 +158,13 @@ class ContextPool:
         return {key: _prompt_cells(prompts[key].values()) + grown[key] for key in prompts}
 
 
-def _want(prompt: Prompt, sample: Sample) -> Want:
-    ahead = sample.ahead
-    return Want(prompt.tokens + sample.tokens + ahead, len(ahead) + 1, prompt.fixed, len(prompt.tokens))
+def _check_tokens(request: Request, vocabulary_size: int) -> None:
+    """A request that llama.cpp would refuse must fail alone, before it is in a batch with others."""
+    if not request.prompts or not all(prompt.tokens for prompt in request.prompts):
+        raise ValueError("A request needs a prompt, and a prompt needs a token.")
+    for tokens in (request.given, *(prompt.tokens for prompt in request.prompts)):
+        if tokens and not 0 <= min(tokens) <= max(tokens) < vocabulary_size:
+            raise ValueError("A request has a token that is not in the model's vocabulary.")
 
 
 def _prompt_cells(prompts: Iterable[Prompt]) -> int:

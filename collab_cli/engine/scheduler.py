@@ -1,21 +1,24 @@
-"""Drives many tasks at once: each step is one decode call for all their running samples.
+"""Drives many jobs at once: each step is one batch for all their running samples.
 
 A sample that is waiting, or that a task may ask for later, follows a running one until their tokens differ.
 It draws from its own random stream, so it comes out as it would have by itself.
 """
 
+import time
 from bisect import insort
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import Generic
+from itertools import chain, count
+from typing import Any
 
 from collab_cli.engine.cache import CacheFullError
+from collab_cli.engine.job import CancelledError, Job, share
 from collab_cli.engine.pool import ContextPool
-from collab_cli.engine.request import Completion, Request, T, Task, TooLongError
+from collab_cli.engine.request import Completion, Request, TooLongError
 from collab_cli.engine.sample import Place, Sample
-from collab_cli.llama.context import Logits, Meter
+from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
 _EXPECTED_GROWTH = 192
@@ -24,133 +27,239 @@ _MOST_SPARES = 16
 """Each costs some sampling, which is lost if it is never asked for."""
 
 
-@dataclass(eq=False)
-class _Job(Generic[T]):
+@dataclass
+class _Progress:
+    """Where an unfinished job stands."""
+
     age: int
-    task: Task[T]
     samples: list[list[Sample]] = field(default_factory=list)
-    unfinished: int = 0
+    """Those of the requests that its task is waiting for."""
     spares: dict[tuple[object, ...], Sample] = field(default_factory=dict)
+    unfinished: int = 0
 
 
-class Scheduler(Generic[T]):
-    def __init__(self, tasks: Iterable[Task[T]], pool: ContextPool, vocabulary: Vocabulary, meter: Meter):
-        self._new = (_Job(age, task) for age, task in enumerate(tasks))
+class Scheduler:
+    def __init__(self, pool: ContextPool, vocabulary: Vocabulary) -> None:
         self._pool = pool
         self._vocabulary = vocabulary
-        self._meter = meter
-        self._jobs: dict[Sample, _Job[T]] = {}
+        self._ages = count()
+        self._jobs: dict[Job[Any], _Progress] = {}
+        self._owners: dict[Sample, Job[Any]] = {}
         self._waiting: list[Sample] = []
-        """Older tasks' samples first, so that few tasks are open and their prompts are still cached."""
+        """Older jobs' samples first, so that few jobs are open and their prompts are still cached."""
         self._running: list[Sample] = []
-        self._results: list[T] = []
+        self._prepared = False
+        """Whether the contexts have been sized for the running samples."""
+        self._finished: list[Job[Any]] = []
 
-    def __iter__(self) -> Iterator[T]:
-        """The tasks' results, as they finish."""
-        while True:
+    @property
+    def busy(self) -> bool:
+        return bool(self._jobs or self._finished)
+
+    @property
+    def has_room(self) -> bool:
+        return not self._waiting and not self._finished
+
+    def submit(self, job: Job[Any]) -> None:
+        started = time.perf_counter()
+        with self._cancelling_if_interrupted():
+            if not self._jobs:
+                self._pool.measure_memory()
+            self._jobs[job] = _Progress(next(self._ages))
+            self._resume(job, None)
             self._admit()
-            yield from self._results
-            self._results.clear()
-            if not self._running:
-                return
-            self._step()
-            self._collect()
+        job.usage.seconds += time.perf_counter() - started
+
+    def step(self) -> list[Job[Any]]:
+        if self._running and not self._finished:
+            with self._cancelling_if_interrupted(), self._charging():
+                self._decode()
+                self._collect()
+                self._admit()
+        finished, self._finished = self._finished, []
+        return finished
+
+    def cancel(self, job: Job[Any]) -> None:
+        if job in self._jobs:
+            self._abort(job, CancelledError("The job was cancelled."))
+        self._finished = [other for other in self._finished if other is not job]
+        self._admit()
+
+    def cancel_all(self) -> None:
+        self._waiting, self._running = [], []
+        for job in list(self._jobs):
+            self.cancel(job)
+
+    def drop_cache(self) -> None:
+        self._pool.clear()
+        self._prepared = False
+
+    @contextmanager
+    def _cancelling_if_interrupted(self) -> Iterator[None]:
+        """Ctrl-C can come between any two lines, so no sample or cached sequence is trusted after it."""
+        try:
+            yield
+        except BaseException:
+            self.cancel_all()
+            self.drop_cache()
+            raise
+
+    @contextmanager
+    def _charging(self) -> Iterator[None]:
+        """The jobs that are running now pay for what is done inside."""
+        started = time.perf_counter()
+        tokens: Counter[Job[Any]] = Counter()
+        for sample in self._running:
+            tokens[self._owners[sample]] += len(sample.request.prompts) * (1 + len(sample.ahead))
+        before = {job: job.usage.prompt_tokens for job in tokens}
+        try:
+            yield
+        finally:
+            tokens.update({job: job.usage.prompt_tokens - before[job] for job in before})
+            spent = self._pool.take_usage()
+            spent.seconds = time.perf_counter() - started
+            share(spent, tokens)
 
     def _admit(self) -> None:
-        before = len(self._running)
-        while True:
-            if not self._waiting:
-                if (job := next(self._new, None)) is None:
-                    break
-                self._resume(job, None)
-            elif not self._running or self._pool.admits([*self._running, self._waiting[0]], _EXPECTED_GROWTH):
-                self._running.append(self._waiting.pop(0))
-            else:
-                break
-        if len(self._running) > before:
-            self._pool.prepare(self._running, _EXPECTED_GROWTH)
+        while self._waiting and (
+            not self._running or self._pool.admits([*self._running, self._waiting[0]], _EXPECTED_GROWTH)
+        ):
+            self._running.append(self._waiting.pop(0))
+            self._prepared = False
 
-    def _step(self) -> None:
-        logits = self._logits()
-        jobs = {self._jobs[sample] for sample in self._running}
+    def _decode(self) -> None:
+        try:
+            logits = self._logits()
+        except Exception as error:
+            # The batch failed as a whole. The jobs that were not in it go on.
+            for job in dict.fromkeys(self._owners[sample] for sample in self._running):
+                self._abort(job, error)
+            self.drop_cache()
+            return
+        running = list(self._running)
         followers: dict[Place, list[Sample]] = {}
-        _file(chain(self._waiting, *(job.spares.values() for job in jobs)), followers)
-        for sample, steps in zip(self._running, logits, strict=True):
+        _file(self._waiting, followers)
+        for job in dict.fromkeys(self._owners[sample] for sample in running):
+            _file(self._jobs[job].spares.values(), followers)
+        for sample, steps in zip(running, logits, strict=True):
             for rows in steps:
                 behind = followers.pop(sample.place, [])
                 for one in (sample, *behind):
-                    one.advance(rows)
+                    self._advance(one, rows)
                 _file(behind, followers)
-                if sample.finish:
+                if sample.finish or sample not in self._owners:
                     break
 
     def _logits(self) -> Iterator[list[tuple[Logits, ...]]]:
         """While the cache is too full, the newest sample is parked."""
+        if not self._prepared:
+            self._pool.prepare(self._running, _EXPECTED_GROWTH)
+            self._prepared = True
         while True:
             with suppress(CacheFullError):
-                return self._pool.logits(self._running)
+                return self._pool.logits(self._running, self._owners)
             if len(self._running) == 1:
                 break
             self._waiting.insert(0, self._running.pop())
-        # It fits by itself, in contexts of its own size that hold no cell computed twice.
-        self._pool.close()
+        # It fits by itself, in caches of its own size that hold no cell computed twice.
+        self._pool.clear()
         self._pool.prepare(self._running, _EXPECTED_GROWTH)
-        return self._pool.logits(self._running)
+        return self._pool.logits(self._running, self._owners)
+
+    def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
+        """This calls the request's `check` and `on_text`, which may raise, or cancel a job."""
+        if job := self._owners.get(sample):
+            try:
+                sample.advance(rows)
+            except Exception as error:
+                self._abort(job, error)
 
     def _collect(self) -> None:
-        finished = [sample for sample in (*self._running, *self._waiting) if sample.finish]
+        finished = [self._owners[sample] for sample in (*self._running, *self._waiting) if sample.finish]
         self._running = [sample for sample in self._running if not sample.finish]
         self._waiting = [sample for sample in self._waiting if not sample.finish]
-        for job in map(self._jobs.pop, finished):
-            job.unfinished -= 1
-            if not job.unfinished:
-                self._resume(job, self._completions(job))
+        for job in finished:
+            if progress := self._jobs.get(job):
+                progress.unfinished -= 1
+                if not progress.unfinished:
+                    self._resume(job, self._completions(job))
 
-    def _completions(self, job: _Job[T]) -> list[list[Completion]]:
-        groups = [[sample.completion() for sample in group] for group in job.samples]
-        # A sample's last token is chosen, but never goes through the model.
-        self._meter.generated_tokens += sum(len(one.computed) + 1 for one in chain.from_iterable(groups))
+    def _completions(self, job: Job[Any]) -> list[list[Completion]]:
+        groups = self._take_samples(job)
+        return [[sample.completion() for sample in group] for group in groups]
+
+    def _take_samples(self, job: Job[Any]) -> list[list[Sample]]:
+        progress = self._jobs[job]
+        groups, progress.samples = progress.samples, []
+        for sample in chain.from_iterable(groups):
+            self._owners.pop(sample, None)
+            job.usage.generated_tokens += _generated(sample)
         return groups
 
-    def _resume(self, job: _Job[T], reply: list[list[Completion]] | TooLongError | None) -> None:
-        """Run the task until it asks for samples that can be drawn, or returns."""
-        while not job.unfinished:
-            try:
+    def _resume(self, job: Job[Any], reply: list[list[Completion]] | TooLongError | None) -> None:
+        """Run the task until it asks for samples that can be drawn, returns or raises."""
+        try:
+            while not self._jobs[job].unfinished:
                 if isinstance(reply, TooLongError):
                     requests = job.task.throw(reply)
                 else:
                     requests = next(job.task) if reply is None else job.task.send(reply)
-            except StopIteration as end:
-                self._results.append(end.value)
-                return
-            try:
-                self._enqueue(job, requests)
-                reply = None if job.unfinished else self._completions(job)
-            except TooLongError as error:
-                reply = error
+                try:
+                    self._enqueue(job, requests)
+                    reply = None if self._jobs[job].unfinished else self._completions(job)
+                except TooLongError as error:
+                    reply = error
+        except StopIteration as end:
+            self._retire(job)
+            job.succeed(end.value)
+        except Exception as error:
+            self._abort(job, error)
 
-    def _enqueue(self, job: _Job[T], requests: Sequence[Request]) -> None:
+    def _abort(self, job: Job[Any], error: Exception) -> None:
+        if job not in self._jobs:
+            return
+        self._retire(job)
+        job.fail(error)
+        self._running = [sample for sample in self._running if sample in self._owners]
+        self._waiting = [sample for sample in self._waiting if sample in self._owners]
+        # The first error is the one to report, whatever the task's own clean-up raises.
+        with suppress(Exception):
+            job.task.close()
+
+    def _retire(self, job: Job[Any]) -> None:
+        self._take_samples(job)
+        for spare in self._jobs.pop(job).spares.values():
+            self._owners.pop(spare, None)
+        self._finished.append(job)
+
+    def _enqueue(self, job: Job[Any], requests: Sequence[Request]) -> None:
+        progress = self._jobs[job]
         rooms = [self._pool.room(request) for request in requests]
-        job.samples = [self._samples(job, *pair) for pair in zip(requests, rooms, strict=True)]
-        for sample in chain.from_iterable(job.samples):
+        progress.samples = [self._samples(progress, *pair) for pair in zip(requests, rooms, strict=True)]
+        self._owners.update(dict.fromkeys(chain(progress.spares.values(), *progress.samples), job))
+        for sample in chain.from_iterable(progress.samples):
             if not sample.finish:
-                self._jobs[sample] = job
-                job.unfinished += 1
-                insort(self._waiting, sample, key=lambda waiting: self._jobs[waiting].age)
+                progress.unfinished += 1
+                insort(self._waiting, sample, key=lambda waiting: self._jobs[self._owners[waiting]].age)
 
-    def _samples(self, job: _Job[T], request: Request, room: int) -> list[Sample]:
+    def _samples(self, progress: _Progress, request: Request, room: int) -> list[Sample]:
         """The request's own, taken from the job's spares where they are there. Its spares join those."""
 
         def key(index: int) -> tuple[object, ...]:
             return request.seed, index, *request.prompts
 
         def take(index: int) -> Sample:
-            return job.spares.pop(key(index), None) or Sample(request, index, room, self._vocabulary)
+            return progress.spares.pop(key(index), None) or Sample(request, index, room, self._vocabulary)
 
         end = request.samples.stop
         for index in range(end, end + min(request.spare, _MOST_SPARES)):
-            job.spares[key(index)] = take(index)
+            progress.spares[key(index)] = take(index)
         return [take(index) for index in request.samples]
+
+
+def _generated(sample: Sample) -> int:
+    """A finished sample's last token is chosen, but never goes through the model."""
+    return len(sample.completion().computed) + 1 if sample.finish else len(sample.tokens)
 
 
 def _file(samples: Iterable[Sample], by_place: dict[Place, list[Sample]]) -> None:

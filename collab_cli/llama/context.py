@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.library import recent_errors
 from collab_cli.llama.model import Model
+from collab_cli.usage import Usage
 
 Logits = NDArray[np.float32]
 
@@ -31,22 +32,15 @@ class Entry:
     output: bool = False
 
 
-@dataclass
-class Meter:
-    prompt_tokens: int = 0
-    generated_tokens: int = 0
-    decode_calls: int = 0
-    backend_seconds: float = 0.0
-
-    @contextmanager
-    def backend(self) -> Iterator[None]:
-        started = time.perf_counter()
-        yield
-        self.backend_seconds += time.perf_counter() - started
+def padded(cells: int) -> int:
+    """The size of the context that llama.cpp makes when it is asked for this many cells."""
+    return -(-cells // 256) * 256
 
 
 class Context:
-    def __init__(self, model: Model, cells: int, sequences: int, threads: int, meter: Meter) -> None:
+    def __init__(self, model: Model, cells: int, sequences: int, threads: int, usage: Usage) -> None:
+        """Decode calls and the time inside llama.cpp are added to `usage`."""
+        self._usage = usage
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = cells
         # Python sees Ctrl-C only between calls, so a call on the CPU is kept short.
@@ -56,14 +50,13 @@ class Context:
         params.kv_unified = params.swa_full = True
         params.op_offload = model.gpu_layers > 0
         recent_errors()
-        with meter.backend():
+        with self._timed():
             self._handle = llama_cpp.llama_init_from_model(model.handle, params)
         if self._handle is None:
             raise CollabError(
                 f"No context of {cells} tokens could be made: {recent_errors()}\n"
                 "Lower --ctx or --gpu-layers, or choose a smaller model."
             )
-        self._meter = meter
         self._on_cpu = not model.gpu_layers
         self._vocabulary_size = model.vocabulary.size
         self._memory = llama_cpp.llama_get_memory(self._handle)
@@ -83,10 +76,10 @@ class Context:
         for chunk in self._chunks(entries):
             logits = {index: row if row.flags.owndata else row.copy() for index, row in logits.items()}
             self._fill_batch([entries[index] for index in chunk])
-            with self._meter.backend():
+            with self._timed():
                 code = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
                 llama_cpp.llama_synchronize(self._handle)
-            self._meter.decode_calls += 1
+            self._usage.decode_calls += 1
             if code:
                 raise CollabError(f"llama.cpp failed to decode (code {code}): {recent_errors()}")
             logits |= {index: self._logits(row) for row, index in enumerate(chunk) if entries[index].output}
@@ -94,29 +87,38 @@ class Context:
 
     def copy(self, source: int, target: int, length: int) -> None:
         """Give the empty sequence `target` the first `length` cells of `source`; they are only tagged."""
-        with self._meter.backend():
+        with self._timed():
             llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
     def remove(self, sequence: int) -> None:
-        with self._meter.backend():
+        with self._timed():
             llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
 
+    def clear(self) -> None:
+        llama_cpp.llama_memory_clear(self._memory, False)
+
     def save(self, sequence: int) -> NDArray[np.uint8]:
-        with self._meter.backend():
+        with self._timed():
             state = np.empty(llama_cpp.llama_state_seq_get_size(self._handle, sequence), np.uint8)
             llama_cpp.llama_state_seq_get_data(self._handle, _address(state), state.size, sequence)
         return state
 
     def restore(self, sequence: int, state: NDArray[np.uint8]) -> bool:
-        with self._meter.backend():
+        with self._timed():
             return bool(
                 llama_cpp.llama_state_seq_set_data(self._handle, _address(state), state.size, sequence)
             )
 
     def close(self) -> None:
-        with self._meter.backend():
+        with self._timed():
             llama_cpp.llama_batch_ext_free(self._batch)
             llama_cpp.llama_free(self._handle)
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self._usage.backend_seconds += time.perf_counter() - started
 
     def _chunks(self, entries: Sequence[Entry]) -> Iterator[list[int]]:
         """Cut where llama.cpp would abort: at its batch size, and at its number of output rows."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from engine.reference import WARM, agreeing, prompts_of, sampled
 from scipy.stats import chisquare
-from tiny import complete, engine_for
+from tiny import complete, engine_for, job_for
 
 from collab_cli.engine.request import Request, Sampling
 from collab_cli.llama.context import Context
@@ -36,8 +36,8 @@ def in_waves(engine, request, total, wave, spares=True):
             drawn += (yield [replace(request, samples=range(end - wave, end), spare=spare)])[0]
         return drawn
 
-    [drawn] = engine.run([task()])
-    return drawn
+    [job] = engine.jobs([task()])
+    return job
 
 
 def forking(engine):
@@ -47,18 +47,18 @@ def forking(engine):
 def test_later_waves_compute_no_logits_again(scripted, rows):
     with engine_for(scripted(FORKS)) as engine:
         plain = in_waves(engine, forking(engine), 16, 2, spares=False)
-        without, tokens = sum(rows), engine.meter.generated_tokens
+        without = sum(rows)
         rows.clear()
         followed = in_waves(engine, forking(engine), 16, 2)
-        assert engine.meter.generated_tokens == 2 * tokens == 2 * 16 * 4
-    assert [one.text for one in followed] == [one.text for one in plain]
-    beginnings = {one.text[:end] for one in followed for end in range(4)}
+    assert plain.usage.generated_tokens == followed.usage.generated_tokens == 16 * 4
+    assert [one.text for one in followed.result] == [one.text for one in plain.result]
+    beginnings = {one.text[:end] for one in followed.result for end in range(4)}
     assert sum(rows) == len(beginnings) < without / 3
 
 
 def test_followers_keep_the_distribution(scripted):
     with engine_for(scripted(FORKS)) as engine:
-        counts = Counter(one.text for one in in_waves(engine, forking(engine), 1000, 4))
+        counts = Counter(one.text for one in in_waves(engine, forking(engine), 1000, 4).result)
     assert counts.keys() == SHARES.keys()
     assert chisquare([counts[text] for text in SHARES], [1000 * p for p in SHARES.values()]).pvalue > 0.01
 
@@ -72,11 +72,11 @@ def test_samples_waiting_for_a_lane_follow_too(scripted, rows):
 
 def test_spares_that_are_never_asked_for_cost_no_tokens(scripted, rows):
     with engine_for(scripted(FORKS)) as engine:
-        complete(engine, replace(forking(engine), spare=999))
-        assert engine.meter.generated_tokens == sum(rows) == 4
+        job = job_for(engine, replace(forking(engine), spare=999))
+    assert job.usage.generated_tokens == sum(rows) == 4
 
 
 def test_followers_that_part_continue_from_their_own_tokens(random_gguf):
     with engine_for(random_gguf) as engine:
-        drawn = in_waves(engine, Request(prompts_of(engine)[:2], 12, seed="s", sampling=WARM), 40, 4)
+        drawn = in_waves(engine, Request(prompts_of(engine)[:2], 12, seed="s", sampling=WARM), 40, 4).result
     assert agreeing([one.tokens for one in drawn], sampled(random_gguf, 40, together=False)) >= 0.85

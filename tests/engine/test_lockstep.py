@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from engine.reference import WARM, agreeing, prompts_of, reference, sampled
-from tiny import complete, engine_for, random_model
+from tiny import complete, engine_for, job_for, random_model
 
 from collab_cli.engine.request import Request, Sampling, TooLongError, tokens_spent
 from collab_cli.errors import InputError
@@ -45,19 +45,20 @@ def test_different_vocabularies_are_refused(random_gguf, tmp_path):
 def test_all_wordings_take_one_decode_call_a_step_and_share_their_prefix(random_gguf):
     with engine_for(random_gguf) as engine:
         prompts = prompts_of(engine)
-        [[answer]] = complete(engine, Request(prompts, 10))
-        meter = engine.meter
-    assert meter.decode_calls == 1 + len(answer.tokens) == 11
+        job = job_for(engine, Request(prompts, 10))
+    [[answer]] = job.result
+    assert job.usage.decode_calls == 1 + len(answer.tokens) == 11
     distinct = {prompt.tokens[:end] for prompt in prompts for end in range(1, len(prompt.tokens) + 1)}
-    assert meter.prompt_tokens == len(distinct)
+    assert job.usage.prompt_tokens == len(distinct)
     assert tokens_spent([answer]) == len(distinct) - prompts[0].fixed + 3 * 9
 
 
 def test_a_given_continuation_is_scored_in_one_pass(random_gguf):
     with engine_for(random_gguf) as engine:
         prompts, given = prompts_of(engine), engine.template.encode(" Eliot")
-        [[scored]] = complete(engine, Request(prompts, 1, given=given))
-        assert engine.meter.decode_calls == 2
+        job = job_for(engine, Request(prompts, 1, given=given))
+    [[scored]] = job.result
+    assert job.usage.decode_calls == 2
     expected = reference([random_gguf], prompts, len(given), given=given)[1]
     assert np.log(scored.probability) == pytest.approx(np.log(expected), abs=0.1)
 
@@ -80,7 +81,8 @@ def test_a_prompt_that_joins_many_samples_gets_its_own_call_and_changes_nothing(
 
             many = task(Request([first], 12, range(40), "s", Sampling(5.0)))
             late = task(Request([first], 4), Request([second], 4))
-            return *engine.run([many, late]), engine.meter.decode_calls
+            jobs = list(engine.jobs([many, late]))
+            return *(job.result for job in jobs), sum(job.usage.decode_calls for job in jobs)
 
     late, many, calls = run()
     monkeypatch.setattr("collab_cli.llama.context._WORTH_A_CALL", 1000)
@@ -96,11 +98,9 @@ def test_scoring_more_answers_than_there_are_sequences_leaves_an_older_prompt_ca
         def task():
             yield [Request([older], 1)]
             yield [Request([scored], 1, given=(token, 1)) for token in range(200)]
-            before = engine.meter.prompt_tokens
-            yield [Request([older], 1)]
-            return engine.meter.prompt_tokens - before
 
-        assert list(engine.run([task()])) == [1]
+        list(engine.run([task()]))
+        assert job_for(engine, Request([older], 1), fresh=False).usage.prompt_tokens == 1
 
 
 def test_more_samples_than_slots_in_a_small_context(random_gguf):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tiny import complete, engine_for
+from tiny import engine_for, job_for
 
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Request, Sampling
@@ -12,8 +12,8 @@ FIXED = "A long and fixed instruction. " * 5
 def ask(model):
     with engine_for(model) as engine:
         request = Request([engine.template.completion(FIXED, "Why?")], 12, range(3), "seed", Sampling(1))
-        [samples] = complete(engine, request, store_prefixes=True)
-        return [(sample.tokens, sample.probability) for sample in samples], engine.meter.prompt_tokens
+        job = job_for(engine, request, store_prefixes=True)
+        return [(sample.tokens, sample.probability) for sample in job.result[0]], job.usage.prompt_tokens
 
 
 def test_a_second_process_computes_only_the_question_and_gets_the_same_samples(random_gguf):
