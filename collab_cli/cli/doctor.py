@@ -1,12 +1,20 @@
 import platform
 import shutil
+from typing import TYPE_CHECKING
 
 import click
 
 from collab_cli.cli.console import print_json, printable
 from collab_cli.version import __version__
 
-_REBUILD = 'CMAKE_ARGS="{}" pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python=={}'
+if TYPE_CHECKING:
+    from collab_cli.llama.devices import Gpu
+
+# The same in every shell, unlike setting CMAKE_ARGS.
+_REBUILD = (
+    "pip install --force-reinstall --no-deps --no-cache-dir "
+    'llama-cpp-python=={version} --config-settings "cmake.args=-DGGML_{backend}=on"'
+)
 
 
 @click.command("doctor")
@@ -32,10 +40,7 @@ def command(as_json: bool) -> None:
         "build": devices.build_features(),
         "threads": str(default_threads()),
         "memory": f"{free_memory() / GIB:.1f} GiB free",
-        "GPU": "; ".join(
-            f"{gpu.description}, {gpu.free / GIB:.1f} of {gpu.total / GIB:.1f} GiB free" for gpu in gpus
-        )
-        or "none that this build can use",
+        "GPU": "; ".join(map(_describe, gpus)) or "none that this build can use",
         "models": ", ".join(file.name for file in installed()) or "none yet; see `collab models list`",
         "model folder": str(paths.models_dir()),
         "settings folder": str(paths.config_dir()),
@@ -52,7 +57,14 @@ def command(as_json: bool) -> None:
             * bool(shutil.which("nvidia-smi"))
         )
         for hardware, backend in (("NVIDIA", "CUDA"), ("AMD or Intel", "VULKAN")):
-            click.echo(
-                f"For an {hardware} GPU:\n  {_REBUILD.format(f'-DGGML_{backend}=on', library.version())}"
-            )
+            click.echo(f"For an {hardware} GPU:")
+            click.echo("  " + _REBUILD.format(backend=backend, version=library.version()))
         click.echo("On Apple silicon the usual install has Metal; check that Python is an arm64 build.")
+
+
+def _describe(gpu: "Gpu") -> str:
+    from collab_cli.llama.memory import GIB, free_memory
+
+    free = min(gpu.free, free_memory()) if gpu.shares_ram else gpu.free
+    shared = ", shared with the CPU" * gpu.shares_ram
+    return f"{gpu.description}, {free / GIB:.1f} of {gpu.total / GIB:.1f} GiB free{shared}"

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import llama_cpp
-from llama_cpp._ggml import libggml
 
-from collab_cli.llama.library import start
+from collab_cli.llama.library import call_ggml, start
 
 _GPU, _INTEGRATED_GPU = 1, 2
 
@@ -18,12 +17,12 @@ class Gpu:
     description: str
     free: int
     total: int
+    shares_ram: bool = False
+    """If so, `free` is only the most that it may take: Metal does not count other programs' memory."""
 
 
 def _call(name: str, result: Any, *arguments: Any) -> Any:
-    function = getattr(libggml, f"ggml_backend_dev_{name}")
-    function.restype = result
-    return function(*arguments)
+    return call_ggml(f"ggml_backend_dev_{name}", result, *arguments)
 
 
 def gpus() -> list[Gpu]:
@@ -37,7 +36,9 @@ def gpus() -> list[Gpu]:
             _call("memory", None, device, ctypes.byref(free), ctypes.byref(total))
             name = _call("name", ctypes.c_char_p, device).decode()
             description = _call("description", ctypes.c_char_p, device).decode()
-            found[kind].append(Gpu(name, description, free.value, total.value))
+            # Apple's own GPUs are integrated, though Metal does not report them so.
+            shares_ram = kind == _INTEGRATED_GPU or description.startswith("Apple")
+            found[kind].append(Gpu(name, description, free.value, total.value, shares_ram))
     return found[_GPU] or found[_INTEGRATED_GPU]
 
 

@@ -5,11 +5,18 @@ from pathlib import Path
 import psutil
 
 GIB = 2**30
+mapped_weights: dict[object, int] = {}
+"""For each open model, the bytes of weights that the CPU reads straight from the mapped file."""
 
 
 def free_memory() -> int:
-    """Bytes of RAM that this process may still take, under a container's or a Slurm job's cap too."""
-    taken = psutil.Process().memory_info().rss
+    """Bytes of RAM that this process may still take, under a container's or a Slurm job's cap too.
+
+    Linux drops the pages of mapped files when it needs room, so they count as free, except for weights in
+    use. Those that llama.cpp has copied into a faster layout are thus counted once.
+    """
+    memory = psutil.Process().memory_info()
+    taken = memory.rss - getattr(memory, "shared", 0) + sum(mapped_weights.values())
     return int(min([psutil.virtual_memory().available, *(cap - taken for cap in _group_caps())]))
 
 

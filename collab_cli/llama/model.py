@@ -2,42 +2,57 @@
 
 import ctypes
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import llama_cpp
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.devices import gpus
-from collab_cli.llama.library import recent_errors, start
-from collab_cli.llama.memory import GIB, free_memory
+from collab_cli.llama.header import require_chat_model
+from collab_cli.llama.library import recent_errors, start, watch
+from collab_cli.llama.memory import GIB, free_memory, mapped_weights
+from collab_cli.llama.parts import total_size
 from collab_cli.llama.vocabulary import Vocabulary
 
 # Room beside the weights and the cache, for compute buffers. CUDA aborts if it cannot get them.
 _GPU_MARGIN = 3 * GIB // 4
 _RAM_MARGIN = GIB // 4
 _CELLS_TO_LEAVE_ROOM_FOR = 4096
+_RECURRENT_SEQUENCES = 32
+_SMALLEST_CONTEXT = 256
+_NO_DEVICES = (ctypes.c_void_p * 1)()
+
+
+class _Costs(NamedTuple):
+    """Bytes of cache for each token, and bytes of recurrent state for each sequence."""
+
+    cell: int
+    sequence: int
 
 
 class Model:
     def __init__(self, path: Path, gpu_layers: int | None, notify: Callable[[str], None]) -> None:
         """`gpu_layers` is the most to offload; None asks for all."""
         start()
+        require_chat_model(path, str(path))
         self.path = path
         self._handle: Any = None
-        self._check_file()
-        self._gpus = [gpu.description for gpu in gpus()]
-        if self._gpus and gpu_layers != 0:
-            self._load_on_gpu(gpu_layers, notify)
-        else:
-            if gpu_layers:
-                notify("No GPU can be used, so the model runs on the CPU; see `collab doctor`.")
-            self._load(0)
+        # Asking a GPU for its free memory already takes some of it.
+        self._gpus = [] if gpu_layers == 0 else gpus()
+        if gpu_layers and not self._gpus:
+            notify("No GPU can be used, so the model runs on the CPU; see `collab doctor`.")
+        try:
+            if self._gpus:
+                self._load_on_gpu(gpu_layers, notify)
+            else:
+                self._load(0)
+        except BaseException:
+            self.close()
+            raise
         if self._handle is None:
-            reason = f"{path} cannot be loaded: {recent_errors()}"
-            if "allocate" in reason:
-                raise CollabError(f"{reason}\nFree some memory, or choose a smaller model.")
-            raise InputError(f"{reason}\nIf it is cut short or damaged, download it again.")
+            raise _failure(f"{path} cannot be loaded: {recent_errors()}")
         self.vocabulary: Vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
         self.trained_length: int = llama_cpp.llama_model_n_ctx_train(self._handle)
         template = llama_cpp.llama_model_chat_template(self._handle, None)
@@ -55,44 +70,55 @@ class Model:
     def device(self) -> str:
         if not self.gpu_layers:
             return "CPU"
-        return f"{' + '.join(self._gpus)} ({self.gpu_layers}/{self._layers} layers)"
+        names = " + ".join(gpu.description for gpu in self._gpus)
+        return f"{names} ({self.gpu_layers}/{self._layers} layers)"
 
-    def cells_that_fit(self) -> int:
-        """How many tokens of cache may be asked for now, leaving memory for other programs."""
+    def cells_that_fit(self, sequences: int = _RECURRENT_SEQUENCES) -> int:
+        """How many tokens of cache may be asked for now, leaving memory for other programs.
+
+        Recurrent layers also keep a state for each of `sequences`, which counts those of all contexts.
+        """
         on_gpu = self.gpu_layers / self._layers
+        in_ram = 1 if any(gpu.shares_ram for gpu in self._gpus) else 1 - on_gpu
+        state = sequences * self._costs.sequence
         bounds = []
-        if on_gpu > 0:
-            bounds.append((sum(gpu.free for gpu in gpus()) - _GPU_MARGIN) / on_gpu)
-        if on_gpu < 1:
-            bounds.append((free_memory() - _RAM_MARGIN) * 0.7 / (1 - on_gpu))
-        return max(0, int(min(bounds) // self._bytes_per_cell()))
+        if on_gpu:
+            bounds.append(_gpu_room() / on_gpu - state)
+        if in_ram:
+            bounds.append(((free_memory() - _RAM_MARGIN) / in_ram - state) * 0.7)
+        return max(0, int(min(bounds) // self._costs.cell))
 
     def close(self) -> None:
+        mapped_weights.pop(self, None)
         if self._handle is not None:
-            llama_cpp.llama_model_free(self._handle)
-            self._handle = None
-
-    def _check_file(self) -> None:
-        with self.path.open("rb") as file:
-            if file.read(4) != b"GGUF":
-                raise InputError(f"{self.path} is not a GGUF file; see `collab models list` for models.")
+            handle, self._handle = self._handle, None
+            llama_cpp.llama_model_free(handle)
 
     def _load(self, gpu_layers: int) -> None:
-        size, free = self.path.stat().st_size, free_memory()
-        if not gpu_layers and size + _RAM_MARGIN > free:
-            raise CollabError(
-                f"{self.path.name} needs {(size + _RAM_MARGIN) / GIB:.1f} GiB of memory and "
-                f"{max(free, 0) / GIB:.1f} GiB are free; close other programs or choose a smaller model."
-            )
         self.close()
-        recent_errors()
         params = llama_cpp.llama_model_default_params()
         params.n_gpu_layers = gpu_layers
-        self._handle = llama_cpp.llama_model_load_from_file(bytes(self.path), params)
+        if not gpu_layers:
+            self._require_ram()
+            # Otherwise every context would still open the GPUs and put buffers on them.
+            params.devices = ctypes.addressof(_NO_DEVICES)
+        recent_errors()
+        with watch() as seen:
+            params.progress_callback = llama_cpp.llama_progress_callback(lambda *_: not seen.interrupted)
+            self._handle = llama_cpp.llama_model_load_from_file(bytes(self.path), params)
         if self._handle is not None:
+            mapped_weights[self] = seen.allocated("CPU_Mapped model")
             # llama.cpp counts the output layer too.
             self._layers: int = llama_cpp.llama_model_n_layer(self._handle) + 1
             self.gpu_layers: int = min(gpu_layers, self._layers)
+
+    def _require_ram(self) -> None:
+        needed, free = total_size(self.path) + _RAM_MARGIN, free_memory()
+        if needed > free:
+            raise CollabError(
+                f"{self.path.name} needs {needed / GIB:.1f} GiB of memory and "
+                f"{max(free, 0) / GIB:.1f} GiB are free; close other programs or choose a smaller model."
+            )
 
     def _load_on_gpu(self, most: int | None, notify: Callable[[str], None]) -> None:
         layers = wanted = 128 if most is None else most
@@ -100,10 +126,7 @@ class Model:
             self._load(layers)
             if self._handle is not None:
                 layers, wanted = self.gpu_layers, min(wanted, self._layers)
-                cache = _CELLS_TO_LEAVE_ROOM_FOR * self._bytes_per_cell() * layers / self._layers
-                if sum(gpu.free for gpu in gpus()) >= cache + _GPU_MARGIN:
-                    break
-            if not layers:
+            if not layers or (self._handle is not None and self._cache_fits_on_gpu()):
                 break
             layers = layers * 7 // 8
         if self._handle is not None and layers < wanted:
@@ -111,16 +134,39 @@ class Model:
                 f"Only {layers} of {self._layers} layers fit in the GPU's free memory; the rest use the CPU."
             )
 
-    def _bytes_per_cell(self) -> int:
-        heads = max(1, llama_cpp.llama_model_n_head(self._handle))
-        usual = llama_cpp.llama_model_n_embd(self._handle) // heads
-        prefix = f"{self._meta('general.architecture')}.attention"
-        width = sum(int(self._meta(f"{prefix}.{part}_length") or usual) for part in ("key", "value"))
-        # llama.cpp gives the first layer's count, which is 0 where that layer is recurrent.
-        cached_heads = llama_cpp.llama_model_n_head_kv(self._handle) or heads
-        return int(2 * width * cached_heads * (self._layers - 1))
+    def _cache_fits_on_gpu(self) -> bool:
+        # Measuring the costs takes a context, which a full GPU has no room for.
+        if (room := _gpu_room()) < 0:
+            return False
+        cache = _CELLS_TO_LEAVE_ROOM_FOR * self._costs.cell + _RECURRENT_SEQUENCES * self._costs.sequence
+        return cache * self.gpu_layers / self._layers <= room
 
-    def _meta(self, key: str) -> str:
-        buffer = ctypes.create_string_buffer(128)
-        llama_cpp.llama_model_meta_val_str(self._handle, key.encode(), buffer, len(buffer))
-        return buffer.value.decode()
+    @cached_property
+    def _costs(self) -> _Costs:
+        """Measured on the smallest context, since every family of models lays its memory out differently."""
+        params = llama_cpp.llama_context_default_params()
+        params.n_ctx = _SMALLEST_CONTEXT
+        params.n_batch = params.n_ubatch = params.n_seq_max = params.n_outputs_max = 1
+        params.kv_unified = params.swa_full = True
+        recent_errors()
+        with watch() as seen:
+            if (context := llama_cpp.llama_init_from_model(self._handle, params)) is None:
+                raise _failure(f"{self.path} cannot be run: {recent_errors()}")
+            cells = llama_cpp.llama_n_ctx(context)
+            llama_cpp.llama_free(context)
+        return _Costs(cell=max(1, seen.allocated("KV") // cells), sequence=seen.allocated("RS"))
+
+
+def _gpu_room() -> int:
+    return sum(gpu.free for gpu in gpus()) - _GPU_MARGIN
+
+
+def _failure(reason: str) -> CollabError:
+    if "allocate" in reason:
+        return CollabError(f"{reason}\nFree some memory, or choose a smaller model.")
+    if "file bounds" in reason:
+        return InputError(f"{reason}\nIt is cut short or damaged; download it again.")
+    return InputError(
+        f"{reason}\nIf it is damaged, download it again. If it is very new, or was made for Ollama's own "
+        "engine, this llama.cpp cannot read it; choose another GGUF file."
+    )

@@ -22,7 +22,7 @@ def quantise(source: Path, target: Path, file_type: int) -> None:
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
-        reason = done.stderr.strip().rpartition("\n")[2]
+        reason = done.stderr.strip().rpartition("\n")[2] or f"it ended with status {done.returncode}"
         if done.returncode < 0:
             reason = f"{signal.strsignal(-done.returncode)}, perhaps for lack of memory"
         raise CollabError(f"llama.cpp could not quantise the model: {reason}")
