@@ -21,6 +21,6 @@ docs: .venv/.installed
 .venv/.installed: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "collab needs Python 3.11 or later")'
 	$(PYTHON) -m venv .venv
-	@echo "Installing. The first time, llama.cpp compiles for several minutes."
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install --quiet -e '.[dev]'
+	@echo "Installing. The first time, llama.cpp compiles for several minutes while pip says 'Building wheel'."
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install -e '.[dev]'
 	touch $@
