@@ -9,7 +9,8 @@ from collab_cli.cli.console import notice, out, print_json, printable
 def command() -> None:
     """List, download and delete models, and choose the default.
 
-    A MODEL is a name from `collab models list`, a GGUF file, a safetensors folder or hf:owner/repo[:quant].
+    A MODEL is a name from `collab models list`, a GGUF file, a safetensors folder, hf:owner/repo[:quant]
+    or ollama:name[:tag].
 
     \b
     Examples:
@@ -21,7 +22,7 @@ def command() -> None:
 @command.command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a model.")
 def list_(as_json: bool) -> None:
-    """Show the known models, and which of them are on disk.
+    """Show the known models, and what Ollama, LM Studio and the Hugging Face cache hold.
 
     \b
     Example:
@@ -29,7 +30,7 @@ def list_(as_json: bool) -> None:
     """
     from rich.table import Table
 
-    from collab_cli.models.choose import describe
+    from collab_cli.models.listing import describe
     from collab_cli.models.store import readable_size
     from collab_cli.paths import models_dir
 
@@ -42,9 +43,10 @@ def list_(as_json: bool) -> None:
     table.add_column("name", overflow="fold")
     table.add_column("quant", no_wrap=True)
     table.add_column("size", justify="right", no_wrap=True)
-    table.add_column("state", no_wrap=True)
+    table.add_column("state")
     for row in rows:
-        state = [word for word, holds in (("on disk", row["path"]), ("default", row["default"])) if holds]
+        place = f"in {row['kept_by']}" if "kept_by" in row else "on disk" if row["path"] else ""
+        state = filter(None, [place, "unusable" * (row.get("usable") is False), "default" * row["default"]])
         size = readable_size(row["bytes"]) if row["bytes"] else ""
         table.add_row(printable(row["name"]), printable(row["quant"] or ""), size, ", ".join(state))
     out().print(table)
@@ -106,5 +108,5 @@ def default(model: str | None, unset: bool) -> None:
         save_default(None)
     choice = choose.default() if model is None else choose.set_default(model)
     click.echo(printable(choice.spec))
-    if not choice.on_disk:
+    if not choose.located(choice).on_disk:
         notice("It is not on disk yet; the first use or `collab models pull` fetches it.")

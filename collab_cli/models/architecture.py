@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveFloat, PositiveInt, model_validator
 
 from collab_cli.errors import InputError
-from collab_cli.models.validation import parse, validate
+from collab_cli.stored import parse, validate
 
 EMBEDDING = "model.embed_tokens.weight"
 OUTPUT = "lm_head.weight"
@@ -66,6 +66,8 @@ class Architecture(BaseModel):
         defaults = {"num_key_value_heads": heads, "head_dim": 128}
         if given.get("model_type") != "qwen3" and isinstance(width, int) and isinstance(heads, int) and heads:
             defaults["head_dim"] = width // heads
+        if given.get("model_type") == "smollm3":
+            defaults |= {"tie_word_embeddings": True}
         rope = given.get("rope_scaling") or given.get("rope_parameters") or {}
         if isinstance(rope, dict):
             theta = 2_000_000 if given.get("model_type") == "smollm3" else 10_000

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 from collab_cli.errors import InputError
-from collab_cli.models.validation import parse, validate
 from collab_cli.paths import bundled, config_dir
+from collab_cli.stored import parse, validate
 
 
 class Advice(BaseModel):

@@ -15,7 +15,11 @@ from collab_cli.models.store import Notify, require_space
 from collab_cli.models.vocabulary import Vocabulary, read_vocabulary
 from collab_cli.models.weights import DTYPES, Tensor, read_tensors
 
-_LAYOUTS = {"llama": gguf.MODEL_ARCH.LLAMA, "qwen3": gguf.MODEL_ARCH.QWEN3, "smollm3": gguf.MODEL_ARCH.SMOLLM3}
+_LAYOUTS = {
+    "llama": gguf.MODEL_ARCH.LLAMA,
+    "qwen3": gguf.MODEL_ARCH.QWEN3,
+    "smollm3": gguf.MODEL_ARCH.SMOLLM3,
+}
 QUANTS = ("Q4_0", "Q4_K_M", "Q5_0", "Q5_K_M", "Q6_K", "Q8_0", "F16", "BF16", "F32")
 
 

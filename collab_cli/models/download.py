@@ -1,18 +1,17 @@
 """Getting one GGUF file out of a hub repository: its own if it has one, else by converting its weights."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from collab_cli.errors import InputError
+from collab_cli.llama.parts import PART
 from collab_cli.models.convert import check, convert
 from collab_cli.models.hub import Hub
+from collab_cli.models.sources import PREFERRED, of_quant
 from collab_cli.models.store import DEFAULT_QUANT, Notify, readable_size, require_space
 from collab_cli.models.weights import INDEX, shard_names
 
-_PREFERRED = ("Q4_K_M", "Q4_0", "Q8_0")
 _DESCRIPTIONS = ("config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", INDEX)
-_PART = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 
 
 def download(
@@ -29,17 +28,13 @@ def download(
     if "model.safetensors" in files or INDEX in files:
         return _converted(hub, files, quant or DEFAULT_QUANT, scratch, name, notify)
     if ggufs:
-        raise InputError(f"{repo} has no {quant or _PREFERRED[0]} file. {_choose_among(ggufs, repo)}")
+        raise InputError(f"{repo} has no {quant or PREFERRED[0]} file. {_choose_among(ggufs, repo)}")
     raise InputError(f"{repo} holds neither a GGUF file nor model.safetensors")
 
 
 def pick(ggufs: list[str], quant: str | None, repo: str) -> str | None:
-    """The file of quantisation `quant`; with none given, the only file or the most preferred."""
-    matches = ggufs if quant is None and len(ggufs) == 1 else []
-    for wanted in (quant,) if quant else _PREFERRED:
-        ending = re.compile(rf"(^|[-._/]){re.escape(wanted)}\.gguf$", re.IGNORECASE)
-        matches = matches or [file for file in ggufs if ending.search(_PART.sub("", file))]
-    whole = [file for file in matches if not _PART.search(file)]
+    matches = of_quant(ggufs, quant)
+    whole = [file for file in matches if not PART.search(file)]
     if matches and not whole:
         raise InputError(f"{repo} has that model only in parts; download them all and pass the first to -m")
     if len(whole) > 1:
@@ -49,7 +44,7 @@ def pick(ggufs: list[str], quant: str | None, repo: str) -> str | None:
 
 def _choose_among(ggufs: list[str], repo: str) -> str:
     return f"Write hf:{repo}:QUANT with the end of one of these names:\n" + ", ".join(
-        sorted({Path(_PART.sub("", file)).stem for file in ggufs})
+        sorted({Path(PART.sub("", file)).stem for file in ggufs})
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from collab_cli.llama.parts import parts
 from collab_cli.models.catalogue import Advice
 from collab_cli.paths import cache_dir
 
@@ -20,9 +21,12 @@ class ModelFile:
     think_sampling: Advice
 
     def sha256(self) -> str:
-        """The file's hash. Reading gigabytes takes seconds, so it is remembered until the file changes."""
-        path = self.path.resolve()
-        return _sha256(path, cache_dir() / "sha256" / stamp(path))
+        """The hash of the file, or of a split model's parts in order.
+
+        Reading gigabytes takes seconds, so it is remembered until a file changes.
+        """
+        files = tuple(part.resolve() for part in parts(self.path))
+        return _sha256(files, cache_dir() / "sha256" / stamp(*files))
 
 
 def stamp(*files: Path) -> str:
@@ -32,12 +36,15 @@ def stamp(*files: Path) -> str:
 
 
 @cache
-def _sha256(path: Path, note: Path) -> str:
+def _sha256(files: tuple[Path, ...], note: Path) -> str:
     with suppress(OSError):
         if re.fullmatch(rb"[0-9a-f]{64}", noted := note.read_bytes()):
             return noted.decode()
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    running = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: running)
+    digest = running.hexdigest()
     with suppress(OSError):
         note.parent.mkdir(parents=True, exist_ok=True)
         note.write_text(digest)

@@ -14,7 +14,7 @@ from huggingface_hub.errors import (
 )
 
 from collab_cli.errors import CollabError
-from collab_cli.models.refusal import RefusedError
+from collab_cli.models.sources import RefusedError
 
 _TIMEOUT_SECONDS = 30
 _REFUSALS = (401, 403, 404, 410, 451)

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from collab_cli.errors import CollabError, InputError
-from collab_cli.models.validation import parse, validate
+from collab_cli.errors import CollabError
 from collab_cli.paths import config_dir
-from collab_cli.stored import refuse_newer, write_json
+from collab_cli.stored import WriteError, read, write_json
 
 FORMAT = 1
 
@@ -24,17 +23,12 @@ def _path() -> Path:
 def saved_default() -> str | None:
     if not _path().is_file():
         return None
-    try:
-        data = parse(_path())
-    except InputError as error:
-        raise InputError(f"{error}\nMend it or delete it.") from None
-    refuse_newer(_path(), data.get("format"), FORMAT)
-    return validate(_Settings, data, str(_path())).default_model
+    return read(_path(), _Settings, newest=FORMAT, remedy="mend it or delete it").default_model
 
 
 def save_default(spec: str | None) -> None:
     saved_default()  # A newer collab's file must not be overwritten.
     try:
         write_json(_path(), _Settings(default_model=spec))
-    except OSError as error:
-        raise CollabError(f"cannot write {_path()}: {error.strerror}; pass -m instead") from None
+    except WriteError as error:
+        raise CollabError(f"{error}; pass -m instead") from None

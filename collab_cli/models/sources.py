@@ -1,4 +1,4 @@
-"""Where a model comes from: a GGUF file, a safetensors folder or a hub repository.
+"""Where a model comes from: a GGUF file, a safetensors folder, a hub repository or Ollama's store.
 
 Each source has the `path` where its GGUF file is or will be, and `fetch`, which puts it there.
 """
@@ -7,20 +7,31 @@ import glob
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from collab_cli.errors import InputError
-from collab_cli.models import store
+from collab_cli.errors import CollabError, InputError
+from collab_cli.llama.parts import PART
+from collab_cli.models import ollama, store
 from collab_cli.models.file import stamp
 from collab_cli.models.store import Notify
 from collab_cli.paths import models_dir
 
 _QUANT = r"[A-Za-z0-9_]+(?:-[A-Za-z0-9_]+)*"
 # The hub forbids "--" in a name, which leaves it free to separate the parts of a file's name.
-_PART = r"\w(?:(?:[\w.]|-(?!-))*\w)?"
-_REPOSITORY = re.compile(rf"({_PART}/{_PART})(?::({_QUANT}))?", re.ASCII)
-_STORED = re.compile(rf"({_PART})--({_PART})(?:--({_QUANT}))?", re.ASCII)
+_NAME = r"\w(?:(?:[\w.]|-(?!-))*\w)?"
+_REPOSITORY = re.compile(rf"({_NAME}/{_NAME})(?::({_QUANT}))?", re.ASCII)
+_STORED = re.compile(rf"({_NAME})--({_NAME})(?:--({_QUANT}))?", re.ASCII)
+PREFERRED = ("Q4_K_M", "Q4_0", "Q8_0")
+
+
+class RefusedError(CollabError):
+    """The hub was reached and will not give this repository. Only then is another default model tried."""
+
+    def __init__(self, reason: str, remedy: str) -> None:
+        super().__init__(f"{reason}.\n{remedy}")
+        self.reason = reason
 
 
 @dataclass(frozen=True)
@@ -87,11 +98,22 @@ class Repository:
         store.install(self.path, make, notify)
 
 
-Source = File | Folder | Repository
+Source = File | Folder | Repository | ollama.Ollama
+
+
+def of_quant(ggufs: Sequence[str], quant: str | None) -> list[str]:
+    """The file names of quantisation `quant`; with none given, the only file or the most preferred."""
+    matches = list(ggufs) if quant is None and len(ggufs) == 1 else []
+    for wanted in (quant,) if quant else PREFERRED:
+        ending = re.compile(rf"(^|[-._/]){re.escape(wanted)}\.gguf$", re.IGNORECASE)
+        matches = matches or [file for file in ggufs if ending.search(PART.sub("", file))]
+    return matches
 
 
 def parse_source(spec: str, base: Path, files: tuple[str, ...] = ()) -> Source:
     """A relative path starts at `base`. `files` are a repository's, where they are known."""
+    if spec.startswith(ollama.PREFIX):
+        return ollama.parse_name(spec)
     if spec.startswith("hf:"):
         if not (found := _REPOSITORY.fullmatch(spec.removeprefix("hf:"))):
             raise InputError(f'"{spec}" is not of the form hf:owner/repo or hf:owner/repo:quant')

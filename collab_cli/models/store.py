@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from collab_cli.errors import CollabError
+from collab_cli.llama.parts import parts
 from collab_cli.paths import models_dir
 
 Notify = Callable[[str], None]
@@ -41,11 +42,12 @@ def install(target: Path, make: Callable[[Path], Path], notify: Notify) -> None:
 
 
 def delete(target: Path, notify: Notify) -> bool:
-    """Delete `target` and what a killed download of it left. False if there was neither."""
+    """Delete `target`, its other parts and what a killed download of it left. False if there was neither."""
     found = target.is_file() or _partial(target).exists()
     if found:
         with _scratch(target, notify):
-            target.unlink(missing_ok=True)
+            for part in parts(target):
+                part.unlink(missing_ok=True)
     return found
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, NonNegativeInt
 
 from collab_cli.errors import InputError
 from collab_cli.models.architecture import unconvertible
-from collab_cli.models.validation import parse, validate
+from collab_cli.stored import parse, validate
 
 
 def _split(digits: str) -> dict[str, object]:

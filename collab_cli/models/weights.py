@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 
 from collab_cli.errors import InputError
 from collab_cli.models.architecture import EMBEDDING, OUTPUT, Architecture, unconvertible
-from collab_cli.models.validation import parse, validate
+from collab_cli.stored import read
 
 INDEX = "model.safetensors.index.json"
 DTYPES = {"F32": np.dtype(np.float32), "F16": np.dtype(np.float16), "BF16": np.dtype(ml_dtypes.bfloat16)}
@@ -42,7 +42,7 @@ class Tensor:
 def shard_names(folder: Path) -> list[str]:
     if not (folder / INDEX).is_file():
         return ["model.safetensors"]
-    index = validate(_Index, parse(folder / INDEX), str(folder / INDEX))
+    index = read(folder / INDEX, _Index)
     return sorted({Path(name).name for name in index.weight_map.values()})
 
 

@@ -96,6 +96,8 @@ def hub(monkeypatch, tmp_path):
     server = MockHub()
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     monkeypatch.setenv("COLLAB_HOME", str(tmp_path / "collab"))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("OLLAMA_MODELS", str(tmp_path / "ollama"))
     monkeypatch.setenv("HF_ENDPOINT", server.url)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -146,7 +148,7 @@ def no_quantiser(monkeypatch):
 
 @pytest.fixture
 def checkpoint(tmp_path):
-    """Write a two-layer model with random weights as transformers would; give its folder and weights."""
+    """Write a small model with random weights as transformers would; give its folder and weights."""
 
     def checkpoint(dtype=np.float32, **changes):
         config = {

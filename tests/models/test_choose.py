@@ -58,6 +58,8 @@ def test_a_saved_path_is_found_from_another_folder_and_missed_aloud(own, models,
         ("qwen3-4", "did you mean qwen3-4b"),
         ("gone.gguf", "no model file at gone.gguf"),
         ("~nobody-here/x/y", "no model file at"),
+        (r"C:\models\gone", "no model file at"),
+        ("ollama:", "ollama:name:tag"),
         ("Qwen/Qwen3-4B", "write hf:Qwen/Qwen3-4B"),
         ("hf:Qwen", "hf:owner/repo"),
         ("hf:../x", "hf:owner/repo"),
@@ -129,10 +131,28 @@ def test_the_hash_needs_no_cache(own):
     assert resolve(own.name, print).sha256() == hashlib.sha256(b"GGUF mine").hexdigest()
 
 
+def test_a_split_model_is_listed_hashed_and_deleted_whole(models):
+    models_dir().mkdir(parents=True)
+    first, second = (models_dir() / f"big-0000{number}-of-00002.gguf" for number in (1, 2))
+    first.write_bytes(b"GGUF one")
+    with pytest.raises(InputError, match=f"{second.name} is missing"):
+        resolve(str(first), print)
+    second.write_bytes(b"GGUF and two")
+    with pytest.raises(InputError, match=f"pass the first, {first.name}"):
+        resolve(str(second), print)
+    [model] = installed()
+    assert json.loads(models("list", "--json").stdout.splitlines()[-1])["bytes"] == 20
+    assert model.sha256() == hashlib.sha256(b"GGUF oneGGUF and two").hexdigest()
+    second.write_bytes(b"GGUF trained again")
+    assert model.sha256() == hashlib.sha256(b"GGUF oneGGUF trained again").hexdigest()
+    assert models("rm", model.name).exit_code == 0
+    assert list(models_dir().glob("*.gguf")) == []
+
+
 def test_list(put, models):
     path = put("qwen3-8b")
     rows = [json.loads(line) for line in models("list", "--json").stdout.splitlines()]
-    assert len(rows) == 8
+    assert len(rows) == 9
     source = "hf:Qwen/Qwen3-8B-GGUF:Q4_K_M"
     assert [row for row in rows if row["path"]] == [
         {

@@ -17,7 +17,7 @@ TOKENS = list(range(40, 240, 5))
 LLAMA3 = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 64}
 
 
-def reference_logits(weights, head_dim, slowed):
+def reference_logits(weights, head_dim, slowed, unrotated=()):
     """The transformer as transformers defines it, in numpy."""
     count = len(TOKENS)
     angles = np.outer(np.arange(count), 500.0 ** -(np.arange(0, head_dim, 2) / head_dim) / slowed)[:, None]
@@ -36,10 +36,13 @@ def reference_logits(weights, head_dim, slowed):
         )
 
     x = weights["model.embed_tokens.weight"][TOKENS]
-    for layer in ("model.layers.0", "model.layers.1"):
+    for index in range(sum(name.endswith("q_proj.weight") for name in weights)):
+        layer = f"model.layers.{index}"
         h = norm(x, f"{layer}.input_layernorm")
         q, k, v = (linear(h, f"{layer}.self_attn.{p}_proj").reshape(count, -1, head_dim) for p in "qkv")
-        q, k = rotate(norm(q, f"{layer}.self_attn.q_norm")), rotate(norm(k, f"{layer}.self_attn.k_norm"))
+        q, k = norm(q, f"{layer}.self_attn.q_norm"), norm(k, f"{layer}.self_attn.k_norm")
+        if index not in unrotated:
+            q, k = rotate(q), rotate(k)
         scores = np.tril(np.exp(np.einsum("thd,shd->hts", q, k.repeat(2, 1)) / np.sqrt(head_dim)))
         mixed = np.einsum("hts,shd->thd", scores / scores.sum(-1, keepdims=True), v.repeat(2, 1))
         x = x + linear(mixed.reshape(count, -1), f"{layer}.self_attn.o_proj")
@@ -53,6 +56,16 @@ def reference_logits(weights, head_dim, slowed):
 
 def edit(path, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def logits_of(folder):
+    model = llama_cpp.Llama(
+        str(resolve(str(folder), print).path), n_threads=1, n_threads_batch=1, logits_all=True, verbose=False
+    )
+    model.eval(TOKENS)
+    logits = model.scores[: len(TOKENS)].copy()
+    model.close()
+    return logits
 
 
 def converted(folder):
@@ -71,13 +84,15 @@ def converted(folder):
 )
 def test_logits_equal_the_reference(checkpoint, no_quantiser, config, head_dim, slowed):
     folder, weights = checkpoint(**config)
-    model = llama_cpp.Llama(
-        str(resolve(str(folder), print).path), n_threads=1, n_threads_batch=1, logits_all=True, verbose=False
-    )
-    model.eval(TOKENS)
-    logits = model.scores[: len(TOKENS)].copy()
-    model.close()
-    np.testing.assert_allclose(logits, reference_logits(weights, head_dim, slowed), atol=0.03)
+    np.testing.assert_allclose(logits_of(folder), reference_logits(weights, head_dim, slowed), atol=0.03)
+
+
+def test_smollm3_leaves_rope_out_of_every_fourth_layer(checkpoint, no_quantiser):
+    folder, weights = checkpoint(model_type="smollm3", num_hidden_layers=5, no_rope_layers=[1, 1, 1, 0, 1])
+    logits = logits_of(folder)
+    assert "lm_head.weight" not in weights
+    np.testing.assert_allclose(logits, reference_logits(weights, 16, 1, unrotated=[3]), atol=0.03)
+    assert np.abs(logits - reference_logits(weights, 16, 1)).max() > 0.3
 
 
 def test_bfloat16_is_quantised(checkpoint):
@@ -168,6 +183,9 @@ def test_a_folder_is_converted_again_only_when_it_changes(checkpoint, no_quantis
         ("config", {"use_sliding_window": True}, "use_sliding_window"),
         ("config", {"rope_scaling": {"type": "yarn", "factor": 4}}, "rope_type is 'yarn'"),
         ("config", {"rope_parameters": {"rope_type": "linear"}}, "rope_type is 'linear'"),
+        ("config", {"model_type": "smollm3", "rope_scaling": LLAMA3}, "ignores llama3 rope scaling"),
+        ("config", {"model_type": "smollm3", "no_rope_layers": [1, 0]}, "no_rope_layers differs"),
+        ("config", {"model_type": "smollm3", "no_rope_layer_interval": 2}, "no_rope_layer_interval is 2"),
         ("config", {"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
         ("config", {"quantization_config": {"bits": 4}}, "quantization_config"),
         ("config", {"hidden_size": None}, '"hidden_size" is missing'),

@@ -1,4 +1,5 @@
 import errno
+import json
 import shutil
 import signal
 import subprocess
@@ -6,7 +7,7 @@ import sys
 
 import gguf
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, hf_hub_download
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.models import installed, resolve
@@ -152,6 +153,28 @@ def test_pick(files, quant, expected):
 def test_pick_does_not_guess(files, cause):
     with pytest.raises(InputError, match=cause):
         pick(files, "Q8_0", "a/b")
+
+
+def test_smollm3_comes_in_shards_with_its_template_and_its_makers_sampling(hub, checkpoint, no_quantiser):
+    folder, weights = checkpoint(model_type="smollm3")
+    shard = "model-00001-of-00001.safetensors"
+    (folder / "model.safetensors").rename(folder / shard)
+    index = {"weight_map": dict.fromkeys(weights, shard)}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    (folder / "chat_template.jinja").write_text("its own")
+    hub.add_folder("HuggingFaceTB/SmolLM3-3B", folder)
+    model = resolve("smollm3-3b", print)
+    fields = gguf.GGUFReader(model.path).fields
+    assert fields["general.architecture"].contents() == "smollm3"
+    assert fields["tokenizer.chat_template"].contents() == "its own"
+    assert (model.sampling.temperature, model.sampling.top_p) == (0.6, 0.95)
+
+
+def test_weights_in_the_hugging_face_cache_are_not_downloaded_again(hub, smol):
+    hf_hub_download(SMOL, "model.safetensors")
+    hub.requests.clear()
+    resolve("smollm2-1.7b", print)
+    assert hub.downloads() == ["config.json", "tokenizer.json", "tokenizer_config.json"]
 
 
 def test_an_unconvertible_repository_is_refused_before_its_weights(hub, smol):
