@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from click.testing import CliRunner
@@ -6,12 +7,15 @@ from tiny import complete, engine_for
 
 from collab_cli.cli.main import main
 from collab_cli.data.question import Question
+from collab_cli.errors import CollabError, InputError
 from collab_cli.evaluation.studies import diversity
 from collab_cli.methods.case import Case
 from collab_cli.methods.ensemble import fused_request
 from collab_cli.methods.kit import Kit
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
+
+POOL = ["The dogs ate cats.", "The birds saw cats.", "The dog eats cats.", "The big dogs ate cats."]
 
 
 def collab(*arguments):
@@ -122,10 +126,40 @@ def test_diversity_names_what_to_install(data, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def encoder(tmp_path_factory):
+def libraries():
+    """CI installs the extra, so there a missing library is a failure."""
+    if not os.environ.get("CI"):
+        for name in diversity.LIBRARIES:
+            pytest.importorskip(name, reason="needs the diversity extra")
+
+
+@pytest.fixture(scope="module")
+def parser(libraries, tmp_path_factory):
+    """A spaCy pipeline whose parser has learnt the sentences of POOL by heart."""
+    import spacy
+    from spacy.lookups import Lookups
+    from spacy.training import Example
+
+    spacy.util.fix_random_seed(0)
+    pipeline = spacy.blank("en")
+    plain = {"heads": [1, 2, 2, 2, 2], "deps": ["det", "nsubj", "ROOT", "dobj", "punct"]}
+    longer = {"heads": [2, 2, 3, 3, 3, 3], "deps": ["det", "amod", "nsubj", "ROOT", "dobj", "punct"]}
+    examples = [Example.from_dict(pipeline(text), longer if "big" in text else plain) for text in POOL]
+    pipeline.add_pipe("parser", config={"min_action_freq": 1})
+    optimizer = pipeline.initialize(lambda: examples)
+    for _ in range(40):
+        pipeline.update(examples, sgd=optimizer)
+    lemmas = Lookups()
+    lemmas.add_table("lemma_lookup", {"ate": "eat", "saw": "see"})
+    pipeline.add_pipe("lemmatizer", config={"mode": "lookup"}).initialize(lookups=lemmas)
+    folder = tmp_path_factory.mktemp("parser")
+    pipeline.to_disk(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def encoder(libraries, tmp_path_factory):
     """A ModernBERT with random weights."""
-    for name in (*diversity.LIBRARIES, "en_core_web_sm"):
-        pytest.importorskip(name, reason="needs the diversity extra and spaCy's English model")
     import transformers
 
     folder = tmp_path_factory.mktemp("encoder")
@@ -138,20 +172,32 @@ def encoder(tmp_path_factory):
     return str(folder)
 
 
-def test_the_three_measures(encoder):
-    measure = diversity.Diversity("en_core_web_sm", encoder, threads=1)
-    pool = ["The dogs ate cats.", "The birds saw cats.", "The dog eats cats.", "The big dogs ate cats."]
-    found = measure(pool, [[0, 1], [0, 2], [0, 3], [0, 1, 2], [1, 2]])
+def test_the_three_measures(parser, encoder):
+    measure = diversity.Diversity(parser, encoder, threads=1)
+    found = measure(POOL, [[0, 1], [0, 2], [0, 3], [0, 1, 2], [1, 2]])
     assert found["lexical"][:3] == pytest.approx([4 / 6, 0, 1 / 5])
     assert found["syntactic"][:3] == [0, 0, 1]
     first, second, _, whole, third = found["semantic"]
     assert whole == pytest.approx((first + second + third) / 3, abs=1e-5)
     assert 0 < first < 2
-    assert measure(pool, [[0, 1]])["semantic"] == pytest.approx([first], abs=1e-5), "padding must not count"
+    assert measure(POOL, [[0, 1]])["semantic"] == pytest.approx([first], abs=1e-5), "padding must not count"
 
 
-def test_one_run_gives_all_three_studies(data, scripted, encoder, tmp_path):
-    run = ablate("all", data, scripted({":": "Paris"}), tmp_path / "run", "--encoder", encoder)
+def test_what_cannot_be_measured_is_refused(parser, encoder, tmp_path):
+    with pytest.raises(InputError, match="121 words"):
+        diversity.Diversity(parser, encoder, threads=1)(["cats " * 121, "dogs"], [[0, 1]])
+    with pytest.raises(CollabError, match="spacy download absent"):
+        diversity.Diversity("absent", encoder, threads=1)
+    with pytest.raises(InputError, match="lacks a parser"):
+        diversity.Diversity("blank:en", encoder, threads=1)
+    with pytest.raises(CollabError, match="cannot load the encoder"):
+        diversity.Diversity(parser, str(tmp_path), threads=1)
+
+
+def test_one_run_gives_all_three_studies(data, scripted, parser, encoder, tmp_path):
+    run = ablate(
+        "all", data, scripted({":": "Paris"}), tmp_path / "run", "--parser", parser, "--encoder", encoder
+    )
     found = json.loads(run.stdout)
     assert (len(found["quantity"]), found["quality"]["sets"]) == (8, 15)
     sizes = {name: sum(q["sets"] for q in quintiles) for name, quintiles in found["diversity"].items()}
