@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rich.console import Console
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# With the direction overrides, embeddings and isolates, which can show the rest of a line backwards.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def _console(stderr: bool) -> "Console":
@@ -27,7 +28,12 @@ def err() -> "Console":
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that it cannot drive the terminal."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return _CONTROL.sub(_spelled_out, text)
+
+
+def _spelled_out(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    return f"\\x{code:02x}" if code < 256 else f"\\u{code:04x}"
 
 
 def notice(message: str) -> None:
@@ -35,5 +41,6 @@ def notice(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    """One JSON value on one line."""
-    print(json.dumps(value, ensure_ascii=False, allow_nan=False))
+    """One JSON value on one line. Controls are written as JSON escapes, which keeps their value."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
