@@ -1,9 +1,9 @@
 """Gather folders into runs: the shards of one run merge, and anything else stands apart."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import Path
 
 from collab_cli.analysis.scores import Row, Scores, tabulate
@@ -31,6 +31,8 @@ class Run:
     gaps: list[str]
     """A sentence for each missing or unfinished part. Empty when the run is whole."""
     rescore: Rescore | None = None
+    _start: Path = field(default_factory=Path.cwd)
+    """Where relative folders start, as a program may change directory before it reads the records."""
 
     @property
     def model(self) -> str:
@@ -38,15 +40,19 @@ class Run:
 
     def read(self, record_type: type[R]) -> Iterator[R]:
         for folder in self.folders:
-            yield from read_records(folder, record_type)
+            yield from read_records(self._start / folder, record_type)
 
     def records(self) -> Iterator[Record]:
         for record in self.read(Record):
             yield self.rescore(record, self.manifest) if self.rescore else record
 
+    def rows(self) -> Iterator[Row | Record]:
+        """The records, without their raw outputs unless those have to be scored again."""
+        return self.records() if self.rescore else self.read(Row)
+
     @cached_property
     def scores(self) -> Scores:
-        return tabulate(self.records() if self.rescore else self.read(Row), self.manifest.methods)
+        return tabulate(self.rows(), self.manifest.methods)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,12 @@ def load_runs(paths: Sequence[Path], rescore: Rescore | None = None) -> list[Run
         _place(_Shard(folder, manifest, *manifest.shard), groups)
     _refuse_mismatches([group for group in groups if len(group) < group[0].count])
     return [_merge(sorted(group, key=lambda shard: shard.index), rescore) for group in groups]
+
+
+def only_run(runs: Sequence[Run]) -> Run:
+    if len(runs) > 1:
+        raise InputError(f"{runs[0].folders[0]} and {runs[1].folders[0]} are different runs; pass one")
+    return runs[0]
 
 
 def _folders(path: Path) -> list[Path]:
@@ -107,7 +119,8 @@ def _refuse_mismatches(partial: list[list[_Shard]]) -> None:
 def _merge(shards: list[_Shard], rescore: Rescore | None) -> Run:
     first = shards[0]
     gaps = []
-    if missing := sorted(set(range(1, first.count + 1)) - {shard.index for shard in shards}):
+    present = {shard.index for shard in shards}
+    if missing := list(islice((index for index in range(1, first.count + 1) if index not in present), 13)):
         names = ", ".join(f"{index}/{first.count}" for index in missing[:12]) + ", ..." * (len(missing) > 12)
         gaps.append(
             f"{first.folder}: missing shard{'s' * (len(missing) > 1)} {names}; "

@@ -1,6 +1,7 @@
 """A run's numbers as arrays, a row a question, without the texts."""
 
 import math
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,7 +25,10 @@ class Row(BaseModel):
     """A Record less its raw outputs, which take most of the time to read."""
 
     id: str
+    question: str
     kind: Kind
+    answers: list[str]
+    choices: list[str] = Field(default_factory=list)
     subject: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     results: dict[str, Result] = Field(default_factory=dict)
@@ -39,26 +43,38 @@ class Scores:
     ids: list[str]
     labels: list[dict[str, str]]
     """What a question can be grouped by: its kind, its subject and its other columns."""
+    routes: list[str]
+    """How each question was answered, by the methods that choose a route. Empty where none did."""
     methods: dict[str, Columns]
     errors: dict[str, str]
     usage: Usage
 
+    def correct(self, method: str, ids: Sequence[str]) -> NDArray[np.float64]:
+        """The method's score on each of these questions, or NaN where it has none."""
+        known = dict(zip(self.ids, self.methods[method]["correct"], strict=True))
+        return np.array([known.get(name, math.nan) for name in ids])
+
     def groups(self, label: str) -> dict[str, list[int]]:
         """The rows with each value of `label`; those without one are under ""."""
-        rows: dict[str, list[int]] = {}
-        for row, labels in enumerate(self.labels):
-            rows.setdefault(labels.get(label, ""), []).append(row)
-        return rows
+        return rows_by_value(labels.get(label, "") for labels in self.labels)
+
+
+def rows_by_value(values: Iterable[str]) -> dict[str, list[int]]:
+    rows: dict[str, list[int]] = {}
+    for row, value in enumerate(values):
+        rows.setdefault(value, []).append(row)
+    return rows
 
 
 def tabulate(records: Iterable[Row | Record], methods: Sequence[str]) -> Scores:
-    ids, labels, errors = [], [], {}
+    ids, labels, routes, errors = [], [], [], {}
     numbers, spent = array("d"), array("d")
     result_fields, usage_fields = attrgetter(*_FIELDS), attrgetter(*Usage.model_fields)
     for record in records:
         ids.append(record.id)
         subject = {"subject": record.subject} if record.subject else {}
         labels.append({**record.columns, "kind": record.kind, **subject})
+        routes.append(_route(record.results))
         if record.error is not None:
             errors[record.id] = record.error
         spent.extend(usage_fields(record.usage))
@@ -71,10 +87,23 @@ def tabulate(records: Iterable[Row | Record], methods: Sequence[str]) -> Scores:
     return Scores(
         ids=[ids[row] for row in order],
         labels=[labels[row] for row in order],
+        routes=[routes[row] for row in order],
         methods={name: table[order, column] for column, name in enumerate(methods)},
         errors=errors,
         usage=Usage.model_validate(dict(zip(Usage.model_fields, totals.tolist(), strict=True))),
     )
+
+
+def _route(results: dict[str, Result]) -> str:
+    routes = {name: result.route for name, result in results.items() if result.route}
+    if len(routes) == 1:
+        return routes.popitem()[1]
+    return ", ".join(f"{name}: {route}" for name, route in sorted(routes.items()))
+
+
+def natural(text: str) -> tuple[bool, str]:
+    """A sort key that puts level 2 before level 10, and the empty text last."""
+    return not text, re.sub(r"\d+", lambda digits: digits[0].zfill(20), text.casefold())
 
 
 def rated(columns: Columns) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,6 +1,7 @@
 """Statistics over scores from 0 to 1, one a question. An undefined figure is None."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ FEWEST_CHANGES = 6
 
 
 class Difference(BaseModel):
+    """Scores against those of a baseline, on the `paired` questions that have both."""
+
     baseline: str
     delta: float
     ci95: Interval
@@ -24,6 +27,9 @@ class Difference(BaseModel):
     fixed: int
     broken: int
     distinguishable: bool
+    test: Literal["mcnemar", "bootstrap"]
+    """Which test gave p. The interval is always the bootstrap's."""
+    paired: int
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Bins:
 def mean(values: Values) -> float | None:
     known = values[~np.isnan(values)]
     return float(known.mean()) if known.size else None
+
+
+def count(values: Values) -> int:
+    return int(np.isfinite(values).sum())
 
 
 def is_binary(values: Values) -> bool:
@@ -68,16 +78,16 @@ def wilson(right: int, total: int) -> Interval:
     return float(low), float(high)
 
 
-def difference(scores: Values, baseline: Values, name: str) -> Difference | None:
-    """A two-sided paired bootstrap over the questions that have both scores."""
-    changes = scores - baseline
-    changes = changes[~np.isnan(changes)]
-    if not changes.size:
+def difference(scores: Values, baseline: Values, name: str, *, bootstrap: bool = False) -> Difference | None:
+    """The two-sided p is exact when answers are right or wrong, unless `bootstrap` is asked for."""
+    both = ~np.isnan(scores + baseline)
+    if not both.any():
         return None
-    means = _resampled_means(changes)
-    tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
-    p = min(1.0, 2 * (tail + 1) / (RESAMPLES + 1))
+    changes = (scores - baseline)[both]
     fixed, broken = int((changes > 0).sum()), int((changes < 0).sum())
+    means = _resampled_means(changes)
+    exact = not bootstrap and is_binary(scores[both]) and is_binary(baseline[both])
+    p = _mcnemar_p(fixed, broken) if exact else _bootstrap_p(means)
     return Difference(
         baseline=name,
         delta=float(changes.mean()),
@@ -86,7 +96,19 @@ def difference(scores: Values, baseline: Values, name: str) -> Difference | None
         fixed=fixed,
         broken=broken,
         distinguishable=p < 0.05 and fixed + broken >= FEWEST_CHANGES,
+        test="mcnemar" if exact else "bootstrap",
+        paired=changes.size,
     )
+
+
+def _mcnemar_p(fixed: int, broken: int) -> float:
+    """If neither method is better, each changed answer is as likely to be fixed as broken."""
+    return float(stats.binomtest(fixed, fixed + broken).pvalue) if fixed + broken else 1.0
+
+
+def _bootstrap_p(means: Values) -> float:
+    tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
+    return min(1.0, 2 * (tail + 1) / (RESAMPLES + 1))
 
 
 def _resampled_means(values: Values) -> Values:
@@ -126,11 +148,11 @@ def auroc(score: Values, positive: Values) -> float | None:
 def reliability(confidence: Values, correct: Values) -> Bins:
     # Not linspace, whose 0.6000000000000001 would put three votes of five in the bin below.
     edges = np.arange(BINS + 1) / BINS
-    count, claimed, right = (
+    size, claimed, right = (
         np.histogram(confidence, edges, weights=weights)[0] for weights in (None, confidence, correct)
     )
-    used = count > 0
-    return Bins(claimed[used] / count[used], right[used] / count[used], count[used].astype(float))
+    used = size > 0
+    return Bins(claimed[used] / size[used], right[used] / size[used], size[used].astype(float))
 
 
 def calibration_error(confidence: Values, correct: Values) -> float | None:

@@ -1,14 +1,12 @@
 """The figures of one `eval` run. `Summary` is what `--json` prints."""
 
-import re
-from collections.abc import Collection
-
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
 from collab_cli.analysis import statistics
+from collab_cli.analysis.baselines import Against, Baseline, in_other_run, within_run
 from collab_cli.analysis.runs import Run
-from collab_cli.analysis.scores import Columns, Scores, rated
+from collab_cli.analysis.scores import Columns, Scores, natural, rated, rows_by_value
 from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.data.split import mmlu_half
 from collab_cli.errors import InputError
@@ -16,18 +14,14 @@ from collab_cli.evaluation.records import Usage
 
 MOST_GROUPS = 500
 
-_BASELINES = {
-    "paraavg": ("origin",),
-    "collab": ("origin",),
-    "auto": ("origin", "cot", "direct"),
-    "cot": ("direct",),
-    "sc": ("cot",),
-}
-
 
 class Figures(BaseModel):
     """One method on one set of questions."""
 
+    answered: int
+    """The questions that it has a result for. It may have failed on others, or have been added later."""
+    scored: int
+    """Those of them that have a gold answer."""
     accuracy: float | None
     ci95: Interval | None
     f1: float | None
@@ -47,7 +41,7 @@ class Figures(BaseModel):
 class Group(BaseModel):
     n: int
     scored: int
-    """The questions behind each accuracy: those that have a gold answer and did not fail."""
+    """The questions that have a gold answer and a result of any method."""
     methods: dict[str, Figures]
 
 
@@ -83,6 +77,8 @@ class Summary(Group, Outline):
     split: SplitCheck | None
     by: str | None
     groups: dict[str, Group] | None
+    against: Against | None
+    """When this is set, each method's `versus` is against a method of that run."""
 
 
 def outline(run: Run) -> Outline:
@@ -100,64 +96,45 @@ def outline(run: Run) -> Outline:
     )
 
 
-def summarise(run: Run, baseline: str | None = None, by: str | None = None) -> Summary:
+def summarise(
+    run: Run, baseline: str | None = None, by: str | None = None, against: Run | None = None
+) -> Summary:
     scores = run.scores
-    baselines = _baselines(run, baseline)
-    label = _label(run, by) if by else None
-    halves = {half: _group(scores, rows, baselines) for half, rows in _halves(scores).items()}
+    baselines, other = in_other_run(run, against, baseline) if against else (within_run(run, baseline), None)
+    label, groups = _breakdown(run, by) if by else (None, {})
+    halves = {half: _group(scores, rows, baselines) for half, rows in mmlu_halves(scores).items()}
     return Summary(
         **dict(outline(run)),
         methods=_group(scores, list(range(len(scores.ids))), baselines).methods,
         halves=halves or None,
         split=_check_split(scores) if halves else None,
         by=label,
-        groups=_breakdown(scores, label, baselines) if label else None,
+        groups={value: _group(scores, rows, baselines) for value, rows in groups.items()} if by else None,
+        against=other,
     )
 
 
-def _baselines(run: Run, chosen: str | None) -> dict[str, str]:
-    methods = run.manifest.methods
-    if chosen is None:
-        found = {name: _default_baseline(name, methods) for name in methods}
-        return {name: baseline for name, baseline in found.items() if baseline}
-    if chosen not in methods:
-        raise InputError(f'{run.folders[0]} has no method "{chosen}"; --baseline takes {", ".join(methods)}')
-    return {name: chosen for name in methods if name != chosen}
-
-
-def _default_baseline(method: str, present: Collection[str]) -> str | None:
-    return next((name for name in _BASELINES.get(method.partition("@")[0], ()) if name in present), None)
-
-
-def _label(run: Run, by: str) -> str:
-    names = sorted({name for labels in run.scores.labels for name in labels})
-    if by in names or not names:
-        return by
-    for name in names:
-        if name.casefold() == by.casefold():
-            return name
-    raise InputError(f'{run.folders[0]} has no column "{by}"; --by takes {", ".join(names)}')
-
-
-def _breakdown(scores: Scores, label: str, baselines: dict[str, str]) -> dict[str, Group]:
-    groups = scores.groups(label)
+def _breakdown(run: Run, by: str) -> tuple[str, dict[str, list[int]]]:
+    """The label that `by` means, and the rows with each of its values. A column hides the methods' route."""
+    scores = run.scores
+    columns = sorted({name for labels in scores.labels for name in labels})
+    names = columns + ["route"] * (any(scores.routes) and "route" not in columns)
+    label = by if by in names else next((name for name in names if name.casefold() == by.casefold()), by)
+    if names and label not in names:
+        missing = "method that chooses a route, as auto does" if by == "route" else f'column "{by}"'
+        raise InputError(f"{run.folders[0]} has no {missing}; --by takes {', '.join(names)}")
+    groups = scores.groups(label) if label in columns else rows_by_value(scores.routes)
     if len(groups) > MOST_GROUPS:
         raise InputError(
             f'column "{label}" has {len(groups):,} different values; --by takes at most {MOST_GROUPS}'
         )
-    return {value: _group(scores, groups[value], baselines) for value in sorted(groups, key=_natural)}
+    return label, {value: groups[value] for value in sorted(groups, key=natural)}
 
 
-def _natural(value: str) -> tuple[bool, str]:
-    """Level 2 before level 10, and the rows with no value last."""
-    return not value, re.sub(r"\d+", lambda digits: digits[0].zfill(20), value.casefold())
-
-
-def _group(scores: Scores, rows: list[int], baselines: dict[str, str]) -> Group:
+def _group(scores: Scores, rows: list[int], baselines: dict[str, Baseline]) -> Group:
     methods = {name: columns[rows] for name, columns in scores.methods.items()}
     versus = {
-        name: statistics.difference(methods[name]["correct"], methods[other]["correct"], other)
-        for name, other in baselines.items()
+        name: each.difference(scores.methods[name]["correct"], rows) for name, each in baselines.items()
     }
     return Group(
         n=len(rows),
@@ -167,12 +144,14 @@ def _group(scores: Scores, rows: list[int], baselines: dict[str, str]) -> Group:
 
 
 def _scored(methods: dict[str, Columns]) -> int:
-    return max((int(np.isfinite(columns["correct"]).sum()) for columns in methods.values()), default=0)
+    return int(np.isfinite([columns["correct"] for columns in methods.values()]).any(axis=0).sum())
 
 
 def _figures(columns: Columns, versus: Difference | None) -> Figures:
     confidence, correct = rated(columns)
     return Figures(
+        answered=statistics.count(columns["tokens"]),
+        scored=statistics.count(columns["correct"]),
         accuracy=statistics.mean(columns["correct"]),
         ci95=statistics.interval(columns["correct"]),
         f1=statistics.mean(columns["f1"]),
@@ -190,7 +169,7 @@ def _figures(columns: Columns, versus: Difference | None) -> Figures:
     )
 
 
-def _halves(scores: Scores) -> dict[str, list[int]]:
+def mmlu_halves(scores: Scores) -> dict[str, list[int]]:
     """Empty unless every subject is MMLU's: other sets have an "anatomy" too."""
     halves: dict[str, list[int]] = {"reasoning": [], "knowledge": []}
     for subject, rows in scores.groups("subject").items():
@@ -206,7 +185,7 @@ def _check_split(scores: Scores) -> SplitCheck | None:
         return None
     gains = scores.methods["cot"]["correct"] - scores.methods["direct"]["correct"]
     subjects = {
-        subject: SubjectGain(half=half, n=int(np.isfinite(gains[rows]).sum()), gain=gain)
+        subject: SubjectGain(half=half, n=statistics.count(gains[rows]), gain=gain)
         for subject, rows in sorted(scores.groups("subject").items())
         if (half := mmlu_half(subject)) and (gain := statistics.mean(gains[rows])) is not None
     }

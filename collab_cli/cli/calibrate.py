@@ -35,12 +35,10 @@ def command(paths: tuple[Path, ...], method: str | None, precision: float | None
     if precision is not None and not 0 < precision < 1:
         raise click.BadParameter("give a share between 0 and 1, such as 0.8", param_hint="--precision")
     from collab_cli.analysis.calibration import ENOUGH_ANSWERS, calibrate
+    from collab_cli.analysis.runs import only_run
     from collab_cli.methods.calibration import store
 
-    run, *others = open_runs(paths)
-    if others:
-        raise click.UsageError(f"{run.folders[0]} and {others[0].folders[0]} are different runs; pass one")
-    fits, skipped = calibrate(run, method, precision)
+    fits, skipped = calibrate(only_run(open_runs(paths)), method, precision)
     files = [store(fit.calibration) for fit in fits]
     for reason in skipped:
         notice(f"Skipped {reason}.")

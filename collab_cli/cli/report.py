@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import click
@@ -7,12 +8,19 @@ from collab_cli.cli.results import open_runs, show_report
 
 _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 _STDOUT = Path("-")
+_OTHER_NAMES_OF_STDOUT = (Path("/dev/stdout"), Path("/dev/fd/1"))
 
 
 @click.command("report")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "--against",
+    metavar="RUN",
+    type=click.Path(path_type=Path),
+    help="Compare with this run, question by question, such as one with another prompt or model.",
+)
 @click.option("--baseline", metavar="METHOD", help="Compare every method with this one.")
-@click.option("--by", metavar="COLUMN", help="Break accuracy down by subject, kind or any column.")
+@click.option("--by", metavar="COLUMN", help="Break accuracy down by subject, kind, route or any column.")
 @click.option("--rescore", is_flag=True, help="Score the stored outputs again, with no model.")
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option("--html", type=_FILE, help="Write one offline page with tables, plots and questions.")
@@ -22,6 +30,7 @@ _STDOUT = Path("-")
 @click.option("--plot-format", type=click.Choice(["png", "svg"]), default="png", show_default=True)
 def command(
     runs: tuple[Path, ...],
+    against: Path | None,
     baseline: str | None,
     by: str | None,
     rescore: bool,
@@ -41,23 +50,21 @@ def command(
     Examples:
       collab report runs/hotpot
       collab report runs/mmlu/shard-* --by subject --baseline direct
+      collab report runs/new-prompt --against runs/old-prompt
       collab report runs/small runs/large --html report.html
     """
-    from collab_cli.evaluation.folder import MANIFEST, RECORDS
+    from collab_cli.analysis.runs import only_run
     from collab_cli.report.build import build_report
     from collab_cli.report.exports import as_csv, as_markdown, save_plots
     from collab_cli.report.html import as_html
     from collab_cli.stored import write_whole
 
-    files = [file for file in (html, markdown, csv) if file]
-    if len(set(files)) < len(files) or (as_json and _STDOUT in files):
-        raise click.UsageError("two outputs would go to the same place; give each its own file")
-    if any(file.name in (MANIFEST, RECORDS) for file in files):
-        raise click.UsageError(f"{MANIFEST} and {RECORDS} are a run's own files; pick another name")
-    if rescore:
-        from collab_cli.evaluation import grading
-
-    report = build_report(open_runs(runs, grading.rescore if rescore else None), baseline, by)
+    html, markdown, csv = (
+        _STDOUT if file in _OTHER_NAMES_OF_STDOUT else file for file in (html, markdown, csv)
+    )
+    _check_outputs([file for file in (html, markdown, csv, _STDOUT if as_json else None) if file])
+    other = only_run(open_runs([against], rescore=rescore)) if against else None
+    report = build_report(open_runs(runs, rescore=rescore), baseline, by, other)
     exports = ((markdown, as_markdown), (csv, as_csv), (html, as_html))
     texts = {file: export(report) for file, export in exports if file}
     for file, text in texts.items():
@@ -72,3 +79,13 @@ def command(
         click.echo(texts[_STDOUT].encode(), nl=False)
     else:
         show_report(report, as_json=as_json)
+
+
+def _check_outputs(files: list[Path]) -> None:
+    from collab_cli.evaluation.folder import MANIFEST, RECORDS
+
+    targets = {Path(os.path.realpath(file)) for file in files}
+    if len(targets) < len(files):
+        raise click.UsageError("two outputs would go to the same place; give each its own file")
+    if any(file.name in (MANIFEST, RECORDS) for file in [*files, *targets]):
+        raise click.UsageError(f"{MANIFEST} and {RECORDS} are a run's own files; pick another name")

@@ -9,7 +9,7 @@ from collab_cli.cli.console import notice, out, print_json, printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from collab_cli.analysis.runs import Rescore, Run
+    from collab_cli.analysis.runs import Run
     from collab_cli.report.layout import Report, Table
 
 _WIDEST_LABEL = 24
@@ -24,10 +24,13 @@ def show_runs(
     show_report(build_report(open_runs(paths), baseline, by), as_json=as_json)
 
 
-def open_runs(paths: Sequence[Path], rescore: "Rescore | None" = None) -> "list[Run]":
+def open_runs(paths: Sequence[Path], *, rescore: bool = False) -> "list[Run]":
     from collab_cli.analysis.runs import load_runs
 
-    runs = load_runs(paths, rescore)
+    if rescore:
+        from collab_cli.evaluation import grading
+
+    runs = load_runs(paths, grading.rescore if rescore else None)
     for run in runs:
         for gap in run.gaps:
             notice(f"Warning: {gap}.")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from collab_cli.analysis.comparison import mirror
+from collab_cli.analysis.mirror import mirror
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.studies import summarise_study
 from collab_cli.analysis.summary import Summary, summarise
@@ -12,26 +12,31 @@ from collab_cli.report import plots, studies, tables
 from collab_cli.report.layout import Report, Section
 
 
-def build_report(runs: Sequence[Run], baseline: str | None = None, by: str | None = None) -> Report:
-    if (baseline or by) and all(run.manifest.experiment != "eval" for run in runs):
-        raise InputError("--baseline and --by are for runs of `collab eval`; drop them for a study")
+def build_report(
+    runs: Sequence[Run], baseline: str | None = None, by: str | None = None, against: Run | None = None
+) -> Report:
+    if (baseline or by or against) and all(run.manifest.experiment != "eval" for run in runs):
+        raise InputError(
+            "--baseline, --by and --against are for runs of `collab eval`; drop them for a study"
+        )
     sections = [
-        _section(title, run, summarise(run, baseline, by))
+        _section(title, run, summarise(run, baseline, by, against))
         if run.manifest.experiment == "eval"
         else studies.section(title, run, summarise_study(run))
         for run, title in zip(runs, map(" on ".join, _names(runs)), strict=True)
     ]
     summaries = [section.summary for section in sections if isinstance(section.summary, Summary)]
     if len(summaries) < 2:
-        return Report(sections, [], [])
+        return Report(sections, [], [], against)
     compared = [run for run in runs if run.manifest.experiment == "eval"]
     names = _names(compared)
-    rows = mirror(compared, summaries, [data for _, data in names])
-    return Report(sections, tables.side_by_side(summaries, names) + tables.mirror_tables(rows), rows)
+    rows = mirror(compared, [data for _, data in names])
+    return Report(sections, tables.side_by_side(summaries, names) + tables.mirror_tables(rows), rows, against)
 
 
 def _section(title: str, run: Run, summary: Summary) -> Section:
-    facts, drawn = tables.facts(summary, run.scores.errors), plots.plots(summary, run.scores)
+    facts = tables.facts(summary, run.scores.errors) + tables.comparison_facts(summary)
+    drawn = plots.plots(summary, run.scores)
     return Section(title, run, summary, facts, tables.tables(summary), drawn, tables.csv_rows(summary))
 
 

@@ -12,6 +12,7 @@ from collab_cli.stored import write_whole
 # An underscore inside a word is plain text, and subjects are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_OVERRIDE = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
@@ -67,7 +68,12 @@ def _cell(value: object) -> object:
 
 
 def _plain(text: str) -> str:
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+    return without_overrides(_CONTROL.sub("\N{REPLACEMENT CHARACTER}", text))
+
+
+def without_overrides(text: str) -> str:
+    """A direction override in a name would show the figures after it backwards."""
+    return _OVERRIDE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
 def save_plots(report: Report, folder: Path, image_format: str) -> int:

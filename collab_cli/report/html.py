@@ -9,8 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.summary import Summary
-from collab_cli.evaluation.records import Record
+from collab_cli.evaluation.records import Record, Result
 from collab_cli.methods.work import Output, Work
+from collab_cli.report.exports import without_overrides
 from collab_cli.report.layout import Plot, Report, Section
 from collab_cli.report.plots import image
 from collab_cli.version import __version__
@@ -26,7 +27,7 @@ def as_html(report: Report) -> str:
     def questions(section: Section) -> object:
         if not isinstance(section.summary, Summary):
             return None
-        return listing(section.run, section.summary, len(report.sections))
+        return listing(section.run, section.summary, len(report.sections), report.against)
 
     environment = Environment(
         loader=PackageLoader(__package__, "page"),
@@ -37,7 +38,9 @@ def as_html(report: Report) -> str:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     template = environment.get_template("report.html")
-    return template.render(report=report, questions=questions, address=_address, version=__version__)
+    return without_overrides(
+        template.render(report=report, questions=questions, address=_address, version=__version__)
+    )
 
 
 def _address(plot: Plot) -> str:
@@ -45,26 +48,32 @@ def _address(plot: Plot) -> str:
     return "data:image/svg+xml;base64," + b64encode(image(plot, "svg")).decode()
 
 
-def listing(run: Run, summary: Summary, runs_on_page: int) -> dict[str, Any]:
+def listing(run: Run, summary: Summary, runs_on_page: int, against: Run | None = None) -> dict[str, Any]:
     """The questions as the page lists them, kept to a size that a browser opens at once."""
     baselines = {name: m.versus.baseline for name, m in summary.methods.items() if m.versus}
-    chosen = _choose(run, baselines, MOST_QUESTIONS // runs_on_page)
+    chosen = _choose(run, against or run, baselines, MOST_QUESTIONS // runs_on_page)
     room = _OUTPUT_CHARACTERS // runs_on_page // max(len(chosen), 1)
-    questions = [_question(record, room) for record in run.records() if record.id in chosen]
+    questions = {record.id: _question(record, room) for record in run.records() if record.id in chosen}
+    if against:
+        columns = {name: f"{name} (other run)" for name in baselines.values()}
+        baselines = {name: columns[baseline] for name, baseline in baselines.items()}
+        for row in (row for row in against.rows() if row.id in questions):
+            theirs = {columns[name]: _result(row.results[name]) for name in columns if name in row.results}
+            questions[row.id]["results"] |= theirs
     return {
-        "methods": list(summary.methods),
+        "methods": list(dict.fromkeys([*summary.methods, *baselines.values()])),
         "baselines": baselines,
         "total": summary.n,
-        "questions": questions,
+        "questions": list(questions.values()),
     }
 
 
-def _choose(run: Run, baselines: dict[str, str], most: int) -> set[str]:
+def _choose(run: Run, other: Run, baselines: dict[str, str], most: int) -> set[str]:
     """Failed questions first, then those that a method changed, then a random sample of the rest."""
     scores = run.scores
     changed = np.zeros(len(scores.ids), dtype=bool)
     for name, baseline in baselines.items():
-        changed |= np.abs(scores.methods[name]["correct"] - scores.methods[baseline]["correct"]) > 0
+        changed |= np.abs(scores.methods[name]["correct"] - other.scores.correct(baseline, scores.ids)) > 0
     failed = np.array([name in scores.errors for name in scores.ids], dtype=bool)
     order = np.lexsort((np.random.default_rng(0).random(len(scores.ids)), ~changed, ~failed))
     return {scores.ids[row] for row in order[:most]}
@@ -80,16 +89,7 @@ def _question(record: Record, room: int) -> dict[str, Any]:
         "answers": record.answers,
         "subject": record.subject,
         "error": record.error,
-        "results": {
-            name: [
-                r.prediction and _excerpt(r.prediction, 200),
-                r.correct,
-                None if r.confidence is None else round(r.confidence, 3),
-                [[_excerpt(answer, 200), count] for answer, count in r.votes.items()],
-                r.route,
-            ]
-            for name, r in record.results.items()
-        },
+        "results": {name: _result(result) for name, result in record.results.items()},
         # Methods that share their wordings each store them.
         "wordings": list(dict.fromkeys(_excerpt(each.text) for work in works for each in work.wordings)),
         "rejected": list(dict.fromkeys(line for work in works for line in _rejections(work))),
@@ -99,6 +99,16 @@ def _question(record: Record, room: int) -> dict[str, Any]:
             if share >= _SHORTEST_EXCERPT
         },
     }
+
+
+def _result(result: Result) -> list[object]:
+    return [
+        result.prediction and _excerpt(result.prediction, 200),
+        result.correct,
+        None if result.confidence is None else round(result.confidence, 3),
+        [[_excerpt(answer, 200), count] for answer, count in result.votes.items()],
+        result.route,
+    ]
 
 
 def _rejections(work: Work) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from collab_cli.analysis.comparison import MirrorRow
+from collab_cli.analysis.mirror import MirrorRow
 from collab_cli.analysis.runs import Run
 
 if TYPE_CHECKING:
@@ -57,6 +57,7 @@ class Report:
     overview: list[Table]
     """The tables that set several runs side by side."""
     mirror: list[MirrorRow]
+    against: Run | None
 
     def as_json(self) -> dict[str, object]:
         runs = [section.summary.model_dump(mode="json") for section in self.sections]

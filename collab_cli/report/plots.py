@@ -53,7 +53,7 @@ def plots(summary: Summary, scores: Scores) -> list[Plot]:
     methods = summary.methods.values()
     found = []
     if any(figures.versus for figures in methods):
-        title = "Difference from the baseline, with 95% intervals"
+        title = f"Difference from the {'other run' if summary.against else 'baseline'}, with 95% intervals"
         found.append(Plot("differences", title, partial(_differences, summary)))
     if summary.scored:
         found.append(Plot("tokens", "Accuracy against tokens spent", partial(_tokens, summary)))
@@ -154,7 +154,7 @@ def _coverage(summary: Summary, scores: Scores, axes: "Axes") -> None:
             first = min(int(np.searchsorted(answered, _FEWEST_ANSWERS)), answered.size - 1)
             shown = np.unique(np.linspace(first, answered.size - 1, _MOST_POINTS).astype(int))
             style = _style(summary, name) | ({"marker": ""} if shown.size > 25 else {"markersize": 4})
-            axes.plot(answered[shown] / summary.scored * 100, accuracy[shown] * 100, **style)
+            axes.plot(answered[shown] / summary.methods[name].scored * 100, accuracy[shown] * 100, **style)
     axes.set(xlabel="coverage: questions answered (%)", ylabel="accuracy of those (%)", xlim=(0, 102))
     _legend(axes)
 

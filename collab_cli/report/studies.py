@@ -11,7 +11,7 @@ from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.studies import QUINTILES, Bin, Quality, Quintile, Step, StudySummary
 from collab_cli.report.layout import UNDEFINED, Plot, Section, Table, counted, percent, points, span
 from collab_cli.report.plots import COLOURS, error_bar
-from collab_cli.report.tables import facts
+from collab_cli.report.tables import facts, tests_used
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +49,8 @@ def _quantity(steps: list[Step]) -> Table:
         [str(s.paraphrases), f"{s.questions:,}", percent(s.accuracy), span(s.ci95), *_change(s.versus)]
         for s in steps
     ]
-    note = f"Change: points against the question alone; {_STAR}"
+    note = f"Change: points against the question alone; {_STAR} "
+    note += tests_used((f"row {step.paraphrases}", step.versus) for step in steps if step.versus)
     if steps[-1].questions < steps[0].questions:
         note += " A question with fewer paraphrases is in every row's accuracy, with all that it has."
     return Table("Quantity: accuracy (%) by paraphrases added to the question", header, rows, note)
@@ -69,7 +70,8 @@ def _quality(quality: Quality) -> Table:
         ["right alone", *_BIN_HEADER],
         [*rows, ["all", *_cells(quality)[:-1], change]],
         "Alone: the wordings' mean accuracy by themselves, which is the linear expectation. "
-        f"The 95% interval of the gain over all sets is {interval}; {_STAR}",
+        f"The 95% interval of the gain over all sets is {interval}; {_STAR} "
+        + tests_used([("all", quality.versus)] if quality.versus else []),
     )
 
 
@@ -101,7 +103,7 @@ def _row(study: str, level: object, found: Step | Bin) -> dict[str, object]:
     row = {"study": study, "level": level} | found.model_dump(include=set(Bin.model_fields) - {"ci95"})
     row |= {"ci95_low": low, "ci95_high": high}
     if isinstance(found, Step | Quality) and found.versus:
-        row |= found.versus.model_dump(include={"baseline", "delta", "p"})
+        row |= found.versus.model_dump(include={"baseline", "delta", "p", "test"})
     return row
 
 

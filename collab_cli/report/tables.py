@@ -1,21 +1,23 @@
 """The tables of `eval` runs, each narrow enough for 80 columns."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from textwrap import shorten
 
-from collab_cli.analysis.comparison import MirrorRow
+from collab_cli.analysis.baselines import Against
+from collab_cli.analysis.mirror import MirrorRow
 from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
 from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
 
 _STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
+_TESTS = {"mcnemar": "the exact McNemar test", "bootstrap": "a paired bootstrap"}
 
 
 def facts(summary: Outline, errors: dict[str, str]) -> list[str]:
     counts = [f"{summary.scored:,} scored"]
-    if unscored := summary.n - summary.scored - summary.failed:
+    if (unscored := summary.n - summary.scored - summary.failed) > 0:
         counts.append(f"{unscored:,} with no gold answer")
     if summary.failed:
         counts.append(f"{summary.failed:,} failed and left out of every figure")
@@ -31,20 +33,50 @@ def facts(summary: Outline, errors: dict[str, str]) -> list[str]:
     return lines
 
 
+def comparison_facts(summary: Summary) -> list[str]:
+    if not (other := summary.against):
+        return []
+    lines = [
+        f"Compared with {other.folders[0]} ({other.model} on {other.data}"
+        f"{'' if other.complete else ', incomplete'}), on the {counted(other.shared, 'question')} in both."
+    ]
+    if other.shared < max(summary.n, other.n):
+        lines.append(
+            f"Not compared: {summary.n - other.shared:,} only here, {other.n - other.shared:,} only there."
+        )
+    if alone := [name for name in summary.methods if name not in other.methods]:
+        lines.append(f"That run has no {', '.join(alone)}.")
+    return lines
+
+
 def tables(summary: Summary) -> list[Table]:
-    found = [_accuracy(summary), _differences(summary), _confidence(summary), _outputs(summary)]
+    found = [
+        _accuracy(summary),
+        *_pairs(summary.against),
+        _differences(summary),
+        _confidence(summary),
+        _outputs(summary),
+    ]
     if summary.halves and len(summary.halves) > 1:
         found += _halves({"all": summary, **summary.halves}, summary.split)
     if summary.by and summary.groups:
-        found.append(_breakdown(summary.by, summary.groups))
+        found.append(_breakdown(summary.by, summary.groups, changes=bool(summary.against)))
     return [table for table in found if table.rows]
 
 
-def _with_change(figures: Figures) -> str:
+def _own_count(figures: Figures, group: Group) -> str:
+    return f" (n={figures.scored:,})" * (figures.scored != group.scored)
+
+
+def _plain(figures: Figures, group: Group) -> str:
+    return percent(figures.accuracy) + _own_count(figures, group)
+
+
+def _with_change(figures: Figures, group: Group) -> str:
     """Accuracy and its difference in one cell, as the papers print them."""
     versus = figures.versus
     change = f" ({points(versus.delta)}{'*' * versus.distinguishable})" if versus else ""
-    return percent(figures.accuracy) + change
+    return percent(figures.accuracy) + change + _own_count(figures, group)
 
 
 def _accuracy(summary: Summary) -> Table:
@@ -53,7 +85,37 @@ def _accuracy(summary: Summary) -> Table:
         [name, percent(m.accuracy), span(m.ci95), percent(m.f1), percent(m.contains), _cost(m)]
         for name, m in summary.methods.items()
     ]
-    return Table("Accuracy (%)", header, rows if summary.n else [])
+    table = Table("Accuracy (%)", header, rows if summary.n else [])
+    note = "The methods were scored on different questions, so their accuracies cannot simply be compared."
+    return _with_counts(table, [m.scored for m in summary.methods.values()], summary.scored, note)
+
+
+def _with_counts(table: Table, counts: list[int], usual: int, note: str) -> Table:
+    """The table with a column of each row's number of questions, unless all have the usual number."""
+    if not table.rows or set(counts) == {usual}:
+        return table
+    rows = [[name, f"{count:,}", *cells] for (name, *cells), count in zip(table.rows, counts, strict=True)]
+    return Table(table.title, [table.header[0], "n", *table.header[1:]], rows, f"{table.note} {note}".strip())
+
+
+def _pairs(other: Against | None) -> list[Table]:
+    if not other:
+        return []
+    rows = [
+        [
+            _versus(name, pair.baseline),
+            f"{pair.paired:,}",
+            percent(pair.accuracy),
+            percent(pair.baseline_accuracy),
+        ]
+        for name, pair in other.methods.items()
+    ]
+    header = ["method", "n", "this run", "other run"]
+    return [Table("Accuracy (%) on the questions that both runs scored", header, rows)]
+
+
+def _versus(method: str, baseline: str) -> str:
+    return method if method == baseline else f"{method} vs {baseline}"
 
 
 def _cost(figures: Figures) -> str:
@@ -65,7 +127,7 @@ def _differences(summary: Summary) -> Table:
     header = ["method", "change", "95% interval", "p", "fixed", "broken", "verdict"]
     rows = [
         [
-            f"{name} vs {v.baseline}",
+            _versus(name, v.baseline),
             points(v.delta),
             span(v.ci95, points),
             "<0.001" if v.p < 0.001 else f"{v.p:.3f}",
@@ -76,8 +138,20 @@ def _differences(summary: Summary) -> Table:
         for name, v in compared.items()
     ]
     too_few = any(v.p < 0.05 and not v.distinguishable for v in compared.values())
-    note = f"Fewer than {FEWEST_CHANGES} changed answers show no difference, whatever p is." * too_few
-    return Table("Against the baseline (points; paired bootstrap)", header, rows, note)
+    note = tests_used(compared.items()) + " Intervals are from a paired bootstrap."
+    note += f" Fewer than {FEWEST_CHANGES} changed answers show no difference, whatever p is." * too_few
+    title = f"Against {summary.against.folders[0] if summary.against else 'the baseline'} (points)"
+    counts, both = [v.paired for v in compared.values()], "n counts the questions that both scored."
+    return _with_counts(Table(title, header, rows, note), counts, summary.scored, both)
+
+
+def tests_used(differences: Iterable[tuple[str, Difference]]) -> str:
+    """A sentence on which test gave the p of each named difference."""
+    names: dict[str, list[str]] = {}
+    for name, difference in differences:
+        names.setdefault(_TESTS[difference.test], []).append(name)
+    uses = [test + f" for {', '.join(its)}" * (len(names) > 1) for test, its in names.items()]
+    return f"p is from {', and from '.join(uses)}." if uses else ""
 
 
 def _verdict(versus: Difference) -> str:
@@ -101,15 +175,20 @@ def _outputs(summary: Summary) -> Table:
         for name, m in summary.methods.items()
     ]
     header = ["method", "unparsed", "truncated", "forced", "tied votes", "tokens"]
-    return Table("Outputs", header, rows if summary.n else [])
+    counts = [m.answered for m in summary.methods.values()]
+    return _with_counts(
+        Table("Outputs", header, rows if summary.n else []), counts, max(counts, default=0), ""
+    )
 
 
 def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
-    def rows(cell: Callable[[Figures], str]) -> list[list[str]]:
-        return [[name, *(cell(g.methods[name]) for g in groups.values())] for name in groups["all"].methods]
+    def rows(cell: Callable[[Figures, Group], str]) -> list[list[str]]:
+        return [
+            [name, *(cell(g.methods[name], g) for g in groups.values())] for name in groups["all"].methods
+        ]
 
     header = ["method", *(f"{name.title()} ({group.scored:,})" for name, group in groups.items())]
-    correlations = [row for row in rows(lambda m: decimal(m.pearson)) if set(row[1:]) != {UNDEFINED}]
+    correlations = [row for row in rows(lambda m, _: decimal(m.pearson)) if set(row[1:]) != {UNDEFINED}]
     note = f"{_STARRED} The halves are a reconstruction of the paper's split."
     if split:
         size = median(subject.n for subject in split.subjects.values())
@@ -123,13 +202,14 @@ def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
     ]
 
 
-def _breakdown(label: str, groups: dict[str, Group]) -> Table:
+def _breakdown(label: str, groups: dict[str, Group], *, changes: bool) -> Table:
+    cell = _with_change if changes else _plain
     header = [label, "n", *next(iter(groups.values())).methods]
     rows = [
-        [value or "(none)", f"{group.scored:,}", *(percent(m.accuracy) for m in group.methods.values())]
+        [value or "(none)", f"{group.scored:,}", *(cell(m, group) for m in group.methods.values())]
         for value, group in groups.items()
     ]
-    return Table(f"Accuracy (%) by {label}", header, rows)
+    return Table(f"Accuracy (%) by {label}", header, rows, _STARRED * changes)
 
 
 def side_by_side(summaries: Sequence[Summary], labels: Sequence[tuple[str, str]]) -> list[Table]:
@@ -160,7 +240,10 @@ def side_by_side(summaries: Sequence[Summary], labels: Sequence[tuple[str, str]]
 
 
 def _cells(summary: Summary, methods: list[str]) -> list[str]:
-    return [_with_change(summary.methods[name]) if name in summary.methods else UNDEFINED for name in methods]
+    return [
+        _with_change(summary.methods[name], summary) if name in summary.methods else UNDEFINED
+        for name in methods
+    ]
 
 
 def mirror_tables(rows: Sequence[MirrorRow]) -> list[Table]:
@@ -188,7 +271,9 @@ def csv_rows(summary: Summary) -> list[dict[str, object]]:
     groups += [("half", half, group) for half, group in (summary.halves or {}).items()]
     groups += [(summary.by, value, group) for value, group in (summary.groups or {}).items()]
     return [
-        {"by": by, "group": value, "method": name, "n": group.n, "scored": group.scored, **_flat(figures)}
+        {"by": by, "group": value, "method": name, "n": group.n, "scored": figures.scored}
+        | _flat(figures)
+        | ({"against": summary.against.folders[0]} if summary.against else {})
         for by, value, group in groups
         for name, figures in group.methods.items()
     ]
@@ -198,12 +283,14 @@ def _flat(figures: Figures) -> dict[str, object]:
     versus = dict(figures.versus or dict.fromkeys(Difference.model_fields))
     low, high = figures.ci95 or (None, None)
     delta_low, delta_high = versus.pop("ci95") or (None, None)
+    last = {"test": versus.pop("test"), "paired": versus.pop("paired"), "answered": figures.answered}
     return {
         "accuracy": figures.accuracy,
         "ci95_low": low,
         "ci95_high": high,
-        **figures.model_dump(exclude={"accuracy", "ci95", "versus"}),
+        **figures.model_dump(exclude={"answered", "scored", "accuracy", "ci95", "versus"}),
         **versus,
         "delta_ci95_low": delta_low,
         "delta_ci95_high": delta_high,
+        **last,
     }

@@ -17,7 +17,7 @@ from collab_cli.evaluation.records import Source
 from collab_cli.methods.work import Output, Wording, Work
 from collab_cli.report import html
 
-HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J;@x"
+HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J\u202e\u2067;@x"
 
 
 def report(*arguments):
@@ -58,6 +58,17 @@ def test_the_terminal_shows_text_as_text(run):
     assert "1 failed" in text
     assert "[red]a|b \\x1b" in text
     assert "\x1b" not in text
+
+
+@pytest.mark.parametrize("output", ["--by=subject", "--json", "--markdown=-", "--csv=-", "--html=-"])
+def test_no_output_can_turn_the_text_round(run, output):
+    text = report(run, output).stdout
+    assert "onerror" in text
+    assert not {"\u202e", "\u2067"} & set(text)
+
+
+def test_json_keeps_the_value_of_what_it_escapes(run):
+    assert json.loads(report(run, "--json").stdout)["data"] == HOSTILE
 
 
 def test_a_table_too_wide_for_the_terminal_loses_no_figure(tmp_path):
@@ -144,7 +155,35 @@ def test_a_run_with_nothing_scored_has_null_figures(tmp_path, records):
     assert "unfinished" in shown.stderr
 
 
-def test_an_export_cannot_overwrite_the_run(run):
+@pytest.mark.parametrize("flag", ["--html", "--markdown", "--csv", "--plots"])
+def test_a_failed_export_keeps_the_one_before(run, tmp_path, flag):
+    file = tmp_path / "differences.png"
+    file.write_text("old")
+    command = [
+        sys.executable,
+        "-B",
+        "-m",
+        "collab_cli",
+        "report",
+        run,
+        flag,
+        tmp_path if flag == "--plots" else file,
+    ]
+    failed = subprocess.run(
+        ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *command], capture_output=True, text=True
+    )
+    assert failed.returncode == 1
+    assert f"cannot write {file}: File too large" in failed.stderr
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+def test_dev_stdout_is_stdout(run):
+    assert report(run, "--csv", "/dev/stdout").stdout == report(run, "--csv", "-").stdout != ""
+
+
+def test_an_export_cannot_overwrite_the_run(run, tmp_path):
+    (tmp_path / "link").symlink_to(run / "records.jsonl")
+    assert report(run, "--csv", tmp_path / "link").exit_code == 2
     assert report(run, "--csv", run / "records.jsonl").exit_code == 2
 
 

@@ -21,7 +21,7 @@ def test_interval_is_wilsons():
 
 def test_resampling_counts_agrees_with_scipys_bootstrap():
     new, old = paired(14, 7, 179)
-    found = statistics.difference(new, old, "old")
+    found = statistics.difference(new, old, "old", bootstrap=True)
     reference = stats.bootstrap([new - old], np.mean, method="percentile", rng=1)
     assert (found.delta, found.fixed, found.broken) == (0.035, 14, 7)
     assert found.ci95 == pytest.approx(tuple(reference.confidence_interval), abs=0.006)
@@ -40,6 +40,19 @@ def test_resampling_counts_agrees_with_scipys_bootstrap():
 )
 def test_verdicts(counts, distinguishable):
     assert statistics.difference(*paired(*counts), "old").distinguishable is distinguishable
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "p"), [(6, 0, 2 / 64), (0, 5, 2 / 32), (7, 1, 18 / 256), (4, 4, 1), (0, 0, 1)]
+)
+def test_right_and_wrong_answers_get_the_exact_p(fixed, broken, p):
+    found = statistics.difference(*paired(fixed, broken, 100), "old")
+    assert (found.test, found.p, found.distinguishable) == ("mcnemar", pytest.approx(p), p < 0.05)
+
+
+def test_shares_get_the_bootstraps_p():
+    found = statistics.difference(np.full(3, 0.5), np.zeros(3), "old")
+    assert (found.test, found.p < 0.001, found.distinguishable) == ("bootstrap", True, False)
 
 
 def test_calibration_error_by_hand():

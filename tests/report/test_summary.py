@@ -44,6 +44,21 @@ def test_baselines(tmp_path, methods, baseline, expected):
     assert [m.versus and m.versus.baseline for m in summary.methods.values()] == expected
 
 
+@pytest.mark.parametrize(
+    ("preset", "test", "p"),
+    [
+        (None, "exact McNemar", 0.031),
+        ("self-collab", "exact McNemar", 0.031),
+        ("self-consistency", "boot", 0.004),
+    ],
+)
+def test_only_the_self_consistency_preset_keeps_the_bootstraps_p(tmp_path, preset, test, p):
+    records = [record(n, {"direct": 0, "cot": int(n < 6)}) for n in range(200)]
+    (section,) = build_report(load_runs([write_run(tmp_path, records, settings={"preset": preset})])).sections
+    assert section.summary.methods["cot"].versus.p == pytest.approx(p, abs=0.002)
+    assert test in section.tables[1].note.partition(".")[0]
+
+
 def test_breakdown_by_a_column_in_any_case(tmp_path):
     records = [record(n, {"origin": n % 2}, columns={"Level": level}) for n, level in enumerate(["10", "2"])]
     groups = summary_of(tmp_path, [*records, record(2, {"origin": 1})], by="level").groups
