@@ -28,8 +28,8 @@ def read(file: Path, shape: type[Model], *, newest: int | None = None, remedy: s
     A file whose `format` is above `newest` is refused before its other fields are checked.
     """
     data = parse(file, remedy)
-    if newest is not None:
-        refuse_newer(file, data.get("format"), newest)
+    if newest is not None and "format" in data:
+        refuse_newer(file, validate(_Versioned, data, str(file), remedy).format, newest)
     return validate(shape, data, str(file), remedy)
 
 
@@ -45,7 +45,7 @@ def read_text(file: Path) -> str:
 
 def parse(file: Path, remedy: str = "") -> dict[str, Any]:
     """The top-level table of a file that is named *.toml, or the top-level object of any other."""
-    language = "TOML" if file.suffix == ".toml" else "JSON"
+    language = "TOML" if file.suffix.lower() == ".toml" else "JSON"
     text = read_text(file)
     try:
         data = tomllib.loads(text) if language == "TOML" else pydantic_core.from_json(text)

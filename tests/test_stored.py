@@ -18,7 +18,7 @@ class Shape(BaseModel):
     size: int = Field(ge=1)
 
 
-@pytest.mark.parametrize(("name", "text"), [("a.json", '{"size":\r\n3}'), ("a.toml", "size = 3\r\n")])
+@pytest.mark.parametrize(("name", "text"), [("a.json", '{"size":\r\n3}'), ("a.TOML", "size = 3\r\n")])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_reads_the_same_with_a_byte_order_mark(tmp_path, name, text, encoding):
     (tmp_path / name).write_bytes(text.encode(encoding))
@@ -32,13 +32,14 @@ def test_a_file_reads_the_same_with_a_byte_order_mark(tmp_path, name, text, enco
         ("a.json", b"{}", '"size" is missing; mend it'),
         ("a.json", b'{"size": 1, "sise": 1}', 'unknown key "sise"'),
         ("a.json", b'{"format": 2}', "has format 2 and this collab reads 1; upgrade collab"),
+        ("a.json", b'{"format": "2", "size": 1}', "has format 2"),
         ("a.json", b"[]", "does not hold a JSON object"),
         ("a.json", b'{\n"size": }', "not valid JSON.*line 2"),
         ("a.json", b"[" * 5000, "not valid JSON"),
         ("a.toml", b"size = " + b"[" * 5000, "not valid TOML"),
         ("a.toml", "size = 1".encode("utf-16"), "save it as UTF-8"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_fault_names_the_file_and_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
