@@ -1,7 +1,7 @@
 """Finding, fetching and converting models. With the model on disk, only light modules are imported."""
 
-from collab_cli.models.catalogue import Advice
+from collab_cli.models.catalogue import Sampling
 from collab_cli.models.choose import installed, resolve
 from collab_cli.models.file import ModelFile
 
-__all__ = ["Advice", "ModelFile", "installed", "resolve"]
+__all__ = ["ModelFile", "Sampling", "installed", "resolve"]

@@ -1,24 +1,39 @@
-"""The named models: the bundled `models.toml`, then the user's own."""
+"""The named models and how to sample from each: the bundled `models.toml`, then the user's own."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+)
+from pydantic.dataclasses import dataclass
 
 from collab_cli.errors import InputError
 from collab_cli.paths import bundled, config_dir
 from collab_cli.stored import parse, validate
 
 
-class Advice(BaseModel):
-    """How to sample from a model. A `top_k` of 0 is off."""
+@dataclass(frozen=True, slots=True, config=ConfigDict(allow_inf_nan=False))
+class Sampling:
+    """How the next token is drawn. A `temperature` of 0 is greedy, and a `top_k` of 0 is off."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    temperature: float = Field(default=0.7, ge=0)
-    top_p: float = Field(default=0.9, gt=0, le=1)
+    temperature: NonNegativeFloat = 0.0
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     top_k: NonNegativeInt = 0
+
+    def model_dump(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+_WARM = Sampling(temperature=0.7, top_p=0.9)
 
 
 class Entry(BaseModel):
@@ -28,8 +43,18 @@ class Entry(BaseModel):
     files: tuple[str, ...] = ()
     bytes: PositiveInt | None = None
     sha256: str | None = None
-    sampling: Advice = Advice()
-    think_sampling: Advice = Advice(temperature=0.6, top_p=0.95, top_k=20)
+    sampling: Sampling = _WARM
+    think_sampling: Sampling = Sampling(temperature=0.6, top_p=0.95, top_k=20)
+
+    @field_validator("sampling", "think_sampling", mode="before")
+    @classmethod
+    def _completed(cls, table: object) -> object:
+        """A table that gives only some keys must not turn greedy, or votes would never differ."""
+        if not isinstance(table, dict):
+            return table
+        if unknown := table.keys() - asdict(_WARM).keys():
+            raise ValueError(f'unknown key "{min(unknown)}"')
+        return asdict(_WARM) | table
 
 
 def user_catalogue() -> Path:

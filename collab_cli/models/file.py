@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from collab_cli.llama.parts import parts
-from collab_cli.models.catalogue import Advice
+from collab_cli.models.catalogue import Sampling
 from collab_cli.paths import cache_dir
 
 
@@ -17,8 +17,8 @@ from collab_cli.paths import cache_dir
 class ModelFile:
     name: str
     path: Path
-    sampling: Advice
-    think_sampling: Advice
+    sampling: Sampling
+    think_sampling: Sampling
 
     def sha256(self) -> str:
         """The hash of the file, or of a split model's parts in order.

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from collab_cli.errors import InputError
-from collab_cli.models import Advice, installed, resolve
+from collab_cli.models import Sampling, installed, resolve
 from collab_cli.models.file import _sha256
 from collab_cli.paths import cache_dir, config_dir, models_dir
 
@@ -86,7 +86,7 @@ def test_the_users_catalogue_adds_and_amends(own, put):
     )
     assert resolve("mine-1.5b", print).path.samefile(own)
     put("qwen3-1.7b")
-    assert resolve("qwen3-1.7b", print).sampling == Advice(temperature=1, top_p=0.8, top_k=20)
+    assert resolve("qwen3-1.7b", print).sampling == Sampling(temperature=1, top_p=0.8, top_k=20)
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,8 @@ def test_the_users_catalogue_adds_and_amends(own, put):
         ("[a]", '"source" is missing'),
         ("source = 'x'", "outside any model"),
         ("[a]\nsource = 'hf:x'", r"\[a\]: .*hf:owner/repo"),
+        ("[qwen3-4b]\nsampling = {temp = 1}", 'sampling: unknown key "temp"'),
+        ("[qwen3-4b]\nsampling = {temperature = inf}", "sampling.temperature is inf"),
         ("[qwen3-4b]\nsampling = {top_p = 2}", "sampling.top_p is 2"),
     ],
 )
@@ -104,6 +106,12 @@ def test_a_bad_catalogue_names_the_file_and_the_cause(text, message):
     configure("models.toml", text)
     with pytest.raises(InputError, match=f"models.toml.*{message}"):
         installed()
+
+
+def test_a_table_with_only_some_keys_is_not_greedy(own):
+    configure("models.toml", f"[mine]\nsource = '{own}'\nsampling.top_k = 5\nthink_sampling.top_p = 0.5")
+    model = resolve("mine", print)
+    assert (model.sampling, model.think_sampling) == (Sampling(0.7, 0.9, 5), Sampling(0.7, 0.5, 0))
 
 
 def test_newer_settings_are_refused_and_kept(models):
