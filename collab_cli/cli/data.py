@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _PREVIEW = 5
 _MARGIN = 13
+_OPENING = 160
 
 
 @click.group("data")
@@ -111,6 +112,7 @@ def _summary(questions: Sequence["Question"]) -> list[tuple[str, str]]:
         "Subjects": len(subjects),
         "Paraphrases": sum(len(question.paraphrases) for question in questions),
         "Rationales": sum(bool(question.rationale) for question in questions),
+        "Passages": sum(len(question.context) for question in questions),
     }
     pairs += [(name, f"{count:,}") for name, count in counts.items() if count]
     others = dict.fromkeys(column for question in questions for column in question.columns)
@@ -124,11 +126,16 @@ def _card(question: "Question") -> list[tuple[str, str]]:
     return [
         ("Id", question.id),
         ("Subject", question.subject or ""),
+        ("Context", _opening(question.context_text)),
         ("Question", question.question),
         *((f"  {letter(index)}", choice) for index, choice in enumerate(question.choices)),
         ("Paraphrase", "".join(question.paraphrases[:1]) + more),
         ("Answer", " | ".join(question.answers) or "(none: answered, not scored)"),
     ]
+
+
+def _opening(text: str) -> str:
+    return " ".join(text[:_OPENING].split()) + "…" * (len(text) > _OPENING)
 
 
 def _print_pairs(pairs: Sequence[tuple[str, str]]) -> None:

@@ -19,6 +19,7 @@ _DATA_FLAGS = flags(
     _column("paraphrases", "Column with other wordings, or several: a,b."),
     _column("subject", "Column with the subject."),
     _column("rationale", "Column with a worked solution."),
+    _column("context", 'Column with the row\'s own passages; "" reads none.'),
     _column("id", 'Column with the id; "" numbers the rows.'),
     click.option("--separator", metavar="TEXT", help="Split cells of answers, options or wordings here."),
     click.option("--kind", type=click.Choice(["text", "number", "choice"]), help="How answers are compared."),

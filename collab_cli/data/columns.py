@@ -25,6 +25,8 @@ class Columns:
     subject: str | None
     rationale: str | None
     kind: str | None
+    context: tuple[str, ...]
+    gold_titles: str | None
     others: tuple[str, ...]
     free_text: bool
     """HotpotQA or PopQA, whose answers are text even when they are years."""
@@ -40,6 +42,7 @@ def named_columns(options: DataOptions) -> dict[str, list[str]]:
         "--id-column": options.id_column,
         "--subject-column": options.subject_column,
         "--rationale-column": options.rationale_column,
+        "--context-column": options.context_column,
     }
     return {flag: [name, *name.split(",")] for flag, name in given.items() if name}
 
@@ -76,6 +79,10 @@ class _Unclaimed:
             raise InputError(f"{self.where}: the columns {listing(keys)} mean the same; rename or remove one")
         return keys
 
+    def peek(self, usual: Iterable[str]) -> list[str]:
+        """Like `first`, but the column stays among the others, for breakdowns."""
+        return next((self.by_name[name][:1] for name in usual if name in self.by_name), [])
+
     def numbered(self, prefix: str) -> list[str]:
         return [key for number in _NUMBERS for key in self.first([prefix + number])]
 
@@ -100,6 +107,7 @@ def find_columns(keys: Sequence[str], options: DataOptions, where: str) -> Colum
     id_ = free.named(options.id_column)
     subject = free.named(options.subject_column)
     rationale = free.named(options.rationale_column)
+    context = free.named(options.context_column)
 
     def usual(given: list[str] | None, usual_names: Sequence[str]) -> str | None:
         return next(iter(free.first(usual_names) if given is None else given), None)
@@ -129,6 +137,8 @@ def find_columns(keys: Sequence[str], options: DataOptions, where: str) -> Colum
         subject=usual(subject, names.SUBJECT),
         rationale=usual(rationale, names.RATIONALE),
         kind=next(iter(free.by_name.get("kind", ())), None),
+        context=tuple(free.peek(names.CONTEXT) if context is None else context),
+        gold_titles=next(iter(free.peek(names.GOLD_TITLES)), None),
         others=tuple(key for keys in free.by_name.values() for key in keys),
         free_text=free_text,
     )

@@ -7,6 +7,7 @@ from typing import Any, cast, get_args
 from collab_cli.answers import Kind, letter
 from collab_cli.data.cells import structure, text, texts
 from collab_cli.data.columns import Columns
+from collab_cli.data.context import Context, is_hotpotqa, read_context, read_titles
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.options import DataOptions
 from collab_cli.data.rows import Row
@@ -32,6 +33,9 @@ class Draft:
     paraphrases: tuple[str, ...]
     rationale: str | None
     columns: dict[str, str]
+    context: Context
+    closed_book: bool
+    gold_titles: tuple[str, ...]
 
 
 def read_draft(row: Row, columns: Columns, options: DataOptions) -> Draft:
@@ -71,7 +75,24 @@ def read_draft(row: Row, columns: Columns, options: DataOptions) -> Draft:
         paraphrases=tuple(p for p in _items(row, columns.paraphrases, options.separator) if p != question),
         rationale=rationale or None,
         columns=others,
+        context=_context(row, columns.context, named=options.context_column is not None),
+        closed_book=any(is_hotpotqa(row.cells[column]) for column in columns.context),
+        gold_titles=read_titles(row.cells[columns.gold_titles]) if columns.gold_titles else (),
     )
+
+
+def _context(row: Row, columns: tuple[str, ...], named: bool) -> Context:
+    """A column that only happens to be called `context` may hold anything, and is then passed over."""
+    context: Context = ()
+    for column in columns:
+        passages = read_context(row.cells[column])
+        if passages is None and named:
+            raise InputError(
+                f'{row.where}: column "{column}" holds no passages; '
+                "give a text, a list of texts, or objects with title and text"
+            )
+        context += passages or ()
+    return context
 
 
 def _items(row: Row, columns: tuple[str, ...], separator: str | None) -> list[str]:

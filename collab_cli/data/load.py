@@ -100,4 +100,7 @@ def _question(draft: Draft) -> Question:
         paraphrases=draft.paraphrases,
         rationale=draft.rationale,
         columns=draft.columns,
+        context=draft.context,
+        closed_book=draft.closed_book,
+        gold_titles=draft.gold_titles,
     )

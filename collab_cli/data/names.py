@@ -25,6 +25,8 @@ ID = ("id", "uuid", "qid", "questionid", "uid")
 SUBJECT = ("subject", "subjectname", "category", "topic", "domain")
 PARAPHRASES = ("paraphrases", "paraphrase", "rewordings", "wordings")
 RATIONALE = ("rationale", "explanation", "exp", "reasoning", "solution")
+CONTEXT = ("context", "passage", "contexts", "passages")
+GOLD_TITLES = ("goldtitles", "supportingfacts")
 
 USUAL = frozenset(QUESTION + ANSWER + ALIASES + CHOICES + ID + SUBJECT + PARAPHRASES + RATIONALE)
 

@@ -26,3 +26,5 @@ class DataOptions:
     label_base: LabelBase | None = None
     config: str | None = None
     split: str | None = None
+    context_column: str | None = None
+    """The row's own passages: one column, or several names joined by commas."""

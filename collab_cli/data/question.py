@@ -21,6 +21,16 @@ class Question:
     """A worked solution without its final answer line, for chain-of-thought examples."""
     columns: dict[str, str] = field(default_factory=dict, hash=False)
     """The row's other short scalar cells, for breakdowns."""
+    context: tuple[tuple[str, str], ...] = ()
+    """The row's own passages, each a title (often "") and a text."""
+    closed_book: bool = False
+    """The context is in HotpotQA's layout, which is read only when the user asks for it."""
+    gold_titles: tuple[str, ...] = ()
+    """Titles of the passages that hold the answer. Only for measuring the search."""
+
+    @property
+    def context_text(self) -> str:
+        return "\n\n".join(f"{title}\n{text}" if title else text for title, text in self.context)
 
     def shown(self) -> dict[str, Any]:
         """The row that `collab data show --json` prints."""
@@ -31,4 +41,5 @@ class Question:
             "answers": list(self.answers),
             "choices": list(self.choices) or None,
             "subject": self.subject,
+            "context": self.context_text or None,
         }

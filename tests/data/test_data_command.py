@@ -20,6 +20,7 @@ def test_show_json_is_a_line_a_question():
         "answers": ["B"],
         "choices": ["3", "5", "7", "15"],
         "subject": "algebra",
+        "context": None,
     }
 
 
