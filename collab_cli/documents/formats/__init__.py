@@ -1,0 +1,70 @@
+"""A file's bytes as text. Each format's library is imported when a file of that format is met."""
+
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Callable, Iterable
+from pathlib import PurePath
+from typing import BinaryIO
+
+from collab_cli.documents.formats.plain import read_code, read_jsonl, read_prose
+from collab_cli.documents.limits import MAX_FILE_BYTES, Unreadable, check_size
+from collab_cli.documents.splitting import Text
+
+_MARKDOWN = (".md", ".markdown", ".mdx", ".qmd", ".rmd")
+_HTML = (".html", ".htm", ".xhtml")
+_PROSE = (".txt", ".text", ".rst", ".adoc", ".org", ".tex", ".eml", ".srt", ".vtt")
+_NOT_READ = (".doc", ".odt", ".rtf", ".pages", ".epub", ".ppt", ".pptx", ".odp", ".xls", ".xlsx", ".ods")
+_HEAD = 8000
+# For pipes, and files whose names have no ending.
+_SIGNATURES = {
+    ".pdf": re.compile(rb"%PDF-"),
+    ".docx": re.compile(rb"PK\x03\x04.*word/", re.DOTALL),
+    ".html": re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE),
+    ".jsonl": re.compile(rb'(?:\xef\xbb\xbf)?\s*\{ ?"'),
+    ".sh": re.compile(rb"#!"),
+}
+
+
+class Binary(Unreadable):
+    """Worth a notice only when the user named the file."""
+
+
+def read(file: BinaryIO, name: str, warn: Callable[[str], None]) -> Iterable[Text]:
+    """Raises Unreadable before it gives any text. `warn` is told about parts that were left out."""
+    head = file.read(_HEAD)
+    ending = PurePath(name).suffix.lower() or _guess_ending(head)
+    if ending in _NOT_READ:
+        raise Unreadable(f"{ending} files are not read; save it as PDF, docx or text")
+    if ending not in (".pdf", ".docx", *_HTML) and b"\0" in head:
+        if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or ending in (".txt", *_MARKDOWN):
+            raise Unreadable("not UTF-8 text; save it as UTF-8")
+        raise Binary("a binary file; give text, Markdown, HTML, PDF or docx")
+    data = head + file.read(MAX_FILE_BYTES)
+    check_size(len(data), MAX_FILE_BYTES, "a file")
+    return _parse(data, name, ending, warn)
+
+
+def _guess_ending(head: bytes) -> str:
+    return next((ending for ending, signature in _SIGNATURES.items() if signature.match(head)), ".md")
+
+
+def _parse(data: bytes, name: str, ending: str, warn: Callable[[str], None]) -> Iterable[Text]:
+    if ending == ".pdf":
+        from collab_cli.documents.formats.pdf import read_pdf
+
+        return read_pdf(data, name, warn)
+    if ending == ".docx":
+        from collab_cli.documents.formats.docx import read_docx
+
+        return [read_docx(data, name)]
+    if ending in _HTML:
+        from collab_cli.documents.formats.html import read_html
+
+        return [read_html(data, name)]
+    if ending in _MARKDOWN:
+        from collab_cli.documents.formats.markdown import read_markdown
+
+        return [read_markdown(data, name)]
+    if ending in (".jsonl", ".ndjson"):
+        return read_jsonl(data, name)
+    return [read_prose(data, name) if ending in _PROSE else read_code(data, name)]

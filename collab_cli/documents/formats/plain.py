@@ -1,0 +1,66 @@
+"""Plain text, source code and JSON Lines."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from collab_cli.documents.limits import Unreadable
+from collab_cli.documents.splitting import Text
+
+_LINE = re.compile(r"^.*$", re.MULTILINE)
+# A record without a title is a passage only if nothing else in it could be worth reading.
+_UNTITLED_KEYS = {"text", "id", "_id", "url", "source", "metadata"}
+
+
+def decode(data: bytes) -> str:
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Unreadable(f"line {line} is not UTF-8 text; save it as UTF-8") from error
+
+
+def well_formed(text: str) -> str:
+    """Halves of surrogate pairs, which JSON and file names can hold, cannot be stored or printed."""
+    return text.encode(errors="replace").decode()
+
+
+def read_prose(data: bytes, name: str) -> Text:
+    return Text(name, decode(data), line=1)
+
+
+def read_code(data: bytes, name: str) -> Text:
+    return _code(name, decode(data), line=1)
+
+
+def _code(name: str, text: str, line: int) -> Text:
+    return Text(name, text, line, rows=[(0, len(text))])
+
+
+def read_jsonl(data: bytes, name: str) -> Iterator[Text]:
+    """Records with `title` and `text` are passages, and the lines between them are plain text."""
+    return _records(decode(data), name)
+
+
+def _records(text: str, name: str) -> Iterator[Text]:
+    start, first = 0, 1
+    for number, line in enumerate(_LINE.finditer(text), 1):
+        if record := _record(line[0]):
+            if line.start() > start:
+                yield _code(name, text[start : line.start()], first)
+            yield Text(*record, line_starts=[(0, number)], is_record=True)
+            start, first = line.end() + 1, number + 1
+    yield _code(name, text[start:], first)
+
+
+def _record(line: str) -> tuple[str, str] | None:
+    try:
+        found = json.loads(line.rstrip().removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        return None
+    fields = {key.strip().lower(): value for key, value in found.items()} if isinstance(found, dict) else {}
+    if not isinstance(fields.get("text"), str) or not ("title" in fields or fields.keys() <= _UNTITLED_KEYS):
+        return None
+    title = fields.get("title")
+    return well_formed("" if title is None else str(title)), well_formed(fields["text"])

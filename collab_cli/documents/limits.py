@@ -1,0 +1,17 @@
+"""The largest input that is read. docs/documents.md states the same figures."""
+
+MIB = 2**20
+MAX_FILE_BYTES = 128 * MIB
+MAX_MARKUP_BYTES = 16 * MIB
+"""An HTML page, or the XML inside a docx. Its tree takes many times this much memory."""
+MAX_PDF_PAGES = 10_000
+MAX_FILES = 100_000
+
+
+class Unreadable(Exception):
+    """Why one file is skipped, and the remedy. The message follows the file's name."""
+
+
+def check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise Unreadable(f"over the limit of {limit // MIB} MiB for {what}; split it into several files")

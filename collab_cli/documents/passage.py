@@ -1,0 +1,55 @@
+"""A piece of a document that the model can read, and the quotes that can be taken from it."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ConfigDict
+
+from collab_cli.documents.sentences import Span, sentence_spans
+
+
+class Source(BaseModel):
+    """A quote, verbatim apart from white space, and where it starts."""
+
+    model_config = ConfigDict(frozen=True)
+
+    path: str
+    line: int | None = None
+    page: int | None = None
+    quote: str
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A passage found by two searches is equal to itself, whatever its scores."""
+
+    path: str
+    title: str
+    text: str
+    line: int | None = None
+    page: int | None = None
+    score: float = field(default=0.0, compare=False)
+    """BM25, and higher is better. It is 0 outside a search."""
+    rows: tuple[Span, ...] = field(default=(), repr=False)
+    """The ranges of `text` that are code or tables."""
+    line_starts: tuple[tuple[int, int], ...] = field(default=(), repr=False)
+    """Offsets in `text` with their lines in the file, where counting line breaks does not give them."""
+
+    def sentences(self) -> list[Source]:
+        """In order. A heading, a list item, a table's row and a line of code each count as one."""
+        return [self._source(*span) for span in sentence_spans(self.text, self.rows)]
+
+    def quote(self, start: int, end: int) -> Source:
+        """The whole sentences around `text[start:end]`."""
+        spans = sentence_spans(self.text, self.rows) or [(0, 0)]
+        first = next((span for span in spans if span[1] > start), spans[-1])
+        last = max([first, *(span for span in spans if span[0] < end)])
+        return self._source(first[0], last[1])
+
+    def _source(self, start: int, end: int) -> Source:
+        quote = " ".join(self.text[start:end].split())
+        return Source(path=self.path, line=self._line_at(start), page=self.page, quote=quote)
+
+    def _line_at(self, offset: int) -> int | None:
+        if self.line_starts:
+            return max(mark for mark in self.line_starts if mark[0] <= offset)[1]
+        return None if self.line is None else self.line + self.text.count("\n", 0, offset)

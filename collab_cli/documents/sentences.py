@@ -1,0 +1,77 @@
+"""Where the sentences of a text start and end."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sentencex import get_sentence_boundaries
+
+Span = tuple[int, int]
+
+_LINE = re.compile(r"[^\n]+")
+PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
+_ITEM = re.compile(r"[\s>]*(?:(?:[-*+–]|\(?(?:\d{1,3}|[a-z])[.)])\s|[•◦▪‣●・])\s*")
+_STANDS_ALONE = re.compile(r"\s*(?:#{1,6}\s|\||```|~~~|[-=_*]{3,}\s*$|\S[^\t|]*(?:\t| \| ))")
+_LABEL = re.compile(r"\s*[*_]*\w[\w '-]{0,24}[*_]*(?::[*_]*\s|：| = )")
+_LONGEST_ROW = 400
+_NARROWEST_WRAP = 40
+
+
+def sentence_spans(text: str, rows: Sequence[Span] = ()) -> list[Span]:
+    """Inside `rows`, which are code and tables, each line counts as a sentence."""
+    spans: list[Span] = []
+    done = 0
+    for start, end in [*rows, (len(text), len(text))]:
+        for paragraph in PARAGRAPH.finditer(text, done, start):
+            for run in _unwrapped(text, *paragraph.span()):
+                spans += _sentences(text, *run)
+        for line in _LINE.finditer(text, start, end):
+            spans += _sentences(text, *line.span()) if len(line[0]) > _LONGEST_ROW else [line.span()]
+        done = end
+    return [trimmed(text, start, end) for start, end in spans if text[start:end].strip()]
+
+
+def trimmed(text: str, start: int, end: int) -> Span:
+    piece = text[start:end]
+    return end - len(piece.lstrip()), start + len(piece.rstrip())
+
+
+def _unwrapped(text: str, start: int, end: int) -> Iterator[Span]:
+    """The runs of a paragraph's lines that belong together."""
+    lines = text[start:end].split("\n")
+    width = max(map(_width, lines))
+    position = start
+    for line, following in pairwise(lines):
+        position += len(line) + 1
+        if not _wraps(line, following, width):
+            yield start, position - 1
+            start = position
+    yield start, end
+
+
+def _wraps(line: str, following: str, width: int) -> bool:
+    """Whether the line was broken only because it was full."""
+    if _STANDS_ALONE.match(line) or _STANDS_ALONE.match(following) or _ITEM.match(following):
+        return False
+    if _LABEL.match(line) and _LABEL.match(following):
+        return False
+    word = (following.lstrip("> \t").split() or [""])[0][:20]
+    if word[:1].islower() or line.rstrip().endswith((",", "，", "、")):
+        return True
+    return _width(line) + len(word) >= max(_NARROWEST_WRAP, 0.8 * width)
+
+
+def _width(line: str) -> int:
+    """Chinese and Japanese characters take three bytes and two columns."""
+    return (len(line) + len(line.encode(errors="replace"))) // 2
+
+
+def _sentences(text: str, start: int, end: int) -> list[Span]:
+    if end - start <= _LONGEST_ROW and _STANDS_ALONE.match(text, start, end):
+        return [(start, end)]
+    # The "1." of a list item is no sentence.
+    marker = _ITEM.match(text, start, end)
+    body = marker.end() if marker else start
+    prose = text[body:end].replace("\n", " ").encode(errors="replace").decode()
+    cuts = [body + found["start_index"] for found in get_sentence_boundaries("en", prose)[1:]]
+    return list(pairwise([start, *cuts, end]))

@@ -1,0 +1,69 @@
+"""Text as the words that the search matches."""
+
+import threading
+import unicodedata
+
+import regex
+import Stemmer
+
+_STOP_WORDS = """
+    a about an and are as at be been being but by can could did do does for from had has have he her him his
+    how i if in into is it its me my of on or our s she should so t than that the their them then there these
+    they this those to was we were what when where which who whom whose why will with would you your
+"""
+# These scripts put no spaces between words, or join particles to them.
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED_RUN = regex.compile(_UNSPACED + "+")
+_HAN = regex.compile(r"\p{Han}")
+_WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
+_ACCENTS = regex.compile(r"[\u0300-\u036f\u00ad\u200c\u200d\ufe00-\ufe0f]+")
+_HYPHENATED = regex.compile(r"(?r)(\p{L}{1,40})(?=-\n(\p{Ll}{1,40}))")
+_ASCII_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+
+_stemmer = Stemmer.Stemmer("english", 100_000)
+_stemming = threading.Lock()
+_stop_words = frozenset(_STOP_WORDS.split())
+
+VERSION = f"{Stemmer.version()} {unicodedata.unidata_version} {regex.__version__}"
+"""An index is only good for the libraries that made its words."""
+
+
+def terms(text: str) -> list[str]:
+    """The content words of `text`, in order: stemmed, without case, accents or English stop words.
+
+    Chinese, Japanese and other scripts without spaces give their pairs of neighbouring characters.
+    """
+    return _stems([word for word in _words(text) if word not in _stop_words])
+
+
+def all_terms(text: str) -> list[str]:
+    """With the stop words, so that a name such as "The Who" can be found."""
+    return _stems(_words(text))
+
+
+def _stems(words: list[str]) -> list[str]:
+    with _stemming:
+        return list(_stemmer.stemWords(words))
+
+
+def _words(text: str) -> list[str]:
+    if "-\n" in text:
+        # A hyphen at the end of a line may join two words or break one, so both readings are kept.
+        text = " ".join([text, *map("".join, _HYPHENATED.findall(text))])
+    # Splitting at ASCII punctuation first is several times quicker than a pattern over the whole text.
+    words = text.encode(errors="replace").lower().translate(_ASCII_SPACES).decode().split()
+    if text.isascii():
+        return words
+    return [part for word in words for part in ((word,) if word.isascii() else _unicode_words(word))]
+
+
+def _unicode_words(text: str) -> list[str]:
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return list(_WORD.findall(_UNSPACED_RUN.sub(_pairs, unicodedata.normalize("NFC", plain))))
+
+
+def _pairs(found: regex.Match[str]) -> str:
+    """A Chinese character is often a word by itself, so each is also given alone."""
+    run = found[0]
+    pairs = [run[start : start + 2] for start in range(len(run) - 1)]
+    return f" {' '.join(pairs + _HAN.findall(run)) or run} "
