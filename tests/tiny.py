@@ -14,6 +14,8 @@ TEMPLATE = (
     "{% if not enable_thinking %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
 )
 END = "<|im_end|>"
+WINDOW = 8
+"""How many tokens the first layer of a `gemma3` or `gpt-oss` model sees."""
 _SPECIAL = {
     "<|im_start|>": gguf.TokenType.CONTROL,
     END: gguf.TokenType.CONTROL,
@@ -79,10 +81,15 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, 
         }
         recurrent = {"conv": (width, 3), "in_proj": (3 * width, width), "out_proj": (width, width)}
         shapes |= {f"blk.1.shortconv.{name}": shape for name, shape in recurrent.items()}
+    if family in ("gemma3", "gpt-oss"):
+        writer.add_sliding_window(WINDOW)
+        writer.add_sliding_window_pattern(2)
+        block = _gemma3_block(block) if family == "gemma3" else _gpt_oss_block(writer, block)
+        shapes = {name: shape for name, shape in shapes.items() if not name.startswith("blk.")}
+        shapes |= {f"blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
     for name, shape in shapes.items():
-        writer.add_tensor(
-            f"{name}.weight", np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape)
-        )
+        values = np.ones(shape, np.float32) if len(shape) == 1 else tensor(name, shape)
+        writer.add_tensor(name if name.endswith(".bias") else f"{name}.weight", values)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
@@ -90,12 +97,30 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, 
     return str(path)
 
 
+def _gemma3_block(block):
+    return block | dict.fromkeys(["post_attention_norm", "post_ffw_norm"], block["attn_norm"])
+
+
+def _gpt_oss_block(writer, block):
+    """Attention sinks, biases, and two experts that are both used, so that no near tie can pick another."""
+    experts, (hidden, width) = 2, block["ffn_up"]
+    writer.add_expert_count(experts)
+    writer.add_expert_used_count(experts)
+    writer.add_expert_feed_forward_length(hidden)
+    weights = {f"{name}_exps": (experts, *block[name]) for name in ("ffn_gate", "ffn_up", "ffn_down")}
+    weights |= {"ffn_gate_inp": (experts, width), "attn_output": block["attn_output"]}
+    biases = {f"{name}.bias": shape[:-1] for name, shape in weights.items()}
+    same = {name: block[name] for name in ("attn_norm", "attn_q", "attn_k", "attn_v")}
+    heads = block["attn_q"][0] // block["attn_q_norm"][0]
+    return same | weights | biases | {"post_attention_norm": (width,), "attn_sinks": (heads,)}
+
+
 def random_model(path, seed=0, extra=(), family="qwen3"):
     """Its next token depends on the whole context, so a wrong cache shows."""
     random = np.random.default_rng(seed)
 
     def tensor(name, shape):
-        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[1] ** 0.5).astype(
+        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[-1] ** 0.5).astype(
             np.float32
         )
 

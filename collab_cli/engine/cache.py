@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
+from collab_cli.errors import CollabError
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Context, Entry, Logits
 from collab_cli.usage import Usage
@@ -97,14 +98,14 @@ class SequenceCache:
             return known, len(known)
         source: Tokens = ()
         kept = 0
-        for held in self._held:
+        for held, slot in self._held.items():
             if (
                 kept < min(len(held), len(known))
                 and held[kept] == known[kept]
                 and held[:kept] == known[:kept]
             ):
                 length = kept + shared_length(held[kept:], known[kept:])
-                if self._rewinds or length == len(held):
+                if length == len(held) or (self._rewinds and self.context.can_copy(slot.id, length)):
                     source, kept = held, length
         if (prefix := known[: want.fixed]) in self._held:
             self._held[prefix] = self._held.pop(prefix)
@@ -119,10 +120,17 @@ class SequenceCache:
             self.context.decode([Entry(token, position, [slot.id]) for position, token in enumerate(prefix)])
             usage.prompt_tokens += len(prefix)
             if store:
-                store.save(prefix, self.context.save(slot.id))
+                self._save(prefix, slot, store)
         slot.fixed = True
         self._extend(slot, [next(self._cell_numbers) for _ in prefix])
         self._hold(prefix, slot)
+
+    def _save(self, prefix: Tokens, slot: _Slot, store: PrefixStore) -> None:
+        state = self.context.save(slot.id)
+        store.save(prefix, state)
+        # Saved state holds only the last window. This run must have the same cells as one that reads it.
+        if self.context.window and not self.context.restore(slot.id, state):
+            raise CollabError("llama.cpp refused the state that it had just saved.")
 
     def _claim(self, sources: dict[Want, tuple[Tokens, int]]) -> dict[Want, _Slot]:
         """A slot for each want, holding the tokens that it keeps. Claimed slots cannot be evicted."""

@@ -130,7 +130,10 @@ class ContextPool:
         """
         model = self._resources.models[key[0]]
         self._caches.pop(key, None)
-        if key in self._contexts and self._contexts[key].cells < cells:
+        # Which cells a sliding window loses depends on the context's real size.
+        if (old := self._contexts.get(key)) and (
+            old.cells != padded(cells) if old.window else old.cells < cells
+        ):
             self._contexts.pop(key).close()
         if key not in self._contexts:
             self._contexts[key] = Context(model, cells, 2 * self.lanes, self._resources.threads, self._usage)

@@ -64,6 +64,8 @@ class Context:
         self._batch_size: int = llama_cpp.llama_n_batch(self._handle)
         self.cells: int = llama_cpp.llama_n_ctx(self._handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(self._handle)
+        self.window: int = llama_cpp.llama_model_n_swa(model.handle)
+        """How many tokens a sliding-window layer sees, its own included; 0 if the model has none."""
         if self._memory is None or llama_cpp.llama_model_has_encoder(model.handle):
             self.close()
             raise InputError(
@@ -85,6 +87,19 @@ class Context:
             logits |= {index: self._logits(row) for row, index in enumerate(chunk) if entries[index].output}
         return logits
 
+    def first_position(self, sequence: int) -> int:
+        """From here on, every layer holds the sequence's cells; -1 if a layer holds none."""
+        return int(llama_cpp.llama_memory_seq_pos_min(self._memory, sequence))
+
+    def can_copy(self, source: int, length: int) -> bool:
+        """Whether `source` still has every cell that a token after its first `length` attends to.
+
+        In a sliding-window layer, llama.cpp gives the cells behind a sequence's window to other tokens
+        (even with `swa_full`), and leaves them out of saved state.
+        """
+        first = self.first_position(source)
+        return first == 0 or (self.window > 0 and 0 < first <= length + 1 - self.window)
+
     def copy(self, source: int, target: int, length: int) -> None:
         """Give the empty sequence `target` the first `length` cells of `source`; they are only tagged."""
         with self._timed():
@@ -104,6 +119,7 @@ class Context:
         return state
 
     def restore(self, sequence: int, state: NDArray[np.uint8]) -> bool:
+        """Replace what the sequence holds; false if llama.cpp refuses the state."""
         with self._timed():
             return bool(
                 llama_cpp.llama_state_seq_set_data(self._handle, _address(state), state.size, sequence)

@@ -16,7 +16,11 @@ WARM = Sampling(temperature=1.0, top_p=0.9)
 
 def reference(models, prompts, steps, fusion="logit", given=()):
     """The chosen tokens, and the product of their mean probabilities."""
-    lanes = [(Llama(m, n_threads=1, logits_all=True, verbose=False), p) for m in models for p in prompts]
+    lanes = [
+        (Llama(m, n_threads=1, n_threads_batch=1, logits_all=True, verbose=False), p)
+        for m in models
+        for p in prompts
+    ]
     weights = [prompt.weight for _, prompt in lanes]
     for llama, prompt in lanes:
         llama.eval(prompt.tokens)
