@@ -67,8 +67,10 @@ _SUPPOSED = re.compile(
     r"(?: that)?(?: the| my| la)?(?: correct| final)? \**$|不$",
     re.IGNORECASE,
 )
+# A colon after a space and right before a word belongs to the answer, as in "the answer is :wq".
 _LEAD_IN = re.compile(
-    rf"(?:[\s:：,、}}]|[*_]{{1,3}}(?=[\s:：])|</\w+>|\\\[|\$\$|```\w*\n"
+    rf"(?:[\s：,、}}]|(?<!\s):|:(?![^\s*_])"
+    rf"|[*_]{{1,3}}(?=[\s：]|:(?![^\s*_]))|(?<![\s*_])[*_]{{1,3}}(?=:)|</\w+>|\\\[|\$\$|```\w*\n"
     rf"|\.\.\.|…|(?<=\n)[-*>]\ |{_ADVERB}\b)*",
     re.VERBOSE,
 )

@@ -27,9 +27,23 @@ def _refuse(message: str) -> NoReturn:
     raise TemplateError(message)
 
 
+_GLOBALS = {
+    "raise_exception": _refuse,
+    "strftime_now": _TODAY.strftime,
+    # Templates for calling functions need these even when there is none to call.
+    "datetime": _TODAY.strftime("%d %B %Y"),
+    "functions": "",
+}
+
+
+def switches(think: bool) -> dict[str, object]:
+    """Thinking on or off, under the names that makers give the switch."""
+    return {"enable_thinking": think, "thinking": think, "thinking_budget": -1 if think else 0}
+
+
 def compile_template(source: str) -> Template:
     sandbox = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _Generation]
     )
     sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, ensure_ascii=False)
-    return sandbox.from_string(source, {"raise_exception": _refuse, "strftime_now": _TODAY.strftime})
+    return sandbox.from_string(source, _GLOBALS)

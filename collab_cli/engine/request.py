@@ -1,7 +1,7 @@
 """The one primitive: decode K prompts in lockstep, fuse their next-token distributions, draw N samples."""
 
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -20,19 +20,39 @@ class TooLongError(InputError):
 
 
 @dataclass(frozen=True, slots=True)
+class Markers:
+    """The text by which a model sets its thought apart from its answer."""
+
+    open: str = "<think>"
+    close: str = "</think>"
+    closing: str = "\n</think>\n\n"
+    """All that stands between a thought and the answer. It is written for a model that thinks too long."""
+    header: str = ""
+    """Some models put this before the answer, and `footer` after it."""
+    footer: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
     tokens: Tokens
     fixed: int = 0
     """This many tokens are the same for every question. They are decoded on their own, and kept."""
     weight: float = 1.0
     opens_thought: bool = False
+    """Whether the prompt ends inside a thought."""
+    opens_reply: bool = False
+    """Whether the model writes its reply from the first character, and does not continue a line."""
+    markers: Markers = Markers()
 
     @property
     def prefix(self) -> Tokens:
         return self.tokens[: self.fixed]
 
     def extended(self, tokens: Tokens) -> "Prompt":
-        return Prompt(self.tokens + tokens, self.fixed, self.weight)
+        """The prompt with `tokens` as the beginning of the answer. They must close any open thought."""
+        if not tokens:
+            return self
+        return replace(self, tokens=self.tokens + tokens, opens_thought=False, opens_reply=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +85,7 @@ class Request:
     check: Callable[[str], bool] | None = None
     """Cancels a sample as soon as it is false of the text so far."""
     on_text: Callable[[str], None] | None = None
-    """Receives the answer as it grows: whole characters, and no thought or stop string."""
+    """Receives the answer as it grows: whole characters, which add up to the completion's text."""
     scored: bool = True
     """Whether to work out per-token probabilities, which costs a softmax for each prompt and token."""
     spare: int = 0
@@ -94,6 +114,8 @@ class Completion:
     stop_step: Step | None
     computed: Tokens
     """The generated tokens that went through the model."""
+    thought_cut: bool = False
+    """Whether the thought reached its budget, so that the model was told to answer."""
 
     @property
     def probability(self) -> float:

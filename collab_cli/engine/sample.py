@@ -2,18 +2,20 @@
 
 import random
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from collab_cli.engine.fusion import fuse, softmax
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
 from collab_cli.engine.sampling import choose
-from collab_cli.engine.transcript import CLOSE, Transcript
+from collab_cli.engine.transcript import Transcript
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
-CLOSING = f"\n{CLOSE}\n\n"
+HAND_OVER = "\n\nTime is up, so I'll answer."
+"""Ends a thought that is cut, so that the model does not meet the closing marker in mid-sentence."""
 Place = tuple[tuple[Prompt, ...], Tokens]
 
 
@@ -27,8 +29,12 @@ class Sample:
         self._index = index
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
-        self._transcript = Transcript(request.stop, request.prompts[0].opens_thought)
-        self._queued = list(request.given)
+        self._transcript = Transcript(request.prompts[0], request.stop)
+        self._given = list(request.given)
+        self._closing: list[int] = []
+        """The tokens still to be written for the model, to end its thought."""
+        self._thought_cut = False
+        self._thought_room = room - min(request.max_tokens, room // 2)
         self._computed: Tokens = ()
         self._answer_tokens = 0
         self._steps: list[Step] = []
@@ -38,7 +44,7 @@ class Sample:
     @property
     def ahead(self) -> Tokens:
         """Coming tokens that are known already, so that one pass can give the logits after each."""
-        return tuple(self._queued[:-1])
+        return tuple(self._given[:-1])
 
     @property
     def place(self) -> Place:
@@ -48,13 +54,14 @@ class Sample:
     def advance(self, rows: Sequence[Logits]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
         self._computed = self.tokens
-        token = self._queued.pop(0) if self._queued else self._choose(rows)
-        step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None
-        if self._vocabulary.ends_generation(token):
-            self.finish, self._stop_step = "stop", step
+        if self._closing:
+            self.tokens += (self._closing.pop(0),)
+            self.finish = "length" if len(self.tokens) >= self.room else None
         else:
-            self._append(token, step)
-        if self.request.on_text and (text := self._transcript.fresh(final=self.finish is not None)):
+            self._take(self._given.pop(0) if self._given else self._choose(rows), rows)
+        if self.finish:
+            self._transcript.end()
+        if self.request.on_text and (text := self._transcript.fresh()):
             self.request.on_text(text)
 
     def completion(self) -> Completion:
@@ -69,6 +76,7 @@ class Sample:
             self._steps,
             self._stop_step,
             self._computed,
+            self._thought_cut,
         )
 
     def _choose(self, rows: Sequence[Logits]) -> int:
@@ -94,39 +102,63 @@ class Sample:
         endings = self._vocabulary.line_endings if "\n" in self.request.stop else []
         return endings if token in endings else [token]
 
-    def _append(self, token: int, step: Step | None) -> None:
-        transcript = self._transcript
-        was_thinking, before, thought = transcript.thinking, transcript.answer, transcript.thought
+    def _take(self, token: int, rows: Sequence[Logits]) -> None:
+        step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None
+        if self._vocabulary.ends_generation(token):
+            self.finish, self._stop_step = "stop", step
+            return
         self.tokens += (token,)
-        piece = self._vocabulary.piece(token)
-        if not self._vocabulary.is_special(token) or not piece.startswith(b"<|"):
-            transcript.add(piece)
-        if was_thinking or transcript.thinking or transcript.thought != thought:
-            self._answer_tokens, self._steps = 0, []
-        elif transcript.stopped and len(transcript.answer.rstrip()) <= len(before.rstrip()):
-            self._stop_step = step
-        else:
-            self._answer_tokens += 1
-            self._steps += [step] if step else []
+        match self._transcript.add(self._visible(token)):
+            case "thought":
+                self._answer_tokens, self._steps = 0, []
+            case "stop":
+                self._stop_step = step
+            case "answer":
+                self._answer_tokens += 1
+                self._steps += [step] if step else []
         self._close_long_thought()
         self.finish = self._finish()
 
+    def _visible(self, token: int) -> bytes:
+        vocabulary = self._vocabulary
+        hidden = vocabulary.is_control(token) and not self._transcript.expects(vocabulary.text(token))
+        return b"" if hidden else vocabulary.piece(token)
+
     def _close_long_thought(self) -> None:
-        for_answer = min(self.request.max_tokens, self.room // 2) + len(CLOSING)
-        budget = min(self.request.thought_tokens, self.room - for_answer)
-        if self._transcript.thinking and not self._queued and len(self.tokens) >= budget:
-            self._queued = list(self._vocabulary.encode(CLOSING))
+        """At its budget, or sooner if its ending and the answer would not fit after it."""
+        request, transcript = self.request, self._transcript
+        if not transcript.thinking or request.given:
+            return
+        last_words, ending = self._ending
+        fits = len(self.tokens) + len(ending) < self._thought_room
+        # A closing marker that the model has begun by itself is not interrupted.
+        if fits and (len(self.tokens) < request.thought_tokens or transcript.in_marker):
+            return
+        transcript.close_thought(last_words)
+        self._closing, self._thought_cut = list(ending), request.thought_tokens > 0
+
+    @cached_property
+    def _ending(self) -> tuple[str, Tokens]:
+        """A cut thought's last words, if it was asked for and they fit, and all the tokens that end it."""
+        closing = self.request.prompts[0].markers.closing
+        with_words = self._vocabulary.encode(HAND_OVER + closing)
+        if self.request.thought_tokens and len(with_words) < self._thought_room:
+            return HAND_OVER, with_words
+        return "", self._vocabulary.encode(closing)
 
     def _finish(self) -> Finish | None:
         request = self.request
         if request.given:
-            return None if self._queued else "stop"
+            return None if self._given else "stop"
         if self._transcript.stopped:
             return "stop"
         if request.check and not request.check(self._transcript.answer):
             return "cancelled"
-        if request.allowed and self._answer_tokens >= request.max_tokens:
+        # A marker of several tokens must not use up a short answer's limit.
+        may_be_marker = request.thought_tokens > 0 and self._transcript.in_marker
+        full = self._answer_tokens >= request.max_tokens and not may_be_marker
+        if request.allowed and full:
             return "stop"
-        if self._answer_tokens >= request.max_tokens or len(self.tokens) >= self.room:
+        if full or len(self.tokens) >= self.room:
             return "length"
         return None

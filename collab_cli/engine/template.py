@@ -3,15 +3,16 @@
 Two marks travel through the template. They are lone surrogates, which no valid text holds.
 """
 
+import re
+import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from collab_cli.engine.request import Prompt, shared_length
-from collab_cli.engine.sample import CLOSING
-from collab_cli.engine.transcript import OPEN
+from collab_cli.engine.thoughts import Thinking, Turn, study
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.llama.vocabulary import Vocabulary
@@ -23,9 +24,15 @@ _CUT = "\udffe"
 """The tokeniser stops here, so that a special token's spelling stays text."""
 _VARIES = "\udfff"
 """The fixed prefix ends here."""
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_STRETCH = re.compile(r"(?s).{1,8000}\Z|.{4000,8000}\S(?= \w)|.{4000,8000}\S\n(?=\w)|.{8000}")
+"""llama.cpp takes quadratic time on some long texts, so they are cut, if possible between words."""
+_LONGEST_SPECIAL = 64
+_NO_THOUGHT = {"reasoning_content": ""}
+"""Some templates refuse a past reply that lacks this field."""
+_REMEDY = "pass --style completion, without --think, or use another model"
 
 Role = Literal["system", "user", "assistant"]
-_Turn = tuple[Role, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,11 +58,12 @@ class Template:
 
     @property
     def can_think(self) -> bool:
-        return OPEN in (self._source or "")
+        """Whether the template switches thinking on, or always leaves the model to think."""
+        return self.can_chat and (self._thinking.switched or self._thinking.always)
 
     def completion(self, fixed: str, text: str) -> Prompt:
         """A prompt for the model to continue. `fixed` comes first and is the same for every question."""
-        return self._prompt(self._fixed_text(fixed) + _VARIES + self._as_text(text))
+        return self._prompt(self._content(fixed, _VARIES, text))
 
     def chat(
         self, instruction: str, examples: Sequence[tuple[str, str]], text: str, think: bool, lead: str = ""
@@ -75,76 +83,103 @@ class Template:
         """
         varies = next((index for index, message in enumerate(messages) if message.text), len(messages) - 1)
         turns = [
-            (message.role, self._content(message, _VARIES if index == varies else ""))
-            for index, message in enumerate(messages)
+            {"role": one.role, "content": self._content(one.fixed, _VARIES * (index == varies), one.text)}
+            for index, one in enumerate(messages)
         ]
         rendered = self._render_with_system(turns, think)
-        opened = rendered.rstrip().endswith(OPEN)
-        if opened and not think:
-            rendered += CLOSING
-        return self._prompt(rendered + self._as_text(lead), opened and think)
+        if _VARIES not in rendered:
+            raise InputError(f"The model's chat template leaves out the question; {_REMEDY}.")
+        thinking, markers = self._thinking, self._thinking.markers
+        if not think:
+            rendered, markers = thinking.skipped(rendered), replace(markers, header="", footer="")
+        prompt = self._prompt(rendered + self._as_text(lead))
+        return replace(
+            prompt, opens_thought=thinking.is_open(rendered), opens_reply=not lead, markers=markers
+        )
 
     def encode(self, text: str) -> Tokens:
         """Text that continues a prompt."""
-        tokens = self._encode(self._as_text(text))
-        if b"".join(map(self._vocabulary.piece, tokens)) == f" {text}".encode():
-            # SentencePiece puts a space before whatever it takes for a beginning.
-            return self._encode(self._as_text(f"\n{text}"))[len(self._encode("\n")) :]
-        return tokens
+        return tuple(token for part in self._as_text(text).split(_CUT) for token in self._continued(part))
 
-    def _content(self, message: Message, mark: str) -> str:
-        return self._fixed_text(message.fixed) + mark + self._as_text(message.text)
+    def _content(self, fixed: str, mark: str, text: str) -> str:
+        """The two as text, even if a special token's spelling begins in one and ends in the other."""
+        end, start = fixed[-_LONGEST_SPECIAL:], text[:_LONGEST_SPECIAL]
+        if end and start and self._as_text(end + start) != self._fixed_text(end) + self._as_text(start):
+            mark += _CUT
+        return self._fixed_text(fixed) + mark + self._as_text(text)
 
     def _as_text(self, text: str) -> str:
-        vocabulary = self._vocabulary
-        special = {
-            vocabulary.text(token) for token in set(self._encode(text)) if vocabulary.is_special(token)
-        }
-        cut = text
-        for spelling in special:
-            if len(spelling.strip()) > 1:
-                cut = cut.replace(spelling, spelling[0] + _CUT + spelling[1:])
-        return text if cut == text else self._as_text(cut)
+        """`text` with a cut inside every special token's spelling, and between long stretches."""
+        cut = _CUT.join(_STRETCH.findall(_SURROGATE.sub("\ufffd", text)))
+        while True:
+            text, vocabulary = cut, self._vocabulary
+            for spelling in sorted(
+                map(vocabulary.text, filter(vocabulary.is_special, set(self._encode(text))))
+            ):
+                if len(spelling.strip()) > 1:
+                    cut = cut.replace(spelling, spelling[0] + _CUT + spelling[1:])
+            if cut == text:
+                return text
 
     def _encode(self, text: str) -> Tokens:
-        return tuple(token for part in text.split(_CUT) for token in self._vocabulary.encode(part))
+        first, *rest = text.split(_CUT)
+        return self._vocabulary.encode(first) + tuple(
+            token for part in rest for token in self._continued(part)
+        )
+
+    def _continued(self, text: str) -> Tokens:
+        """SentencePiece puts a space before whatever it takes for a beginning. These tokens have none."""
+        encode = self._vocabulary.encode
+        return encode(f"\n{text}")[len(encode("\n")) :] if self._adds_space else encode(text)
+
+    @cached_property
+    def _adds_space(self) -> bool:
+        return self._vocabulary.text(self._vocabulary.encode("a")[0]).startswith(" ")
 
     def _tokens(self, text: str) -> Tokens:
         tokens, bos = self._encode(text), self._vocabulary.bos
         return (bos, *tokens) if self._vocabulary.adds_bos and tokens[:1] != (bos,) else tokens
 
-    def _prompt(self, marked: str, opens_thought: bool = False) -> Prompt:
+    def _prompt(self, marked: str) -> Prompt:
         before, _, after = marked.partition(_VARIES)
         tokens = self._tokens(before + after.replace(_VARIES, ""))
         # The prefix's last token may merge with what follows, differently for each question.
         fixed = shared_length(tokens[:-1], self._fixed_tokens(before)[:-1])
-        return Prompt(tokens, fixed, opens_thought=opens_thought)
+        return Prompt(tokens, fixed)
 
-    def _render_with_system(self, turns: Sequence[_Turn], think: bool) -> str:
-        """Some templates refuse, drop or rewrite a system message. There it opens the user's turn."""
-        if system := [content for role, content in turns if role == "system"]:
+    def _render_with_system(self, turns: Sequence[Turn], think: bool) -> str:
+        """A system message that the template will not take opens the first user turn."""
+        if any(turn["role"] == "system" for turn in turns):
             with suppress(InputError):
-                rendered = self._render(turns, think)
-                without = self._render([turn for turn in turns if turn[0] != "system"], think)
-                if rendered != without and all(content.strip() in rendered for content in system):
-                    return rendered
+                if self._takes_system(turns, think):
+                    return self._render(turns, think)
         return self._render(_without_system(turns), think)
 
-    def _render(self, turns: Sequence[_Turn], think: bool) -> str:
+    def _takes_system(self, turns: Sequence[Turn], think: bool) -> bool:
+        """Some templates drop or rewrite a system message, or put it where they would ask for a thought."""
+        rendered = self._render(turns, think)
+        return (
+            all(turn["content"].strip() in rendered for turn in turns if turn["role"] == "system")
+            and rendered != self._render([turn for turn in turns if turn["role"] != "system"], think)
+            and not (think and self._thinking.switched and rendered == self._render(turns, False))
+        )
+
+    def _render(self, turns: Sequence[Turn], think: bool, reply: bool = True) -> str:
+        from collab_cli.engine.jinja import switches
+
         if self._source is None:
             raise InputError("This model has no chat template; pass --style completion.")
         try:
             return self._compiled.render(
-                messages=[{"role": role, "content": content} for role, content in turns],
-                add_generation_prompt=True,
-                enable_thinking=think,
+                switches(think),
+                messages=[_NO_THOUGHT | turn if turn["role"] == "assistant" else turn for turn in turns],
+                add_generation_prompt=reply,
                 bos_token=self._vocabulary.text(self._vocabulary.bos),
                 eos_token=self._vocabulary.text(self._vocabulary.eos),
             )
         except Exception as error:  # A template is a program, and can raise anything.
-            raise InputError(
-                f"The model's chat template failed ({error}); pass --style completion."
-            ) from error
+            cause = textwrap.shorten(_SURROGATE.sub("", str(error)), 200) or type(error).__name__
+            raise InputError(f"The model's chat template failed ({cause}); {_REMEDY}.") from error
 
     @cached_property
     def _compiled(self) -> "jinja2.Template":
@@ -152,12 +187,17 @@ class Template:
 
         return compile_template(self._source or "")
 
+    @cached_property
+    def _thinking(self) -> Thinking:
+        return study(self._source or "", self._render)
 
-def _without_system(turns: Sequence[_Turn]) -> list[_Turn]:
+
+def _without_system(turns: Sequence[Turn]) -> list[Turn]:
     """The same conversation, with its system messages at the start of the first user turn."""
-    system = [content for role, content in turns if role == "system" and content]
-    rest = [turn for turn in turns if turn[0] != "system"]
-    for index, (role, content) in enumerate(rest):
-        if role == "user":
-            return [*rest[:index], (role, "\n\n".join([*system, content])), *rest[index + 1 :]]
-    return [("user", "\n\n".join(system)), *rest] if system else rest
+    system = [turn["content"] for turn in turns if turn["role"] == "system" and turn["content"]]
+    rest = [turn for turn in turns if turn["role"] != "system"]
+    for index, turn in enumerate(rest):
+        if turn["role"] == "user":
+            rest[index] = turn | {"content": "\n\n".join([*system, turn["content"]])}
+            return rest
+    return [{"role": "user", "content": "\n\n".join(system)}, *rest] if system else rest

@@ -1,41 +1,135 @@
-"""A sample's bytes become a thought and an answer."""
+"""A sample's bytes become a thought and an answer.
+
+Only the newest text is looked at, so a token costs the same however long the answer is.
+"""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
-OPEN, CLOSE = "<think>", "</think>"
+from collab_cli.engine.request import Prompt
+
+Part = Literal["thought", "answer", "stop"]
+"""What a token turned out to be. Markers count as thought; a stop adds nothing to the answer."""
 
 
 class Transcript:
-    def __init__(self, stop: Sequence[str], thinking: bool) -> None:
+    def __init__(self, prompt: Prompt, stop: Sequence[str]) -> None:
+        self._markers = prompt.markers
         self._stop = stop
+        self._colon_may_follow = not prompt.opens_reply
+        self._keeps_indent = prompt.opens_reply and not stop
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._streamed = 0
-        self.thinking = thinking
-        self.thought = ""
-        self.answer = ""
-        """Without leading white space or a colon, so that an opening line break is not taken for a stop."""
+        self._thought: list[str] = []
+        self._answer: list[str] = []
+        self._held = ""
+        """The newest text, while it may yet become a marker or a stop string."""
+        self._unsent: list[str] = []
+        self._sendable = 0
+        self._answering = False
+        self.thinking = prompt.opens_thought
         self.stopped = False
 
-    def add(self, piece: bytes) -> None:
-        text = self._decoder.decode(piece)
-        if self.thinking:
-            self.thought, closed, text = (self.thought + text).partition(CLOSE)
-            self.thinking = not closed
-        self.answer = (self.answer + text).lstrip().removeprefix(":").lstrip()
-        if self.answer.startswith(OPEN):
-            self.thought += self.answer.removeprefix(OPEN)
-            self.thinking, self.answer = True, ""
-        elif CLOSE in self.answer:
-            thought, _, answer = self.answer.partition(CLOSE)
-            self.thought, self.answer, self._streamed = self.thought + thought, answer.lstrip(), 0
-        if cuts := [cut for stop in self._stop if (cut := self.answer.find(stop)) >= 0]:
-            self.answer, self.stopped = self.answer[: min(cuts)], True
+    @property
+    def thought(self) -> str:
+        return "".join(self._thought)
 
-    def fresh(self, final: bool) -> str:
-        """The answer's text since the last call, less an ending that may yet become a stop or a tag."""
-        marks = () if final else (*self._stop, OPEN, CLOSE)
-        held = [size for mark in marks for size in range(1, len(mark)) if self.answer.endswith(mark[:size])]
-        end = max(self._streamed, len(self.answer) - max(held, default=0))
-        text, self._streamed = self.answer[self._streamed : end], end
+    @property
+    def answer(self) -> str:
+        return "".join(self._answer) + (self._held if self._answering else "")
+
+    @property
+    def in_marker(self) -> bool:
+        """Whether the newest text may be the first part of a marker before the answer."""
+        return not self._answering and bool(self._held.strip())
+
+    def expects(self, control: str) -> bool:
+        """Whether a control token with this spelling means something here. Others are left out."""
+        markers = self._markers
+        if self._answering:
+            return control in (markers.open, markers.close, markers.footer)
+        return any(control in marker for marker in (markers.open, markers.close, markers.header))
+
+    def add(self, piece: bytes) -> Part:
+        text = self._decoder.decode(piece)
+        self._held += text
+        marked = self.thinking
+        while not self._answering and (self._read_thought() if self.thinking else self._read_opening()):
+            marked = True
+        visible = not self._answering or self._read_answer(len(text))
+        return "thought" if marked else "answer" if visible else "stop"
+
+    def close_thought(self, last_words: str) -> None:
+        self._thought += [self._held, last_words]
+        self._held, self.thinking = "", False
+        self._decoder.reset()
+
+    def end(self) -> None:
+        """No more will come, so what was held back is text after all."""
+        if self.thinking:
+            self.close_thought("")
+        elif self._answering:
+            self._keep(self._held.rstrip().removesuffix(self._markers.footer))
+        else:
+            self._keep(self._held.strip().removeprefix(":" if self._colon_may_follow else ""))
+        self._held = ""
+
+    def fresh(self) -> str:
+        """The answer's text since the last call. White space waits until something follows it."""
+        text = "".join(self._unsent[: self._sendable])
+        del self._unsent[: self._sendable]
+        self._sendable = 0
         return text
+
+    def _read_thought(self) -> bool:
+        """Whether the thought has ended."""
+        close = self._markers.close
+        thought, closed, rest = self._held.partition(close)
+        settled = len(thought) if closed else _settled(thought, [close])
+        self._thought.append(thought[:settled])
+        self._held, self.thinking = thought[settled:] + rest, not closed
+        return bool(closed)
+
+    def _read_opening(self) -> bool:
+        """Skip what comes before the answer, and say whether that was a marker."""
+        text = self._held.lstrip()
+        if self._colon_may_follow and text[:1] == ":" and text[1:2].isspace():
+            # This colon ends a lead such as "The answer is". That of ":wq" belongs to the answer.
+            self._colon_may_follow, self._held, text = False, text[1:], text[1:].lstrip()
+        markers = [mark for mark in (self._markers.open, self._markers.close, self._markers.header) if mark]
+        for marker in markers:
+            if text.startswith(marker):
+                self._held, self.thinking = text.removeprefix(marker), marker == self._markers.open
+                return True
+        indent = self._held.removesuffix(text).rpartition("\n")[2]
+        # A single space is the tokeniser's, not an indent.
+        self._held = indent + text if self._keeps_indent and (indent != " " or not text) else text
+        undecided = any(marker.startswith(text) for marker in markers)
+        self._answering = not undecided and not (self._colon_may_follow and text == ":")
+        return False
+
+    def _read_answer(self, new: int) -> bool:
+        """False if the `new` characters met a stop string and added nothing before it."""
+        text, footer = self._held, self._markers.footer
+        if cuts := [cut for stop in self._stop if (cut := text.find(stop)) >= 0]:
+            self._held, self.stopped = text[: min(cuts)], True
+            return bool(self._held[max(len(text) - new, 0) :].strip())
+        settled = _settled(text, [*self._stop, footer])
+        if footer and text.rstrip().endswith(footer):
+            settled = text.rindex(footer)
+        self._keep(text[:settled])
+        self._held = text[settled:]
+        return True
+
+    def _keep(self, text: str) -> None:
+        self._answer.append(text)
+        if visible := text.rstrip():
+            self._unsent.append(visible)
+            self._sendable = len(self._unsent)
+        self._unsent.append(text[len(visible) :])
+
+
+def _settled(text: str, marks: Iterable[str]) -> int:
+    """The length of `text` without an ending that may yet become one of `marks`."""
+    begun = (size for mark in marks for size in range(1, len(mark)) if text.endswith(mark[:size]))
+    return len(text) - max(begun, default=0)

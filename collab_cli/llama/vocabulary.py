@@ -9,11 +9,8 @@ import llama_cpp
 
 from collab_cli.llama import Tokens
 
-_SPECIAL = (
-    llama_cpp.LLAMA_TOKEN_ATTR_CONTROL
-    | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
-    | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
-)
+_CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
+_SPECIAL = _CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
 _LINE_END = re.compile(rb"""[ \r.!'")\]*]*\n""")
 
 
@@ -60,6 +57,13 @@ class Vocabulary:
     def is_special(self, token: int) -> bool:
         """Whether the tokeniser looks for this token's text before it splits the rest."""
         return bool(llama_cpp.llama_vocab_get_attr(self._handle, token) & _SPECIAL)
+
+    def is_control(self, token: int) -> bool:
+        """Whether the token gives a conversation its structure, unlike special text such as `<code>`."""
+        if llama_cpp.llama_vocab_get_attr(self._handle, token) & _CONTROL:
+            return True
+        # llama.cpp makes gpt-oss's control tokens user-defined, so only their spelling tells.
+        return self.is_special(token) and self.piece(token).startswith(b"<|")
 
     def same_as(self, other: "Vocabulary") -> bool:
         text = llama_cpp.llama_vocab_get_text

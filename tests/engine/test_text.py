@@ -4,6 +4,7 @@ import pytest
 from tiny import END, TEMPLATE, complete, engine_for
 
 from collab_cli.engine.request import Request
+from collab_cli.engine.sample import HAND_OVER
 
 THINKER = {
     "\n": "<think>",
@@ -20,7 +21,7 @@ def reply(model, think=False, max_tokens=8, **options):
         prompt = engine.template.chat("", [], "Capital?", think)
         request = Request([prompt], max_tokens, on_text=streamed.append, **options)
         [[completion]] = complete(engine, request)
-    assert "".join(streamed).rstrip() == completion.text
+    assert "".join(streamed) == completion.text
     return completion
 
 
@@ -42,7 +43,8 @@ def test_a_template_that_opens_the_thought_itself(scripted):
 
 def test_an_endless_thought_is_closed_at_its_budget(scripted):
     completion = reply(scripted(THINKER | {"Hmm, Lyon?": "Hmm, Lyon?"}), think=True, thought_tokens=6)
-    assert (completion.text, completion.thought) == ("Paris", "Hmm, Lyon?" * 5)
+    assert (completion.text, completion.thought) == ("Paris", "Hmm, Lyon?" * 5 + HAND_OVER)
+    assert completion.thought_cut
 
 
 def test_a_character_split_over_tokens_is_streamed_whole(scripted):
