@@ -10,8 +10,8 @@ from collab_cli.data.question import Question
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.template import Template
 from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.methods.case import Case
-from collab_cli.methods.kit import Kit
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
 from collab_cli.models import ModelFile
@@ -21,20 +21,20 @@ def vocabulary_of(llama: Llama) -> Vocabulary:
     return Vocabulary(llama_model_get_vocab(llama.model))
 
 
-def cases_of(job: Job, file: ModelFile, llama: Llama) -> list[Case]:
+def problems_of(job: Job, file: ModelFile, llama: Llama) -> list[Problem]:
     template = Template(llama.metadata.get("tokenizer.chat_template"), vocabulary_of(llama))
     # A real Engine would load the weights once more, at the baseline's expense.
     engine = cast(
         Engine,
         SimpleNamespace(vocabulary=vocabulary_of(llama), name=file.name, files=[file], template=template),
     )
-    kit = Kit(engine, make_settings(**job.settings), load_prompts())
+    prompter = Prompter(engine, make_settings(**job.settings), load_prompts())
     if job.question:
-        return [Case(kit, Question("", job.question, "text"))]
+        return [Problem(prompter, Question("", job.question, "text"))]
 
     from collab_cli.evaluation.lineup import line_up
     from collab_cli.evaluation.plan import Scope
 
     scope = Scope(job.data, limit=job.limit, shots=job.shots, subset=job.subset)
-    plan, _ = line_up(scope, kit.settings, [job.method], lambda message: None)
-    return [Case(kit, question, plan.shots_for(question)) for question in plan.questions]
+    plan, _ = line_up(scope, prompter.settings, [job.method], lambda message: None)
+    return [Problem(prompter, question, plan.shots_for(question)) for question in plan.questions]

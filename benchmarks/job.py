@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from collab_cli.evaluation.records import Usage
+from collab_cli.usage import Usage
 
 
 class Job(BaseModel):

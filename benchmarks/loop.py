@@ -16,13 +16,13 @@ from dataclasses import replace
 import numpy as np
 from llama_cpp import Llama, llama_get_logits_ith
 
-from benchmarks.cases import cases_of, vocabulary_of
+from benchmarks.cases import problems_of, vocabulary_of
 from benchmarks.job import Job, Run
 from collab_cli.engine.request import Completion, Request, Task, shared_length
 from collab_cli.engine.sample import Sample
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Logits
-from collab_cli.methods.registry import run_methods
+from collab_cli.methods.registry import BUILT_IN
 from collab_cli.models import resolve
 
 _PROMPT_ROOM = 1536
@@ -37,12 +37,12 @@ class Loop:
         self._unused = [self._load()]
         self._llamas: dict[tuple[Tokens, int], Llama] = {}
         self._vocabulary = vocabulary_of(self._unused[0])
-        self._cases = cases_of(job, self._file, self._unused[0])
+        self._problems = problems_of(job, self._file, self._unused[0])
 
     def measure(self, scale: float) -> Run:
         started, self._loading = time.perf_counter(), 0.0
-        for case in self._cases:
-            self._serve(run_methods(case, [self._job.method]))
+        for problem in self._problems:
+            self._serve(BUILT_IN[self._job.method].run(problem))
         generating = time.perf_counter() - started - self._loading - self._prompting
         self._run.seconds = self._prompting + scale * generating
         self._run.generated_tokens = round(scale * self._run.generated_tokens)

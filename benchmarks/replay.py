@@ -11,8 +11,8 @@ from collab_cli.answers import Kind, vote
 from collab_cli.errors import InputError
 from collab_cli.evaluation.folder import read_manifest, read_records
 from collab_cli.evaluation.records import Record
-from collab_cli.methods.stopping import next_wave
-from collab_cli.methods.verdict import read_output
+from collab_cli.methods.prediction import read_output
+from collab_cli.methods.self_consistency import next_wave
 
 
 @dataclass
@@ -42,7 +42,7 @@ def _add(total: Replay, record: Record, cap: int, pool: bool) -> None:
     outputs = record.work["chains"].outputs[:cap] if "chains" in record.work else []
     if len(outputs) < cap:
         raise InputError(f"--votes-from: give a run of --method sc --stop none -n {cap}.")
-    predictions = [read_output(output, record.kind, record.choices, chain=True) for output in outputs]
+    predictions = [read_output(output, "vote", record.kind, record.choices) for output in outputs]
     drawn = _stop(predictions, record.kind, pool)
     early, full = (vote(some, record.kind, pool=pool).winner for some in (predictions[:drawn], predictions))
     total.questions += 1

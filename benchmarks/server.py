@@ -15,12 +15,12 @@ from typing import Any
 
 from llama_cpp import Llama
 
-from benchmarks.cases import cases_of
+from benchmarks.cases import problems_of
 from benchmarks.job import Job, Run
 from benchmarks.process import reap
 from collab_cli.engine.request import Request
 from collab_cli.errors import CollabError
-from collab_cli.methods.consistency import chain_request
+from collab_cli.methods.self_consistency import chain_request
 from collab_cli.models import resolve
 
 _HOST = "127.0.0.1"
@@ -29,7 +29,7 @@ _HOST = "127.0.0.1"
 def measure(job: Job, program: str) -> Run:
     file = resolve(job.model, lambda message: None)
     tokeniser = Llama(str(file.path), vocab_only=True, verbose=False)
-    requests = [chain_request(case) for case in cases_of(job, file, tokeniser)]
+    requests = [chain_request(problem) for problem in problems_of(job, file, tokeniser)]
     slots, port = job.settings["samples"], _free_port()
     # Idle slots hold the last question's chains while the next prompt is read.
     cells = max(2 * len(one.prompts[0].tokens) + slots * (one.max_tokens + 1) for one in requests) + 256

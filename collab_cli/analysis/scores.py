@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from collab_cli.answers import Kind
-from collab_cli.evaluation.records import Record, Result, Usage
+from collab_cli.evaluation.records import Record, Result
+from collab_cli.usage import Usage
 
 _FIELDS = ("correct", "confidence", "f1", "contains", "tokens", "unparsed", "truncated", "forced", "tie")
 _NO_RESULT = (math.nan,) * len(_FIELDS)

@@ -10,7 +10,7 @@ from collab_cli.analysis.scores import Columns, Scores, natural, rated, rows_by_
 from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.data.split import mmlu_half
 from collab_cli.errors import InputError
-from collab_cli.evaluation.records import Usage
+from collab_cli.usage import Usage
 
 MOST_GROUPS = 500
 

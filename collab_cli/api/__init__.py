@@ -1,6 +1,1 @@
-"""Asking one question at a time, from Python and from `collab ask`."""
-
-from collab_cli.api.answer import Answer
-from collab_cli.api.public import Collab
-
-__all__ = ["Answer", "Collab"]
+"""The Python API. `collab_cli` exports its public names."""

@@ -1,17 +1,32 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
+from typing import NamedTuple, Self
+
 from pydantic import BaseModel
 
-from collab_cli.evaluation.records import Usage
-from collab_cli.methods.work import Output, Rejection, Wording
+from collab_cli.answers import Kind
+from collab_cli.llama.vocabulary import Vocabulary
+from collab_cli.methods.trace import Output, Rejection, Trace, Wording
+from collab_cli.usage import Usage
 
 NOT_SURE = "not sure"
 
 
+class Token(NamedTuple):
+    text: str
+    """Empty for the end of the turn."""
+    probability: float
+    preferred: list[str]
+    """What each prompt would have chosen alone."""
+
+
 class Answer(BaseModel):
     question: str
+    kind: Kind
     answer: str | None
     """A choice question's is a letter. None if no answer could be read; "not sure" if `abstained`."""
+    choice: str | None
+    """The text of the chosen option."""
     confidence: float | None
     """A raw score from 0 to 1, and not the chance of being right."""
     p_correct: float | None
@@ -30,8 +45,24 @@ class Answer(BaseModel):
     unparsed: int
     truncated: int
     forced: int
+    thoughts_cut: int
     outputs: list[Output]
     usage: Usage
+    _tokens: list[Token] = []
 
     def __str__(self) -> str:
         return self.answer or ""
+
+    def with_tokens(self, trace: Trace, vocabulary: Vocabulary) -> Self:
+        """Keeps the tokens of an answer that was decoded in one go, for `ask -v`."""
+
+        def text(token: int) -> str:
+            return "" if vocabulary.ends_generation(token) else vocabulary.text(token)
+
+        last = trace.spent[-1] if trace.spent else None
+        if last and not last.request.given and [last.text] == [output.text for output in trace.outputs]:
+            self._tokens = [
+                Token(text(step.token), float(step.probabilities.mean()), list(map(text, step.preferred)))
+                for step in filter(None, [*last.steps, last.stop_step])
+            ]
+        return self

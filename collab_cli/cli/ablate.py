@@ -144,7 +144,7 @@ def _run(
     from collab_cli.evaluation.studies.design import Design
     from collab_cli.evaluation.studies.diversity import Diversity, require_libraries
     from collab_cli.evaluation.studies.trial import METHODS, study
-    from collab_cli.methods.kit import Kit
+    from collab_cli.methods.prompter import Prompter
     from collab_cli.methods.prompts import load_prompts
     from collab_cli.methods.settings import make_settings
 
@@ -158,7 +158,7 @@ def _run(
     settings = settings.model_copy(update={"paraphrases_from": source})
     measure = Diversity(**measures, threads=hardware.threads or default_threads()) if measures else None
     with closing(open_engine(models, hardware, notice)) as engine:
-        job = Job(engine, Kit(engine, settings, prompt_files), plan)
+        job = Job(engine, Prompter(engine, settings, prompt_files), plan)
         manifest = job.manifest(METHODS, experiment)
         manifest.settings |= asdict(design) | measures
         manifest.versions |= measure.versions if measure else {}

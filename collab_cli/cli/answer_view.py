@@ -3,23 +3,20 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from collab_cli.answers import letter
-from collab_cli.api.answer import Answer
+from collab_cli.api.answer import Answer, Token
 from collab_cli.cli.console import err, notice, out, printable
-from collab_cli.engine.request import Completion
-from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.methods.case import Case
-from collab_cli.methods.work import Outcome
 
 _BAR = 20
 
 
 @contextmanager
-def working(case: Case) -> Iterator[Case]:
-    """Shows the stage, and the answer's text as it comes, until the answer is ready."""
+def working() -> Iterator[dict[str, Any]]:
+    """Arguments for `ask` that show the stage, and the answer's text as it comes."""
     if not sys.stderr.isatty():
-        yield case
+        yield {}
         return
     from rich.text import Text
 
@@ -33,24 +30,21 @@ def working(case: Case) -> Iterator[Case]:
         def on_text(text: str) -> None:
             line.append(printable(text), "dim")
 
-        case.on_stage, case.on_text = on_stage, on_text
-        yield case
+        yield {"on_stage": on_stage, "on_text": on_text}
 
 
-def show_answer(
-    answer: Answer, choices: Sequence[str], detail: Outcome | None, vocabulary: Vocabulary, quiet: bool
-) -> None:
+def show_answer(answer: Answer, choices: Sequence[str], verbose: bool, quiet: bool) -> None:
     """`quiet` leaves stdout alone."""
     options = {letter(index): f"{letter(index)}. {choice}" for index, choice in enumerate(choices)}
-    if detail:
+    if verbose:
         _show_work(answer)
-        if answer.method in ("origin", "collab"):
-            _show_steps(detail.spent[-1], vocabulary)
+        if answer._tokens:
+            _show_tokens(answer._tokens)
     if not quiet and sys.stdout.isatty():
         out().print(printable(options.get(str(answer), str(answer))), style="bold")
     elif not quiet:
         print(answer, flush=True)
-    if detail or (sys.stderr.isatty() and not quiet):
+    if verbose or (sys.stderr.isatty() and not quiet):
         _show_votes(answer, options)
         err().print(printable(_summary(answer)), style="dim")
     for warning in _warnings(answer, options):
@@ -73,7 +67,7 @@ def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
     samples = len(answer.outputs)
     if answer.abstained:
         yield "Candidates: " + ("; ".join(options.get(one, one) for one in answer.candidates) or "none")
-    if answer.method == "collab" and len(answer.wordings) == 1 and answer.rejected:
+    if len(answer.wordings) == 1 and answer.rejected:
         yield "No paraphrase was usable, so this is the answer to the original alone."
     if answer.tie:
         yield "The vote is tied; the answer that sorts first was taken."
@@ -84,6 +78,8 @@ def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
         )
     elif answer.truncated:
         yield "The output was cut off; raise --max-tokens, or --ctx if you set it."
+    if answer.thoughts_cut:
+        yield f"{answer.thoughts_cut} of {samples} thoughts reached --think-tokens and were cut short."
     if answer.answer is None:
         yield "The model gave no readable answer; -v shows what it wrote."
 
@@ -121,20 +117,16 @@ def _show_work(answer: Answer) -> None:
     console.print()
 
 
-def _show_steps(completion: Completion, vocabulary: Vocabulary) -> None:
+def _show_tokens(tokens: Sequence[Token]) -> None:
     """A row for each token: the one chosen, its mean probability, and each wording's own favourite."""
     from rich.table import Table
 
-    def shown(token: int) -> str:
-        return (
-            "(end)"
-            if vocabulary.ends_generation(token)
-            else repr(vocabulary.text(token))[1:-1].strip() or "·"
-        )
+    def shown(text: str) -> str:
+        return repr(text)[1:-1].strip() or ("·" if text else "(end)")
 
     table = Table("token", "p", box=None, pad_edge=False, header_style="dim")
-    for number in range(len(completion.request.prompts)):
+    for number in range(len(tokens[0].preferred)):
         table.add_column(f"wording {number + 1}", overflow="fold")
-    for step in filter(None, [*completion.steps, completion.stop_step]):
-        table.add_row(shown(step.token), f"{step.probabilities.mean():.2f}", *map(shown, step.preferred))
+    for token in tokens:
+        table.add_row(shown(token.text), f"{token.probability:.2f}", *map(shown, token.preferred))
     err().print(table, "")

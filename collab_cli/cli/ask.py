@@ -1,47 +1,37 @@
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from pathlib import Path
-from typing import Any, Literal
+from contextlib import suppress
+from typing import Any
 
 import click
 
 from collab_cli.cli.console import notice, print_json
-from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, take_hardware
+from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, open_model, plugin_flag
 from collab_cli.errors import InputError
-from collab_cli.methods import ASK_METHODS
 
 
 @click.command("ask")
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
 @click.option(
     "--method",
-    type=click.Choice(ASK_METHODS),
-    help="[default: auto; collab with -k or -p; sc with -n]",
+    metavar="METHOD",
+    help="auto, origin, collab, direct, cot, sc or your own.  "
+    "[default: auto; collab with -k or -p; sc with -n]",
 )
 @click.option("--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat it for each.")
 @click.option("-p", "--paraphrase", "wordings", metavar="TEXT", multiple=True, help="A wording of your own.")
 @click.option("-n", "--samples", type=int, metavar="N", help="Chains to vote over.  [default: 5]")
 @click.option("--kind", type=click.Choice(["text", "number"]), help="[default: number for arithmetic]")
 @click.option("--min-confidence", type=float, metavar="X", help='Below this confidence, answer "not sure".')
+@click.option("--min-p-correct", type=float, metavar="P", help="The same for the calibrated chance.")
+@click.option("--abstain", is_flag=True, help="The same for the threshold of `collab calibrate --precision`.")
 @click.option("--json", "as_json", is_flag=True, help="Print everything as one line of JSON.")
 @click.option("-v", "--verbose", is_flag=True, help="Show wordings, rejections, tokens and chains.")
+@plugin_flag
 @model_flags
 @method_flags
 @answer_flags
-def command(
-    words: tuple[str, ...],
-    method: str | None,
-    choices: tuple[str, ...],
-    wordings: tuple[str, ...],
-    kind: Literal["text", "number"] | None,
-    min_confidence: float | None,
-    as_json: bool,
-    verbose: bool,
-    models: tuple[str, ...],
-    prompts: Path | None,
-    **given: Any,
-) -> None:
+def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) -> None:
     """Answer a question, and say how far to trust the answer.
 
     With no QUESTION it reads stdin, or on a terminal asks again and again.
@@ -53,26 +43,19 @@ def command(
       collab ask --method sc -n 10 "What is 17 * 23?"
       collab ask "Which is a metal?" --choice neon --choice zinc
     """
-    from collab_cli.api.asking import Asking
     from collab_cli.cli.answer_view import show_answer, working
-    from collab_cli.engine.engine import open_engine
-    from collab_cli.methods.case import Case
-    from collab_cli.methods.kit import Kit
-    from collab_cli.methods.prompts import load_prompts
 
-    hardware = take_hardware(given)
-    asking = Asking.of(method, choices, wordings, kind, min_confidence, **given)
-    prompt_files = load_prompts(prompts)
     interactive = not words and sys.stdin.isatty()
-    if interactive and (choices or wordings):
+    if interactive and (given["choices"] or given["wordings"]):
         raise InputError("--choice and -p belong to one question; give it as an argument.")
-    texts = _typed() if interactive else [asking.question(_given(words)).question]
-    with closing(open_engine(models, hardware, notice)) as engine:
-        kit = Kit(engine, asking.settings, prompt_files)
-        for text in texts:
+    with open_model(given) as model:
+        if interactive:
+            # Bad flags and a missing model are reported before anything is typed.
+            model.ask_many([], **given)
+        for text in _typed() if interactive else [_given(words)]:
             try:
-                with working(Case(kit, asking.question(text))) as case:
-                    answer, outcome = asking.answer(engine, case, notice)
+                with working() as hooks:
+                    answer = model.ask(text, **hooks, **given)
             except (InputError, KeyboardInterrupt) as error:
                 if not interactive:
                     raise
@@ -80,11 +63,11 @@ def command(
                 continue
             if as_json:
                 print_json(answer.model_dump(mode="json"))
-            show_answer(answer, choices, outcome if verbose else None, engine.vocabulary, quiet=as_json)
+            show_answer(answer, given["choices"], verbose, quiet=as_json)
 
 
 def _given(words: tuple[str, ...]) -> str:
-    from collab_cli.api.asking import MAX_CHARACTERS
+    from collab_cli.api.query import MAX_CHARACTERS
 
     if words and words != ("-",):
         return " ".join(words)

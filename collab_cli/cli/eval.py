@@ -66,16 +66,17 @@ def command(
     from collab_cli.engine.engine import open_engine
     from collab_cli.evaluation.lineup import line_up
     from collab_cli.evaluation.runner import Job, evaluate
-    from collab_cli.methods.kit import Kit
+    from collab_cli.methods.prompter import Prompter
     from collab_cli.methods.prompts import load_prompts
     from collab_cli.methods.settings import make_settings
 
     hardware, scope = take_hardware(given), take_scope(given)
     settings, prompt_files = make_settings(**given), load_prompts(prompts)
-    plan, names = line_up(scope, settings, methods, notice)
+    plan, found = line_up(scope, settings, methods, notice)
+    names = [method.name for method in found]
     if baseline and baseline not in names:
         raise click.BadParameter(f"this run has {', '.join(names)}", param_hint="--baseline")
     with closing(open_engine(models, hardware, notice)) as engine:
-        job = Job(engine, Kit(engine, settings, prompt_files), plan)
-        folder = run_job(job, job.manifest(names), out, partial(evaluate, names=names))
+        job = Job(engine, Prompter(engine, settings, prompt_files), plan)
+        folder = run_job(job, job.manifest(found), out, partial(evaluate, methods=found))
     show_runs([folder], as_json=as_json, baseline=baseline, by=by)

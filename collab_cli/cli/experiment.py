@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collab_cli.evaluation.plan import Scope
     from collab_cli.evaluation.records import Manifest, Record
     from collab_cli.evaluation.runner import Job
-    from collab_cli.methods.case import Case
+    from collab_cli.methods.problem import Problem
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -62,7 +62,7 @@ def take_scope(given: dict[str, Any]) -> "Scope":
 
 
 def run_job(
-    job: "Job", manifest: "Manifest", out: Path | None, task: "Callable[[Case], Task[Record]]"
+    job: "Job", manifest: "Manifest", out: Path | None, task: "Callable[[Problem], Task[Record]]"
 ) -> Path:
     """Runs or resumes it, and returns its folder."""
     from rich import progress as bars

@@ -1,6 +1,7 @@
 """The `collab` command. Command modules import their libraries only when they run, so `--help` is quick."""
 
 import io
+import logging
 import os
 import sys
 from importlib import import_module
@@ -9,9 +10,15 @@ import click
 
 from collab_cli.cli.console import notice
 from collab_cli.errors import CollabError, InputError
+from collab_cli.notices import LOGGER
 from collab_cli.version import __version__
 
-COMMANDS = ("ask", "eval", "report", "score", "data", "ablate", "calibrate", "models", "doctor")
+COMMANDS = ("ask", "eval", "report", "score", "data", "ablate", "calibrate", "prompts", "models", "doctor")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
 
 
 class _Commands(click.Group):
@@ -29,6 +36,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        LOGGER.addHandler(notices := _Notices())
+        ctx.call_on_close(lambda: LOGGER.removeHandler(notices))
         try:
             super().invoke(ctx)
             sys.stdout.flush()

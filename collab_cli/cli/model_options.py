@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from collab_cli.api.collab import Collab
     from collab_cli.engine.engine import Hardware
 
 Command = Callable[..., Any]
@@ -56,6 +57,10 @@ model_flags = flags(
     click.option("--prompts", type=click.Path(path_type=Path), metavar="DIR", help="Your own prompt files."),
 )
 
+plugin_flag = click.option(
+    "--plugin", "plugins", metavar="FILE", multiple=True, help="A Python file with methods of your own."
+)
+
 answer_flags = flags(
     _count("--seed", text="Seed of all sampling.  [default: 0]"),
     _one_of("--preset", "self-collab self-consistency", "A paper's settings, without our additions."),
@@ -89,3 +94,13 @@ def take_hardware(given: dict[str, Any]) -> "Hardware":
     from collab_cli.engine.engine import Hardware
 
     return Hardware(**{field.name: given.pop(field.name) for field in fields(Hardware)})
+
+
+def open_model(given: dict[str, Any]) -> "Collab":
+    """Removes the flags of `Collab` from `given`. The model is loaded once the rest has been checked."""
+    from collab_cli.api.collab import Collab
+
+    names = ("threads", "gpu_layers", "ctx", "contexts", "prompts", "plugins")
+    return Collab(
+        given.pop("models"), **{name: given.pop(name) for name in names if name in given}, lazy=True
+    )

@@ -2,22 +2,14 @@
 
 from collections.abc import Mapping
 from statistics import fmean
-from typing import TypedDict
 
 from collab_cli.answers import score
 from collab_cli.data.question import Question
 from collab_cli.evaluation.records import Manifest, Record, Result
-from collab_cli.methods.verdict import judge
-from collab_cli.methods.work import Outcome
-
-
-class _Part(TypedDict):
-    """What a result keeps when it is scored again."""
-
-    work: str
-    used: int
-    tokens: int
-    route: str | None
+from collab_cli.methods.auto import VOTING_ROUTE
+from collab_cli.methods.prediction import predict, read_output
+from collab_cli.methods.registry import BUILT_IN
+from collab_cli.methods.trace import Reading, Trace
 
 
 def blank_record(question: Question) -> Record:
@@ -32,46 +24,44 @@ def blank_record(question: Question) -> Record:
     )
 
 
-def graded_record(question: Question, outcomes: Mapping[str, Outcome], pool: bool) -> Record:
+def graded_record(question: Question, traces: Mapping[str, Trace], pool: bool) -> Record:
     record = blank_record(question)
-    for outcome in sorted(outcomes.values(), key=lambda outcome: len(outcome.work.outputs)):
-        record.work[outcome.key] = outcome.work
-    for name, outcome in outcomes.items():
-        part = _Part(
-            work=outcome.key, used=len(outcome.work.outputs), tokens=outcome.tokens, route=outcome.route
-        )
-        record.results[name] = _result(record, name, part, pool)
+    for name, trace in sorted(traces.items(), key=lambda pair: len(pair[1].outputs)):
+        record.work[trace.shared_as or name] = trace
+    for name, trace in traces.items():
+        record.results[name] = _result(record, trace.shared_as or name, trace, trace.tokens, pool)
     return record
 
 
 def rescore(record: Record, manifest: Manifest) -> Record:
-    results = {
-        name: _result(
-            record,
-            name,
-            _Part(work=old.work, used=old.used, tokens=old.tokens, route=old.route),
-            pool=bool(manifest.settings.get("pool", True)),
-        )
-        for name, old in record.results.items()
-    }
+    results, pool = {}, bool(manifest.settings.get("pool", True))
+    for name, old in record.results.items():
+        stored = record.work[old.work]
+        trace = stored.but(outputs=stored.outputs[: old.used], route=old.route, reading=_reading(name, old))
+        results[name] = _result(record, old.work, trace, old.tokens, pool)
     return record.model_copy(update={"results": results})
 
 
-def _result(record: Record, name: str, part: _Part, pool: bool) -> Result:
-    outputs = record.work[part["work"]].outputs[: part["used"]]
-    verdict = judge(name, part["route"], outputs, record.kind, record.choices, pool)
-    scored = verdict.predictions if name == "paraavg" else [verdict.prediction]
-    scores = [score(prediction, record.answers, record.kind) for prediction in scored if record.answers]
+def _reading(name: str, result: Result) -> Reading | None:
+    """Format 1 did not store it."""
+    method = BUILT_IN.get(name.partition("@")[0])
+    return result.reading or ("vote" if result.route == VOTING_ROUTE else method.reading if method else None)
+
+
+def _result(record: Record, work: str, trace: Trace, tokens: int, pool: bool) -> Result:
+    found = predict(trace, record.kind, record.choices, pool)
+    answers = [found.prediction]
+    if trace.reading == "mean":
+        answers = [read_output(output, "mean", record.kind, record.choices) for output in trace.outputs]
+    scores = [score(answer, record.answers, record.kind) for answer in answers if record.answers]
     return Result(
-        **part,
-        prediction=verdict.prediction,
-        confidence=verdict.confidence,
+        **dict(found),
+        work=work,
+        used=len(trace.outputs),
+        tokens=tokens,
+        route=trace.route,
+        reading=trace.reading,
         correct=fmean(one.correct for one in scores) if scores else None,
         f1=fmean(one.f1 for one in scores) if scores else None,
         contains=fmean(one.contains for one in scores) if scores else None,
-        votes=verdict.votes,
-        tie=verdict.tie,
-        unparsed=verdict.unparsed,
-        truncated=verdict.truncated,
-        forced=verdict.forced,
     )

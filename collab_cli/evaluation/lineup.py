@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 from collab_cli.errors import InputError
 from collab_cli.evaluation.plan import Plan, Scope, make_plan
-from collab_cli.methods.registry import result_names
+from collab_cli.methods.method import Method
+from collab_cli.methods.registry import find_methods
 from collab_cli.methods.settings import Settings
 
 _FOR_TEXT = ("origin", "collab", "auto")
@@ -14,10 +15,10 @@ _OF_PRESET = {"self-collab": ("origin", "paraavg", "collab"), "self-consistency"
 
 def line_up(
     scope: Scope, settings: Settings, methods: Sequence[str] | None, notify: Callable[[str], None]
-) -> tuple[Plan, list[str]]:
+) -> tuple[Plan, list[Method]]:
     """The plan, and the names under which results are recorded."""
     methods = methods or _OF_PRESET.get(settings.preset or "")
-    result_names(methods or (), settings)
+    find_methods(methods or (), settings)
     plan = make_plan(scope, settings.seed, chains=_has_chains(methods or _FOR_REASONING))
     questions = plan.selection.questions
     mostly_text = 2 * sum(question.kind == "text" for question in questions) > len(questions)
@@ -32,7 +33,7 @@ def line_up(
         and not any(shot.rationale for shot in plan.shots_for(questions[0]) or ())
     ):
         notify("The examples have no worked solutions, so chains of thought get none.")
-    return plan, result_names(methods, settings)
+    return plan, find_methods(methods, settings)
 
 
 def _has_chains(methods: Sequence[str]) -> bool:

@@ -5,7 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from collab_cli.answers import Kind
-from collab_cli.methods.work import Rejection, Work
+from collab_cli.methods.method import Definition
+from collab_cli.methods.prediction import Prediction
+from collab_cli.methods.trace import Reading, Rejection, Trace
+from collab_cli.usage import Usage
 
 FORMAT = 1
 
@@ -35,39 +38,25 @@ class Manifest(BaseModel):
     """Everything that can change an answer, under the flags' names with underscores."""
     prompts: dict[str, str]
     """The hash of each prompt file."""
+    definitions: dict[str, Definition] = Field(default_factory=dict)
     versions: dict[str, str]
     device: str
 
 
-class Usage(BaseModel):
-    prompt_tokens: int = 0
-    generated_tokens: int = 0
-    decode_calls: int = 0
-    seconds: float = 0.0
-    backend_seconds: float = 0.0
-
-
-class Result(BaseModel):
+class Result(Prediction):
     """One method's answer to one question."""
 
     work: str
     """A key of the record's `work`."""
     used: int
     """The method read this many of that work's outputs, from the first on."""
-    prediction: str | None
-    confidence: float | None
     correct: float | None
     """1 or 0; for `paraavg` the mean over wordings. Like the next two, None without a gold answer."""
     f1: float | None
     contains: float | None
     tokens: int
     """What the method would compute if run alone, fixed prefixes left out."""
-    votes: dict[str, int] = Field(default_factory=dict)
-    tie: bool = False
-    unparsed: int = 0
-    """Like the next two, a count of outputs."""
-    truncated: int = 0
-    forced: int = 0
+    reading: Reading | None = None
     route: str | None = None
     """How `auto` answered."""
 
@@ -95,7 +84,7 @@ class Record(BaseModel):
     choices: list[str] = Field(default_factory=list)
     subject: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
-    work: dict[str, Work] = Field(default_factory=dict)
+    work: dict[str, Trace] = Field(default_factory=dict)
     results: dict[str, Result] = Field(default_factory=dict)
     trial: Trial | None = None
     error: str | None = None

@@ -1,4 +1,1 @@
-"""The ways of answering a question. This module loads nothing, so that the command line starts quickly."""
-
-ASK_METHODS = ("auto", "origin", "collab", "direct", "cot", "sc")
-"""Those that give one answer; `paraavg` only gives a mean score."""
+"""The ways of answering a question. `method.py` says what a method is, and `registry.py` lists them."""

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from collab_cli.answers import Kind
-from collab_cli.errors import InputError
+from collab_cli.methods.method import Definition
+from collab_cli.methods.prompts import bundled_prompts
 from collab_cli.paths import config_dir
-from collab_cli.stored import read_versioned, write_json
+from collab_cli.stored import read, write_json
 
 FORMAT = 1
 
@@ -45,6 +46,9 @@ class Calibration(BaseModel):
     kind: Kind
     settings: dict[str, JsonValue]
     """Those of the run that it was fitted on. For `sc`, `samples` lists the one count that was fitted."""
+    revision: str = "1"
+    prompts: dict[str, str] | None = None
+    """The hash of each prompt file. A calibration without them is taken to have the bundled files."""
     data: str
     n: int
     curve: Curve
@@ -59,15 +63,25 @@ class Calibration(BaseModel):
     def p_correct(self, confidence: float) -> float:
         return self.curve(confidence)
 
+    def change(self, now: Definition) -> str | None:
+        """What it was fitted with that `ask` does not have now, and that gives other confidences."""
+        if self.revision != now.revision:
+            return f"another version of {self.method}"
+        if self.settings.get("shots") is not None:
+            return f"--shots {self.settings['shots']}, and ask shows the prompt files' examples"
+        for name, value in now.settings.items():
+            if name != "seed" and self.settings.get(name) != value:
+                return f"another --{name.replace('_', '-')}"
+        then = self.prompts or {name: file.sha256() for name, file in bundled_prompts().items()}
+        return next(
+            (f"another {name} prompt" for name in now.prompts if then.get(name) != now.prompts[name]), None
+        )
 
-def find(models: Sequence[str], method: str, kind: Kind) -> Calibration | None:
+
+def find_calibration(models: Sequence[str], method: str, kind: Kind) -> Calibration | None:
     file = _path(models, method, kind)
-    if not file.exists():
-        return None
-    try:
-        return read_versioned(file, Calibration, FORMAT)
-    except ValidationError:
-        raise InputError(f"{file} is damaged; delete it or run `collab calibrate` again") from None
+    remedy = "it is damaged, so delete it or run `collab calibrate` again"
+    return read(file, Calibration, newest=FORMAT, remedy=remedy) if file.exists() else None
 
 
 def store(calibration: Calibration) -> Path:

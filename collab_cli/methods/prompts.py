@@ -1,13 +1,13 @@
 """The prompt files: the bundled ones, each replaced by the user's file of the same name."""
 
 import hashlib
-import tomllib
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from collab_cli.errors import InputError
 from collab_cli.paths import bundled, config_dir
+from collab_cli.stored import read
 
 
 class PromptFile(BaseModel):
@@ -23,26 +23,29 @@ class PromptFile(BaseModel):
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
 
-def load_prompts(folder: Path | None = None) -> dict[str, PromptFile]:
+def prompt_files(folder: Path | None = None) -> dict[str, Path]:
     """`folder` takes the place of the `prompts` folder beside the user's settings."""
     if folder and not folder.is_dir():
         raise InputError(f"--prompts: {folder} is not a folder.")
-    files = {path.stem: path for path in sorted(bundled("prompts").glob("*.toml"))}
+    files = _bundled_files()
     for path in (folder or config_dir() / "prompts").glob("[!.]*.toml"):
         if path.stem not in files:
             raise InputError(f"{path} replaces no prompt; the names are {', '.join(files)}.")
         files[path.stem] = path
-    return {name: _read(path) for name, path in files.items()}
+    return files
+
+
+def load_prompts(folder: Path | None = None) -> dict[str, PromptFile]:
+    return {name: _read(path) for name, path in prompt_files(folder).items()}
+
+
+def bundled_prompts() -> dict[str, PromptFile]:
+    return {name: _read(path) for name, path in _bundled_files().items()}
+
+
+def _bundled_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("prompts").glob("*.toml"))}
 
 
 def _read(path: Path) -> PromptFile:
-    try:
-        return PromptFile.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(
-            f'{path}: "{fault["loc"][0]}": {fault["msg"]}. '
-            "A prompt has an instruction, and examples as pairs of texts."
-        ) from None
-    except ValueError as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    return read(path, PromptFile, remedy="a prompt has an instruction, and examples as pairs of texts")

@@ -1,46 +1,66 @@
 """The methods by name, and several of them on one question."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
-from collab_cli.methods.auto import auto
-from collab_cli.methods.case import Case
-from collab_cli.methods.consistency import cot, direct, sc
-from collab_cli.methods.ensemble import collab, origin, paraavg
+from collab_cli.methods.auto import AUTO
+from collab_cli.methods.method import Method
+from collab_cli.methods.origin import ORIGIN
+from collab_cli.methods.plugins import Plugin, load_plugins
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.self_collab import COLLAB, PARAAVG
+from collab_cli.methods.self_consistency import COT, DIRECT, SC, sc
 from collab_cli.methods.settings import Settings
-from collab_cli.methods.work import Outcome
+from collab_cli.methods.trace import Trace
 
-# In this order each finds the most of its prompts still cached, and the widest vote draws the chains.
-_METHODS: dict[str, Callable[[Case], Task[Outcome]]] = {
-    "paraavg": paraavg,
-    "collab": collab,
-    "origin": origin,
-    "auto": auto,
-    "direct": direct,
-    "cot": cot,
-}
+BUILT_IN = {method.name: method for method in (SC, PARAAVG, COLLAB, ORIGIN, AUTO, DIRECT, COT)}
+"""They run in this order, in which each finds the most of its prompts still cached."""
+PRESETS = {"self-collab": (ORIGIN, PARAAVG, COLLAB), "self-consistency": (DIRECT, COT, SC)}
+"""What each paper compares. The last is the paper's own method."""
 
 
-def result_names(methods: Sequence[str], settings: Settings) -> list[str]:
+def find_methods(
+    wanted: Sequence[str | Method], settings: Settings, plugins: Sequence[Plugin] = ()
+) -> list[Method]:
     """With several sample counts, `sc` becomes `sc@3`, `sc@5` and so on."""
-    names = []
-    for method in dict.fromkeys(methods):
-        if method != "sc" and method not in _METHODS:
-            raise InputError(
-                f'--method: there is no "{method}"; choose from {", ".join(sorted(["sc", *_METHODS]))}.'
-            )
-        several = method == "sc" and len(settings.samples) > 1
-        names += [f"sc@{count}" for count in settings.samples] if several else [method]
-    return names
+    names = [one if isinstance(one, str) else one.name for one in wanted]
+    plugins = [*plugins, *(one for one in wanted if isinstance(one, Method))]
+    known = dict(BUILT_IN)
+    for method, source in load_plugins(plugins, wanted=set(names) - known.keys()):
+        if known.setdefault(method.name, method) is not method:
+            raise InputError(f'{source}: there is a method "{method.name}" already; choose another name.')
+    methods: list[Method] = []
+    for name in dict.fromkeys(names):
+        if name not in known:
+            raise InputError(f'--method: there is no "{name}"; choose from {", ".join(sorted(known))}.')
+        several = known[name] is SC and len(settings.samples) > 1
+        methods += map(_vote_of, settings.samples) if several else [known[name]]
+    return methods
 
 
-def run_methods(case: Case, names: Sequence[str]) -> Task[dict[str, Outcome]]:
-    settings, outcomes = case.kit.settings, {}
-    votes = [name for name in names if name not in _METHODS]
-    for name, count in reversed(list(zip(votes, settings.samples, strict=False))):
-        outcomes[name] = yield from sc(case, count, settings.stop or "none")
-    for name, method in _METHODS.items():
-        if name in names:
-            outcomes[name] = yield from case.once(method)
-    return {name: outcomes[name] for name in names}
+def _vote_of(samples: int) -> Method:
+    return replace(
+        SC, name=f"sc@{samples}", run=partial(sc, samples=samples), overrides={"samples": [samples]}
+    )
+
+
+def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, Trace | Exception]]:
+    """Each method's trace, or what it raised: one method's failure must not cost the others."""
+    places = {name: place for place, name in enumerate(BUILT_IN)}
+    traces: dict[str, Trace | Exception] = {}
+    # Reversed, so that the widest vote comes first and draws all the chains in one batch.
+    for method in sorted(methods[::-1], key=lambda method: places.get(method.family, len(places))):
+        try:
+            traces[method.name] = yield from run_method(problem, method)
+        except Exception as error:
+            traces[method.name] = error
+    return {method.name: traces[method.name] for method in methods}
+
+
+def run_method(problem: Problem, method: Method) -> Task[Trace]:
+    """The trace, with its `reading` and `shared_as` filled in."""
+    trace = yield from problem.once(method.run)
+    return trace.but(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from collab_cli.errors import InputError
+from collab_cli.stored import explain
 
 Preset = Literal["self-collab", "self-consistency"]
 Temperature = Annotated[float, Field(ge=0, le=100)]
@@ -21,6 +22,7 @@ class Settings(BaseModel):
     preset: Preset | None = None
     seed: int = 0
     style: Literal["chat", "completion"] | None = None
+    system: str | None = None
     think: bool = False
     think_tokens: Budget = 1024
     max_tokens: Budget | None = None
@@ -73,8 +75,7 @@ def make_settings(**flags: Any) -> Settings:
     try:
         settings = Settings(**_PRESETS.get(given.get("preset", ""), {}) | given)
     except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg']}.") from None
+        raise InputError(f"{explain(error, flags=True)}.") from None
     if settings.think and settings.style == "completion":
         raise InputError("--think needs the chat template; drop --style completion.")
     return settings

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.summary import Summary
 from collab_cli.evaluation.records import Record, Result
-from collab_cli.methods.work import Output, Work
+from collab_cli.methods.trace import Output, Trace
 from collab_cli.report.exports import without_overrides
 from collab_cli.report.layout import Plot, Report, Section
 from collab_cli.report.plots import image
@@ -111,7 +111,7 @@ def _result(result: Result) -> list[object]:
     ]
 
 
-def _rejections(work: Work) -> Iterator[str]:
+def _rejections(work: Trace) -> Iterator[str]:
     return (f"{_excerpt(each.text, 300)} [{each.reason}]" for each in work.rejected)
 
 

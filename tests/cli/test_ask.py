@@ -5,6 +5,7 @@ from tiny import END
 
 from collab_cli import Collab, CollabError, InputError
 from collab_cli.methods import calibration
+from collab_cli.methods.settings import make_settings
 from collab_cli.models import resolve
 from collab_cli.paths import config_dir
 
@@ -149,7 +150,7 @@ def test_below_the_least_confidence_it_is_not_sure(collab, scripted):
 def test_p_correct_comes_only_from_a_matching_calibration(collab, scripted):
     model = scripted(VOTERS)
     curve = calibration.Curve(slope=0, intercept=0, margin=0.1)
-    settings = {"samples": [3], "think": False, "fusion": "logit", "effort": "normal", "stop": None}
+    settings = make_settings(samples=3, temperature=0.7, top_p=0.9, top_k=0).model_dump(mode="json")
     fit = {
         "method": "sc",
         "kind": "number",

@@ -6,10 +6,10 @@ from tiny import engine_for
 
 from collab_cli.data.question import Question
 from collab_cli.engine.request import Completion, Step
-from collab_cli.methods.arithmetic import has_numeric_answer, is_arithmetic
 from collab_cli.methods.auto import auto
-from collab_cli.methods.case import Case
-from collab_cli.methods.kit import Kit
+from collab_cli.methods.auto.arithmetic import has_numeric_answer, is_arithmetic
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
 
@@ -31,7 +31,10 @@ def play(random_gguf):
                     request.samples
                 )
 
-            task, replies = auto(Case(Kit(engine, make_settings(**settings), load_prompts()), question)), None
+            task, replies = (
+                auto(Problem(Prompter(engine, make_settings(**settings), load_prompts()), question)),
+                None,
+            )
             while True:
                 try:
                     replies = [complete(request) for request in task.send(replies)]
@@ -47,19 +50,19 @@ def fond_of_a(prompt, given):
 
 
 def test_rotations_cancel_a_liking_for_one_letter(play):
-    outcome = play(
+    trace = play(
         Question("", "Which is a metal?", "choice", choices=("neon", "air", "zinc", "ice")), fond_of_a
     )
-    [output] = outcome.work.outputs
-    assert (outcome.route, output.text, output.probability) == ("rotations", "C", pytest.approx(0.5))
+    [output] = trace.outputs
+    assert (trace.route, output.text, output.probability) == ("rotations", "C", pytest.approx(0.5))
 
 
 @pytest.mark.parametrize("last", ["None of the above", "Both A and B", "(a) and (c)", "All"])
 def test_options_that_name_others_are_not_rotated(play, last):
-    outcome = play(
+    trace = play(
         Question("", "Which is a metal?", "choice", choices=("neon", "air", "zinc", last)), fond_of_a
     )
-    assert outcome.route == "letters"
+    assert trace.route == "letters"
 
 
 @pytest.mark.parametrize(
@@ -94,5 +97,5 @@ def test_arithmetic_may_have_an_answer_in_words():
 
 
 def test_a_sum_goes_to_an_adaptive_vote(play):
-    outcome = play(Question("", "What is 3 + 4?", "number"), lambda *_: ("The answer is 7.", 1))
-    assert (outcome.route, len(outcome.work.outputs)) == ("self-consistency", 4)
+    trace = play(Question("", "What is 3 + 4?", "number"), lambda *_: ("The answer is 7.", 1))
+    assert (trace.route, len(trace.outputs)) == ("self-consistency", 4)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.methods.filters import Filter
+from collab_cli.methods.self_collab.filters import Filter
 
 CURIE = "Where was Marie Curie born in 1867?"
 CLOZE = "Paris is the capital of [MASK]."

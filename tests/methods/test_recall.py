@@ -6,9 +6,9 @@ from tiny import complete, engine_for
 from collab_cli.data.question import Question
 from collab_cli.engine.request import Prompt, Request
 from collab_cli.methods.auto import auto
-from collab_cli.methods.candidates import rank, rivals
-from collab_cli.methods.case import Case
-from collab_cli.methods.kit import Kit
+from collab_cli.methods.auto.ranking import rank, rivals
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
 
@@ -16,14 +16,14 @@ QUESTION = Question("", "What is the capital of Suffolk?")
 ENDINGS = dict.fromkeys((" Ely", " ely.", " Ipswich", " Suffolk", "York", "port"), "\n")
 
 
-def case_of(engine, **settings):
-    return Case(Kit(engine, make_settings(**settings), load_prompts()), QUESTION)
+def problem_of(engine, **settings):
+    return Problem(Prompter(engine, make_settings(**settings), load_prompts()), QUESTION)
 
 
 def answered(model, **settings):
     with engine_for(model) as engine:
-        [outcome] = engine.run([auto(case_of(engine, **settings))])
-    return outcome
+        [trace] = engine.run([auto(problem_of(engine, **settings))])
+    return trace
 
 
 def test_ranked_samples_begin_with_the_likeliest_tokens_in_order(scripted):
@@ -35,8 +35,8 @@ def test_ranked_samples_begin_with_the_likeliest_tokens_in_order(scripted):
 
 
 def test_a_sure_first_answer_costs_nothing_more(scripted):
-    outcome = answered(scripted({":": {" Ipswich": 0.9, " Ely": 0.1}} | ENDINGS))
-    assert (outcome.route, outcome.work.outputs[0].text, len(outcome.spent)) == ("sure", "Ipswich", 1)
+    trace = answered(scripted({":": {" Ipswich": 0.9, " Ely": 0.1}} | ENDINGS))
+    assert (trace.route, trace.outputs[0].text, len(trace.spent)) == ("sure", "Ipswich", 1)
 
 
 def test_only_high_effort_works_on_a_hopeless_first_answer(scripted):
@@ -46,48 +46,48 @@ def test_only_high_effort_works_on_a_hopeless_first_answer(scripted):
 
 def test_the_likeliest_whole_answer_beats_the_likeliest_first_token(scripted):
     script = {":": {" New": 0.59, " Ipswich": 0.4, " Ely": 0.01}, " New": {"York": 0.55, "port": 0.45}}
-    outcome = answered(scripted(script | ENDINGS), effort="low")
-    [output] = outcome.work.outputs
-    assert (outcome.route, output.text, outcome.work.candidates) == ("likeliest", "Ipswich", ["NewYork"])
+    trace = answered(scripted(script | ENDINGS), effort="low")
+    [output] = trace.outputs
+    assert (trace.route, output.text, trace.candidates) == ("likeliest", "Ipswich", ["NewYork"])
     assert output.probability == pytest.approx(0.4, abs=0.01)
 
 
 def test_spellings_of_one_answer_add_up(scripted):
     script = {":": {" Ipswich": 0.4, " Ely": 0.35, " ely.": 0.25}}
-    [output] = answered(scripted(script | ENDINGS), effort="low").work.outputs
+    [output] = answered(scripted(script | ENDINGS), effort="low").outputs
     assert (output.text, output.probability) == ("Ely", pytest.approx(0.6, abs=0.01))
 
 
 def test_a_rival_that_runs_on_is_left_out(scripted):
     script = {":": {" Ipswich": 0.55, " it": 0.45}, " it": " it"}
-    assert answered(scripted(script | ENDINGS), effort="low").work.candidates == []
+    assert answered(scripted(script | ENDINGS), effort="low").candidates == []
 
 
 def test_a_model_that_writes_nothing_gives_no_answer(scripted):
-    outcome = answered(scripted({}))
-    assert (outcome.work.outputs[0].text, outcome.work.candidates) == ("", [])
+    trace = answered(scripted({}))
+    assert (trace.outputs[0].text, trace.candidates) == ("", [])
 
 
 @pytest.mark.parametrize(("weight", "winner", "mean"), [(0.1, "A", 0.35), (0.4, "B", 0.65)])
 def test_a_view_overturns_the_question_as_far_as_its_weight_goes(scripted, weight, winner, mean):
     script = {":": " ", " ": {"A": 0.6, "B": 0.4}, "A": "\n", "B": "\n", "=": {"A": 0.1, "B": 0.9}}
 
-    def task(case):
-        template = case.kit.template
+    def task(problem):
+        template = problem.prompter.template
         [[first]] = yield [Request([template.completion("", "? ")], 4, stop=("\n",))]
         answers = [first, *(yield from rivals(first))]
         # This model would not see the view across the space before an answer.
-        template.encode = lambda text: case.kit.vocabulary.encode(text.lstrip())
-        ranked, _ = yield from rank(case, answers, [Prompt(template.encode("="), weight=weight)])
+        template.encode = lambda text: problem.prompter.vocabulary.encode(text.lstrip())
+        ranked, _ = yield from rank(problem, answers, [Prompt(template.encode("="), weight=weight)])
         return ranked[0]
 
     with engine_for(scripted(script)) as engine:
-        [best] = engine.run([task(case_of(engine))])
+        [best] = engine.run([task(problem_of(engine))])
     assert (best.completion.text, best.probabilities.mean()) == (winner, pytest.approx(mean, abs=0.01))
 
 
 def test_both_views_are_reported_with_their_weights(scripted):
     model = scripted({":": {" Ipswich": 0.7, " Ely": 0.3}, " Ipswich": {"\n": 0.4, " [": 0.6}, " [": "\n"})
-    texts, weights = zip(*((one.text, one.weight) for one in answered(model).work.wordings), strict=True)
+    texts, weights = zip(*((one.text, one.weight) for one in answered(model).wordings), strict=True)
     assert texts == (QUESTION.question, f"{QUESTION.question} (Ipswich [)", "Ipswich …")
     assert weights == pytest.approx([share / 1.65 for share in (1, 0.25, 0.4)])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import beta
 
-from collab_cli.methods.stopping import next_wave, settled
+from collab_cli.methods.self_consistency import next_wave, settled
 
 VOTES = st.lists(st.sampled_from(["a", "a", "a", "b", "c", None]), min_size=1, max_size=20)
 

@@ -1,8 +1,9 @@
 """Runs that no model wrote, for the tests of folders, reports and calibration."""
 
 from collab_cli.evaluation.folder import open_run
-from collab_cli.evaluation.records import Manifest, Record, Result, Source, Usage
-from collab_cli.methods.work import Output, Work
+from collab_cli.evaluation.records import Manifest, Record, Result, Source
+from collab_cli.methods.trace import Output, Trace
+from collab_cli.usage import Usage
 
 
 def manifest(**changes):
@@ -41,7 +42,7 @@ def record(number, results=None, **changes):
         "question": f"Question {number}?",
         "kind": "text",
         "answers": ["Paris"],
-        "work": {"main": Work(outputs=[Output(text="Paris", finish="stop", tokens=2)])},
+        "work": {"main": Trace(outputs=[Output(text="Paris", finish="stop", tokens=2)])},
         "results": {name: r if isinstance(r, Result) else result(r) for name, r in results.items()},
         "usage": Usage(prompt_tokens=8, generated_tokens=2, decode_calls=1, seconds=0.5),
     }

@@ -9,7 +9,7 @@ from collab_cli.analysis.calibration import find_threshold, fit_curve
 from collab_cli.analysis.statistics import calibration_error
 from collab_cli.cli.main import main
 from collab_cli.errors import InputError
-from collab_cli.methods.calibration import find
+from collab_cli.methods.calibration import find_calibration
 
 MODELS = ["a" * 64]
 
@@ -64,16 +64,16 @@ def test_a_threshold_never_splits_a_tie():
 
 def test_a_stored_calibration_is_found_only_for_its_model_method_and_kind(tmp_path):
     shown = calibrate(tmp_path / "run", 600, "--precision", "0.6")
-    stored = find(MODELS, "origin", "text")
+    stored = find_calibration(MODELS, "origin", "text")
     confidence, correct = answers(probabilities, 20_000, seed=99)
     assert stored.p_correct(0.5) == pytest.approx(0.225, abs=0.07)
     assert correct[confidence >= stored.threshold].mean() >= stored.precision == 0.6
     assert stored.coverage == pytest.approx((confidence >= stored.threshold).mean(), abs=0.05)
     assert f"coverage {stored.coverage:.1%}" in shown.stdout
     assert (
-        find(["b" * 64], "origin", "text")
-        is find(MODELS, "sc", "text")
-        is find(MODELS, "origin", "choice")
+        find_calibration(["b" * 64], "origin", "text")
+        is find_calibration(MODELS, "sc", "text")
+        is find_calibration(MODELS, "origin", "choice")
         is None
     )
 
@@ -81,15 +81,15 @@ def test_a_stored_calibration_is_found_only_for_its_model_method_and_kind(tmp_pa
 @pytest.mark.parametrize(("options", "samples"), [([], 20), (["--method", "sc@3"], 3)])
 def test_sc_is_stored_with_its_sample_count(tmp_path, options, samples):
     calibrate(tmp_path / "run", 60, *options, methods=["sc@3", "sc@20"], world=votes)
-    assert find(MODELS, "sc", "text").settings == {"shots": 5, "seed": 0, "samples": [samples]}
+    assert find_calibration(MODELS, "sc", "text").settings == {"shots": 5, "seed": 0, "samples": [samples]}
 
 
 def test_a_small_run_says_so(tmp_path):
     refused = calibrate(tmp_path / "tiny", 10)
-    assert (refused.exit_code, find(MODELS, "origin", "text")) == (2, None)
+    assert (refused.exit_code, find_calibration(MODELS, "origin", "text")) == (2, None)
     assert "too small" in refused.stderr
     assert "too small" in calibrate(tmp_path / "small", 40, "--precision", "0.8").stdout
-    assert find(MODELS, "origin", "text").threshold is None
+    assert find_calibration(MODELS, "origin", "text").threshold is None
 
 
 @pytest.mark.parametrize("precision", ["80", "1", "0", "nan"])
@@ -104,4 +104,4 @@ def test_a_newer_or_damaged_file_is_refused(tmp_path, text, message):
     (stored,) = json.loads(calibrate(tmp_path / "run", 40, "--json").stdout)["calibrations"]
     tmp_path.joinpath(stored["file"]).write_text(text)
     with pytest.raises(InputError, match=message):
-        find(MODELS, "origin", "text")
+        find_calibration(MODELS, "origin", "text")

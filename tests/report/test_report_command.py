@@ -14,7 +14,7 @@ from collab_cli.analysis.runs import load_runs
 from collab_cli.analysis.summary import summarise
 from collab_cli.cli.main import main
 from collab_cli.evaluation.records import Source
-from collab_cli.methods.work import Output, Wording, Work
+from collab_cli.methods.trace import Output, Trace, Wording
 from collab_cli.report import html
 
 HOSTILE = "=</script><img src=x onerror=alert(1)> [red]a|b \x1b[2J\u202e\u2067;@x"
@@ -27,7 +27,7 @@ def report(*arguments):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     """Two questions fixed, one broken, one wrong throughout and one failed."""
-    work = Work(
+    work = Trace(
         outputs=[Output(text=HOSTILE, finish="stop", tokens=1)], wordings=[Wording(text=HOSTILE, weight=1)]
     )
     texts = {"question": HOSTILE, "subject": HOSTILE, "answers": [HOSTILE], "work": {"main": work}}

@@ -9,9 +9,8 @@ from collab_cli.cli.main import main
 from collab_cli.data.question import Question
 from collab_cli.errors import CollabError, InputError
 from collab_cli.evaluation.studies import diversity
-from collab_cli.methods.case import Case
-from collab_cli.methods.ensemble import fused_request
-from collab_cli.methods.kit import Kit
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import make_settings
 
@@ -53,10 +52,10 @@ def test_each_set_gets_the_answer_that_it_gets_by_itself(data, random_gguf, tmp_
     pool = record["trial"]["wordings"]
     assert (len(pool), len(record["trial"]["sets"])) == (6, 5)
     with engine_for(str(random_gguf)) as engine:
-        kit = Kit(engine, make_settings(max_tokens=3, style="completion"), load_prompts())
-        case = Case(kit, Question("1", pool[0]), shots=())
+        kit = Prompter(engine, make_settings(max_tokens=3, style="completion"), load_prompts())
+        case = Problem(kit, Question("1", pool[0]), shots=())
         for name, work in record["work"].items():
-            [[answer]] = complete(engine, fused_request(case, [pool[int(n)] for n in name.split("+")]))
+            [[answer]] = complete(engine, case.request(*[pool[int(n)] for n in name.split("+")]))
             assert work["outputs"][0]["text"] == answer.text
     assert len({work["outputs"][0]["text"] for work in record["work"].values()}) > 1
 

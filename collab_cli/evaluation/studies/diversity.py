@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 from collab_cli.errors import CollabError, InputError
-from collab_cli.methods.case import MASK
+from collab_cli.methods.problem import MASK
 
 LIBRARIES = ("spacy", "snowballstemmer", "apted", "torch", "transformers")
 LONGEST = 120

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from collab_cli.answers import extract, normalise
 from collab_cli.engine.request import Completion, Prompt, Request, Task
-from collab_cli.methods.case import Case
+from collab_cli.methods.problem import Problem
 
 _MOST_BEGINNINGS = 6
 _LEAST_PLAUSIBLE = 1 / 30
@@ -25,13 +25,13 @@ class Candidate:
     completion: Completion
     """The spelling that was found first."""
     probabilities: NDArray[np.float64]
-    """Of the whole answer and its ending there: under the question, and then under each view."""
+    """Of the whole answer and its ending there: under the question, and then under each other prompt."""
 
 
-def rival_request(first: Completion, *views: Prompt) -> Request:
+def rival_request(first: Completion, *prompts: Prompt) -> Request:
     request = first.request
     most = min(request.max_tokens, len(first.tokens) + _SPARE_TOKENS)
-    return replace(request, prompts=[*request.prompts, *views], max_tokens=most, on_text=None)
+    return replace(request, prompts=[*request.prompts, *prompts], max_tokens=most, on_text=None)
 
 
 def rivals(first: Completion) -> Task[list[Completion]]:
@@ -45,7 +45,7 @@ def rivals(first: Completion) -> Task[list[Completion]]:
 
 
 def rank(
-    case: Case, answers: Sequence[Completion], views: Sequence[Prompt]
+    problem: Problem, answers: Sequence[Completion], prompts: Sequence[Prompt]
 ) -> Task[tuple[list[Candidate], list[Completion]]]:
     """The best first, by the weighted sum of log-probabilities, and the completions that this took.
 
@@ -55,16 +55,16 @@ def rank(
     for answer in answers:
         if (form := _form(answer)) and (answer.finish == "stop" or answer is answers[0]):
             spellings.setdefault(answer.text, (form, answer))
-    lines = [case.kit.template.encode(f" {text}\n") for text in spellings]
-    replies = yield [Request([view], 1, given=line, stop=("\n",)) for line in lines for view in views]
+    lines = [problem.prompter.template.encode(f" {text}\n") for text in spellings]
+    replies = yield [Request([prompt], 1, given=line, stop=("\n",)) for line in lines for prompt in prompts]
     scored = [completion for [completion] in replies]
-    under_views = np.reshape([_whole_probability(one) for one in scored], (len(lines), len(views)))
+    under_others = np.reshape([_whole_probability(one) for one in scored], (len(lines), len(prompts)))
     merged: dict[str, Candidate] = {}
-    for (form, answer), others in zip(spellings.values(), under_views, strict=True):
-        nothing = np.full(1 + len(views), np.finfo(float).tiny)
+    for (form, answer), others in zip(spellings.values(), under_others, strict=True):
+        nothing = np.full(1 + len(prompts), np.finfo(float).tiny)
         candidate = merged.setdefault(form, Candidate(answer, nothing))
         candidate.probabilities += [_whole_probability(answer), *others]
-    weights = [1, *(view.weight for view in views)]
+    weights = [1, *(prompt.weight for prompt in prompts)]
     return sorted(merged.values(), key=lambda one: -np.dot(weights, np.log(one.probabilities))), scored
 
 

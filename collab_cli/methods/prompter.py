@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from collab_cli.answers import letter
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Prompt, Sampling
+from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompts import PromptFile
@@ -13,7 +14,7 @@ from collab_cli.methods.settings import Settings
 Examples = Sequence[tuple[str, str]]
 
 
-class Kit:
+class Prompter:
     def __init__(self, engine: Engine, settings: Settings, prompts: dict[str, PromptFile]) -> None:
         self.settings = settings
         self.prompts = prompts
@@ -45,12 +46,17 @@ class Kit:
         think: bool = False,
     ) -> Prompt:
         """The instruction of the prompt file `name`, the examples, and `text`. Labels are for plain text."""
-        if self.chats(examples):
-            file = self.prompts[name]
-            return self.template.chat(
-                file.instruction, examples, text, think, "" if examples or think else file.lead
-            )
-        return self.plain(name, text, labels, examples)
+        if not self.chats(examples):
+            return self.plain(name, text, labels, examples)
+        file = self.prompts[name]
+        # The instruction opens the first turn, since the system message is the user's own.
+        opening = f"{file.instruction}\n\n" if file.instruction else ""
+        messages = [Message("system", fixed=self.settings.system)] if self.settings.system else []
+        for asked, reply in examples:
+            messages += [Message("user", fixed=opening + asked), Message("assistant", fixed=reply)]
+            opening = ""
+        lead = "" if examples or think else file.lead
+        return self.template.conversation([*messages, Message("user", text, opening)], think, lead)
 
     def plain(
         self, name: str, text: str, labels: tuple[str, str], examples: Examples | None = None
@@ -58,7 +64,8 @@ class Kit:
         """The same as text to continue, by default with the file's own examples."""
         file, (asks, replies) = self.prompts[name], labels
         shown = file.examples if examples is None else examples
-        blocks = [file.instruction, *(f"{asks} {asked}\n{replies} {reply}" for asked, reply in shown), asks]
+        pairs = (f"{asks} {asked}\n{replies} {reply}" for asked, reply in shown)
+        blocks = [self.settings.system, file.instruction, *pairs, asks]
         return self.template.completion(
             "\n\n".join(filter(None, blocks)), f" {text}\n{replies} {'' if shown else file.lead}".rstrip()
         )

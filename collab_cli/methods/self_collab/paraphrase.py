@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 
 from collab_cli.engine.request import Completion, Request, Sampling, Task
-from collab_cli.methods.case import MASK, Case
-from collab_cli.methods.filters import Filter
-from collab_cli.methods.work import Rejection
+from collab_cli.methods.problem import MASK, Problem
+from collab_cli.methods.self_collab.filters import Filter
+from collab_cli.methods.trace import Rejection
 
 LONGEST = 400
 """Tokens in a question that is still paraphrased."""
@@ -19,30 +19,30 @@ class Rewording:
     attempts: list[Completion] = field(default_factory=list)
 
 
-def reword(case: Case) -> Task[Rewording]:
-    question, settings = case.question, case.kit.settings
+def reword(problem: Problem) -> Task[Rewording]:
+    question, settings = problem.question, problem.settings
     if settings.paraphrases_from == "data":
         return Rewording([question.question, *question.paraphrases[: settings.paraphrases]])
-    return (yield from write_paraphrases(case, settings.paraphrases))
+    return (yield from write_paraphrases(problem, settings.paraphrases))
 
 
-def write_paraphrases(case: Case, wanted: int) -> Task[Rewording]:
+def write_paraphrases(problem: Problem, wanted: int) -> Task[Rewording]:
     """Each wave draws as many as are still missing, so none is written in vain."""
-    kit, settings, original = case.kit, case.kit.settings, case.question.question
-    length = len(kit.template.encode(original))
+    prompter, settings, original = problem.prompter, problem.settings, problem.question.question
+    length = len(prompter.template.encode(original))
     if length > LONGEST:
         return Rewording([original], [Rejection(text="", reason=f"the question has over {LONGEST} tokens")])
     name = "paraphrase-cloze" if MASK in original else "paraphrase"
-    prompt = kit.prompt(name, kit.prompts[name].examples, original, ("Original:", "Rewritten:"))
+    prompt = prompter.prompt(name, prompter.prompts[name].examples, original, ("Original:", "Rewritten:"))
     judge = Filter(original, strict=settings.filters)
     found, most = Rewording([original]), settings.attempts or 3 * wanted
     while (wave := min(wanted + 1 - len(found.wordings), most - len(found.attempts))) > 0:
-        case.on_stage(f"Paraphrasing ({len(found.wordings) - 1} of {wanted})")
+        problem.on_stage(f"Paraphrasing ({len(found.wordings) - 1} of {wanted})")
         request = Request(
             [prompt],
             max_tokens=2 * length + 12,
             samples=range(len(found.attempts), len(found.attempts) + wave),
-            seed=case.seed("paraphrase"),
+            seed=problem.seed("paraphrase"),
             sampling=Sampling(settings.paraphrase_temperature, settings.paraphrase_top_p),
             stop=("\nOriginal:",) if "\n" in original else ("\n",),
             check=lambda text: judge.doomed(text) is None,

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from collab_cli.answers.normal_form import UNSPACED
-from collab_cli.methods.case import MASK
+from collab_cli.methods.problem import MASK
 
 _KATAKANA = "\u30a1-\u30fa\u30fc"
 _WORD = re.compile(rf"[{_KATAKANA}]+|[{UNSPACED}]|[^\W_{UNSPACED}]+")

@@ -6,9 +6,8 @@ import numpy as np
 
 from collab_cli.answers import letter
 from collab_cli.engine.request import Request, Task
-from collab_cli.methods.case import Case
-from collab_cli.methods.short import short_prompt
-from collab_cli.methods.work import Outcome, Output, Work
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.trace import Output, Trace
 
 _NAMES_OTHERS = re.compile(
     r"(?i)\b(?:above|below|preceding|(?:all|none|both) of these)\b|^\W*(?:all|none|both|neither)\W*$"
@@ -16,16 +15,14 @@ _NAMES_OTHERS = re.compile(
 )
 
 
-def rotate(case: Case, most: int) -> Task[Outcome]:
+def rotate(problem: Problem, most: int) -> Task[Trace]:
     """Each option's mean share of the letters' probability. Options that name others stay in place."""
-    choices, count = case.question.choices, len(case.question.choices)
+    choices, count = problem.question.choices, len(problem.question.choices)
     turns = 1 if any(map(_NAMES_OTHERS.search, choices)) else min(most, count)
     shifts = [turn * count // turns for turn in range(turns)]
-    lead, letters = case.kit.letters(count)
-    prompts = [
-        short_prompt(case, case.question.question, choices[s:] + choices[:s]).extended(lead) for s in shifts
-    ]
-    case.on_stage("Answering")
+    lead, letters = problem.prompter.letters(count)
+    prompts = [problem.prompt(problem.text, choices[s:] + choices[:s]).extended(lead) for s in shifts]
+    problem.on_stage("Answering")
     replies = yield [Request([prompt], 1, given=(token,)) for prompt in prompts for token in letters]
     scored = [completion for [completion] in replies]
     rows = (
@@ -36,6 +33,5 @@ def rotate(case: Case, most: int) -> Task[Outcome]:
     )
     ranked = [letter(index) for index in np.argsort(-shares, kind="stable")]
     output = Output(text=ranked[0], finish="stop", tokens=1, probability=float(shares.max()))
-    return Outcome(
-        "auto", Work(outputs=[output], candidates=ranked[1:]), scored, "rotations" if turns > 1 else "letters"
-    )
+    route = "rotations" if turns > 1 else "letters"
+    return Trace(outputs=[output], candidates=ranked[1:], spent=scored, route=route)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from rapidfuzz import fuzz
 
-from collab_cli.methods import landmarks
-from collab_cli.methods.case import MASK
+from collab_cli.methods.problem import MASK
+from collab_cli.methods.self_collab import wording
 
 _NEARLY_EQUAL = 95
 _JAPANESE = {"CJK", "HIRAGANA", "KATAKANA", "KATAKANA-HIRAGANA", "IDEOGRAPHIC"}
@@ -21,9 +21,9 @@ class Filter:
     def __init__(self, original: str, strict: bool) -> None:
         self._original = original
         self._strict = strict
-        self._words = set(landmarks.words(original))
-        self._numbers = landmarks.numbers(original)
-        self._names = landmarks.names(original)
+        self._words = set(wording.words(original))
+        self._numbers = wording.numbers(original)
+        self._names = wording.names(original)
         self._capitals_are_names = not self._words & _GERMAN
 
     def doomed(self, start: str) -> str | None:
@@ -36,19 +36,19 @@ class Filter:
         return next(self._faults(text, kept), None)
 
     def _faults(self, text: str, kept: Sequence[str]) -> Iterator[str]:
-        words = landmarks.words(text)
+        words = wording.words(text)
         if not words:
             yield "empty"
-        if any(words == landmarks.words(other) for other in kept):
+        if any(words == wording.words(other) for other in kept):
             yield "duplicate"
         yield from self._inventions(text)
         if text.count(MASK) < self._original.count(MASK):
             yield f"loses {MASK}"
-        for number in sorted(self._numbers - landmarks.numbers(text)):
+        for number in sorted(self._numbers - wording.numbers(text)):
             yield f"loses the number {number}"
         if self._strict:
             yield from self._changes(text, set(words))
-            spelled = (" ".join(landmarks.words(other)) for other in kept)
+            spelled = (" ".join(wording.words(other)) for other in kept)
             if any(fuzz.ratio(" ".join(words), other) >= _NEARLY_EQUAL for other in spelled):
                 yield "near-duplicate"
 
@@ -56,35 +56,35 @@ class Filter:
         """Faults that no continuation can mend."""
         if text.count(MASK) > self._original.count(MASK):
             yield f"invents a {MASK}"
-        for number in sorted(landmarks.numbers(text) - self._numbers):
+        for number in sorted(wording.numbers(text) - self._numbers):
             yield f"invents the number {number}"
         if not self._strict:
             return
         if any(found not in self._original for found in _DEBRIS.findall(text.replace(MASK, " "))):
             yield "ill-formed"
-        for name in landmarks.names(text, openers=False) if self._capitals_are_names else ():
+        for name in wording.names(text, openers=False) if self._capitals_are_names else ():
             if name.casefold() not in self._words:
                 yield f"invents the name {name}"
-        if landmarks.negated(text) and not landmarks.negated(self._original):
+        if wording.negated(text) and not wording.negated(self._original):
             yield "invents a negation"
 
     def _changes(self, text: str, words: set[str]) -> Iterator[str]:
         original = self._original
-        scripts, before = landmarks.scripts(text), landmarks.scripts(original)
+        scripts, before = wording.scripts(text), wording.scripts(original)
         if scripts - before - (_JAPANESE if before & _JAPANESE else set()):
             yield "changes the language"
         for name in self._names:
             if name.casefold() not in words:
                 yield f"loses the name {name}"
-        topic, ideographs = landmarks.topic(original), bool(before & _JAPANESE)
+        topic, ideographs = wording.topic(original), bool(before & _JAPANESE)
         # Ideographs come in pairs, so keeping just half of them can mean a whole word lost.
         if (ideographs or not self._names) and 2 * len(topic & words) < len(topic) + ideographs > 1:
             yield "loses the subject"
-        if landmarks.negated(original) and not landmarks.negated(text):
+        if wording.negated(original) and not wording.negated(text):
             yield "loses a negation"
         if MASK not in original and _answers(original, text):
             yield "answers the question"
-        asked, asks = landmarks.asks_for(original), landmarks.asks_for(text)
+        asked, asks = wording.asks_for(original), wording.asks_for(text)
         if asked and asks and not asked & asks:
             yield f"asks for a {min(asks)}, not a {min(asked)}".replace("a amount", "an amount")
 
@@ -92,4 +92,4 @@ class Filter:
 def _answers(original: str, text: str) -> bool:
     """A statement in place of a question, or one after its question mark."""
     trails = [bool(re.search(r"[?？]\W*\w[^?？]*$", one)) for one in (original, text)]
-    return (landmarks.is_question(original) and not landmarks.is_question(text)) or trails == [False, True]
+    return (wording.is_question(original) and not wording.is_question(text)) or trails == [False, True]

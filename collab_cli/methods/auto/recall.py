@@ -1,0 +1,50 @@
+"""`auto` for a fact: the likely answers are ranked under the question and under what the model recites."""
+
+from dataclasses import replace
+
+from collab_cli.engine.request import Task, TooLongError
+from collab_cli.methods.auto.ranking import rank, rival_request, rivals
+from collab_cli.methods.auto.recitation import recite
+from collab_cli.methods.origin import origin
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.trace import Output, Trace, Wording
+
+_HOPELESS, _SURE = 0.02, 0.85
+"""Outside these probabilities of the first answer, further work hardly ever mends it."""
+
+
+def recall(problem: Problem) -> Task[Trace]:
+    first = yield from problem.once(origin)
+    [plain] = first.spent
+    if problem.settings.effort != "high" and plain.text and not _HOPELESS <= plain.probability < _SURE:
+        return first.but(route="sure" if plain.probability >= _SURE else "guess")
+    try:
+        return (yield from _challenge(problem, first))
+    except TooLongError:
+        return first.but(route="no room")
+
+
+def _challenge(problem: Problem, first: Trace) -> Task[Trace]:
+    [plain] = first.spent
+    answers = [plain, *(yield from rivals(plain))]
+    recited, written = ([], []) if problem.settings.effort == "low" else (yield from recite(problem))
+    problem.on_stage("Answering")
+    # At equal weight a recitation can lead to an answer that the question alone does not reach.
+    proposals = yield [rival_request(plain, replace(one.prompt, weight=1)) for one in recited]
+    answers += [proposal for [proposal] in proposals]
+    ranked, scored = yield from rank(problem, answers, [one.prompt for one in recited])
+    spent, route = [*answers, *written, *scored], "recall" if recited else "likeliest"
+    if not ranked:
+        return first.but(spent=spent, route=route)
+    best, *others = ranked
+    output = Output.of(best.completion)
+    output.probability = min(1, float(best.probabilities.mean()))
+    weighted = [(problem.text, 1.0), *((one.text, one.prompt.weight) for one in recited)]
+    total = sum(weight for _, weight in weighted)
+    return Trace(
+        outputs=[output],
+        wordings=[Wording(text=text, weight=weight / total) for text, weight in weighted],
+        candidates=[other.completion.text for other in others],
+        spent=spent,
+        route=route,
+    )

@@ -1,0 +1,92 @@
+"""One question being answered: what a method is given, and the usual ways of putting it to the model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from collab_cli.answers import letter
+from collab_cli.data.question import Question
+from collab_cli.engine.request import Prompt, Request, T, Task
+from collab_cli.methods.prompter import Examples, Prompter
+from collab_cli.methods.settings import Settings
+
+MASK = "[MASK]"
+_SHORT_TOKENS = 32
+_LEAD = "The answer is"
+
+
+@dataclass
+class Problem:
+    prompter: Prompter
+    question: Question
+    shots: Sequence[Question] | None = None
+    """None takes the examples in the prompt files."""
+    on_stage: Callable[[str], None] = lambda stage: None
+    on_text: Callable[[str], None] | None = None
+    _done: dict[object, Any] = field(default_factory=dict)
+
+    @property
+    def text(self) -> str:
+        return self.question.question
+
+    @property
+    def settings(self) -> Settings:
+        return self.prompter.settings
+
+    def once(self, task: Callable[["Problem"], Task[T]]) -> Task[T]:
+        """The task's result, computed for the first method that needs it."""
+        if task not in self._done:
+            self._done[task] = yield from task(self)
+        result: T = self._done[task]
+        return result
+
+    def seed(self, purpose: str) -> str:
+        """It follows the question's text, so that its place in a file does not matter."""
+        return f"{self.settings.seed}/{purpose}/{posed(self.text, self.question.choices)}"
+
+    def request(self, *wordings: str) -> Request:
+        """For one short, greedy answer. Several wordings decode in lockstep."""
+        return self.short_request([self.prompt(wording) for wording in wordings])
+
+    def prompt(self, wording: str, choices: Sequence[str] | None = None) -> Prompt:
+        """For a short answer. `choices` puts the question's options in another order."""
+        prompter, think = self.prompter, self.settings.think
+        choices = choices or self.question.choices
+        name = "choice" if choices else "cloze" if MASK in self.text else "answer"
+        examples: Examples = prompter.prompts[name].examples
+        if self.shots is not None:
+            examples = [(posed(shot.question, shot.choices), shot.answers[0]) for shot in self.shots]
+        labels = ("Question:", "Answer:") if choices else ("Q:", "A:")
+        prompt = prompter.prompt(name, examples, posed(wording, choices), labels, think=think)
+        if choices and prompter.chats(examples) and not think:
+            return prompt.extended(prompter.template.encode(_LEAD))
+        return prompt
+
+    def line_request(self, prompts: Sequence[Prompt]) -> Request:
+        """Greedy, to the end of the line."""
+        return Request(
+            prompts,
+            max_tokens=self.settings.max_tokens or _SHORT_TOKENS,
+            seed=self.seed("answer"),
+            fusion=self.settings.fusion,
+            stop=("\n",),
+            thought_tokens=self.prompter.thought_tokens,
+            thought_sampling=self.prompter.sampling,
+        )
+
+    def short_request(self, prompts: Sequence[Prompt]) -> Request:
+        """A choice question gets the likeliest letter, unless a thought comes first."""
+        request = self.line_request(prompts)
+        if not self.question.choices:
+            return request
+        if self.settings.think:
+            return replace(request, stop=())
+        lead, letters = self.prompter.letters(len(self.question.choices))
+        return replace(
+            request, prompts=[prompt.extended(lead) for prompt in prompts], allowed=letters, max_tokens=1
+        )
+
+
+def posed(text: str, choices: Sequence[str]) -> str:
+    """A question as the model reads it."""
+    return "\n".join([text, *(f"{letter(index)}. {choice}" for index, choice in enumerate(choices))])

@@ -1,0 +1,76 @@
+"""What the model wrote for one method. It is stored, so that the answer can be read again with no model."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation
+
+from collab_cli.engine.request import Completion, tokens_spent
+
+Reading = Literal["answer", "chain", "vote", "mean", "whole"]
+"""How outputs become a prediction: the first is a short answer, or a chain of thought that ends in one;
+they are chains that vote; each is scored alone; or the first is the prediction as it stands."""
+
+
+class Wording(BaseModel):
+    text: str
+    weight: float
+
+
+class Rejection(BaseModel):
+    text: str
+    reason: str
+
+
+class Output(BaseModel):
+    """One thing that the model wrote."""
+
+    text: str
+    finish: Literal["stop", "length"]
+    tokens: NonNegativeInt
+    probability: float | None = Field(default=None, ge=0, le=1.001)
+    thought: str | None = None
+    thought_cut: bool = False
+    """The thought reached its budget and was closed for the model."""
+    forced: str | None = None
+    """What followed "the answer is", where the text had no readable answer."""
+
+    @classmethod
+    def of(cls, completion: Completion) -> "Output":
+        return cls(
+            text=completion.text,
+            finish="stop" if completion.finish == "stop" else "length",
+            tokens=len(completion.tokens),
+            probability=completion.probability if completion.steps else None,
+            thought=completion.thought or None,
+            thought_cut=completion.thought_cut,
+        )
+
+
+class Trace(BaseModel):
+    outputs: list[Output]
+    wordings: list[Wording] = Field(default_factory=list)
+    rejected: list[Rejection] = Field(default_factory=list)
+    candidates: list[str] = Field(default_factory=list)
+    """Other answers that were considered, the best first."""
+
+    # Several methods can share a stored trace, so these four are stored with each method's result.
+    route: str | None = Field(default=None, exclude=True)
+    reading: Reading | None = Field(default=None, exclude=True)
+    """None leaves it to the method."""
+    shared_as: str | None = Field(default=None, exclude=True)
+    """The name under which methods that draw the same outputs store them once."""
+    spent: SkipValidation[list[Any]] = Field(default_factory=list, exclude=True, repr=False)
+    """Every Completion that the method would generate if run alone, with the answer last."""
+
+    @classmethod
+    def of(cls, answers: Sequence[Completion], also: Sequence[Completion] = (), **more: Any) -> "Trace":
+        """`answers` are read for the prediction. `also` were generated on the way, and count as its cost."""
+        return cls(outputs=[Output.of(answer) for answer in answers], spent=[*also, *answers], **more)
+
+    def but(self, **changes: Any) -> "Trace":
+        return self.model_copy(update=changes)
+
+    @property
+    def tokens(self) -> int:
+        return tokens_spent(self.spent)
