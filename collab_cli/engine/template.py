@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Literal
 
 from collab_cli.engine.request import Prompt, shared_length
@@ -99,7 +100,7 @@ class Template:
 
     def encode(self, text: str) -> Tokens:
         """Text that continues a prompt."""
-        return tuple(token for part in self._as_text(text).split(_CUT) for token in self._continued(part))
+        return tuple(chain(*map(self._continued, self._as_text(text).split(_CUT))))
 
     def _content(self, fixed: str, mark: str, text: str) -> str:
         """The two as text, even if a special token's spelling begins in one and ends in the other."""
@@ -112,10 +113,9 @@ class Template:
         """`text` with a cut inside every special token's spelling, and between long stretches."""
         cut = _CUT.join(_STRETCH.findall(_SURROGATE.sub("\ufffd", text)))
         while True:
-            text, vocabulary = cut, self._vocabulary
-            for spelling in sorted(
-                map(vocabulary.text, filter(vocabulary.is_special, set(self._encode(text))))
-            ):
+            text = cut
+            special = sorted(filter(self._vocabulary.is_special, set(self._encode(text))))
+            for spelling in map(self._vocabulary.text, special):
                 if len(spelling.strip()) > 1:
                     cut = cut.replace(spelling, spelling[0] + _CUT + spelling[1:])
             if cut == text:
@@ -123,9 +123,7 @@ class Template:
 
     def _encode(self, text: str) -> Tokens:
         first, *rest = text.split(_CUT)
-        return self._vocabulary.encode(first) + tuple(
-            token for part in rest for token in self._continued(part)
-        )
+        return tuple(chain(self._vocabulary.encode(first), *map(self._continued, rest)))
 
     def _continued(self, text: str) -> Tokens:
         """SentencePiece puts a space before whatever it takes for a beginning. These tokens have none."""
@@ -156,13 +154,13 @@ class Template:
         return self._render(_without_system(turns), think)
 
     def _takes_system(self, turns: Sequence[Turn], think: bool) -> bool:
-        """Some templates drop or rewrite a system message, or put it where they would ask for a thought."""
+        """Some templates drop or rewrite a system message, or let it replace their request to think."""
         rendered = self._render(turns, think)
-        return (
-            all(turn["content"].strip() in rendered for turn in turns if turn["role"] == "system")
-            and rendered != self._render([turn for turn in turns if turn["role"] != "system"], think)
-            and not (think and self._thinking.switched and rendered == self._render(turns, False))
-        )
+        without = self._render([turn for turn in turns if turn["role"] != "system"], think)
+        whole = all(turn["content"].strip() in rendered for turn in turns if turn["role"] == "system")
+        marker = self._thinking.markers.open
+        displaces = think and rendered.count(marker) < without.count(marker)
+        return whole and rendered != without and not displaces
 
     def _render(self, turns: Sequence[Turn], think: bool, reply: bool = True) -> str:
         from collab_cli.engine.jinja import switches

@@ -123,11 +123,12 @@ def test_without_thinking_the_prompt_ends_where_the_answer_begins(engine_with, t
         assert not prompt.opens_thought
 
 
-def test_a_system_message_does_not_displace_the_request_to_think(engine_with):
-    with engine_with({}, template=RESPONSE_TAGS) as engine:
+@pytest.mark.parametrize("mode", ["", "{{ ' ' if thinking }}"], ids=["no other sign", "a mode is named too"])
+def test_a_system_message_does_not_displace_the_request_to_think(engine_with, mode):
+    with engine_with({}, template=RESPONSE_TAGS + mode) as engine:
         messages = [Message("system", fixed="Be brief."), Message("user", "Why?")]
         text = spelled(engine, engine.template.conversation(messages, think=True).tokens)
-    assert text == "Use <think></think> and <response></response>.[user]Be brief.\n\nWhy?[assistant]"
+    assert text.strip() == "Use <think></think> and <response></response>.[user]Be brief.\n\nWhy?[assistant]"
 
 
 def test_a_cut_thought_hands_over_in_the_models_own_markers(engine_with):
