@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
+from collab_cli.models import Sampling as Sampling
 
 T = TypeVar("T")
 Fusion = Literal["logit", "prob"]
 Finish = Literal["stop", "length", "cancelled"]
+_GREEDY = Sampling()
 
 
 class TooLongError(InputError):
@@ -55,14 +57,6 @@ class Prompt:
         return replace(self, tokens=self.tokens + tokens, opens_thought=False, opens_reply=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Sampling:
-    temperature: float = 0.0
-    """0 is greedy."""
-    top_p: float = 1.0
-    top_k: int = 0
-
-
 @dataclass(frozen=True, eq=False)
 class Request:
     prompts: Sequence[Prompt]
@@ -70,12 +64,12 @@ class Request:
     samples: range = range(1)
     """The indices of the samples to draw. Each has its own random stream, from `seed` and its index."""
     seed: str = ""
-    sampling: Sampling = Sampling()
+    sampling: Sampling = _GREEDY
     fusion: Fusion = "logit"
     stop: tuple[str, ...] = ()
     thought_tokens: int = 0
     """A thought is closed after this many tokens. `max_tokens` and the stops apply only after it."""
-    thought_sampling: Sampling = Sampling()
+    thought_sampling: Sampling = _GREEDY
     allowed: Tokens = ()
     """If any, the only tokens that may be chosen."""
     ranked: bool = False

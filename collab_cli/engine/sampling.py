@@ -5,8 +5,8 @@ import random
 import numpy as np
 from numpy.typing import NDArray
 
-from collab_cli.engine.request import Sampling
 from collab_cli.llama.context import Logits
+from collab_cli.models import Sampling
 
 _BLOCK = 512
 _COLDEST = 1e-6
