@@ -1,14 +1,11 @@
 """Loaded models, ready to run tasks."""
 
-import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal, get_args
 from weakref import finalize
-
-import psutil
 
 from collab_cli.engine.job import Job
 from collab_cli.engine.pool import ContextPool, Resources
@@ -19,6 +16,7 @@ from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
 from collab_cli.llama.model import Model
+from collab_cli.llama.threads import Threads, default_threads
 from collab_cli.models import ModelFile, resolve
 from collab_cli.paths import cache_dir
 
@@ -42,12 +40,6 @@ class Hardware:
             raise InputError("--contexts: give shared or separate.")
 
 
-def default_threads() -> int:
-    """Physical cores, as ggml's threads spin, and no more than this process may use."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, max(2, psutil.cpu_count(logical=False) or allowed), 16)
-
-
 @dataclass
 class Meter:
     """The finished jobs' usage, in the form that evaluation/usage.py reads."""
@@ -66,6 +58,8 @@ class Engine:
         self.files = files
         self.hardware = hardware
         self.meter = Meter()
+        # Made before the models load, so that the machine's load is known by the first batch.
+        threads = Threads(hardware.threads)
         self._open = ExitStack()
         # Metal aborts at exit if a context is left, so this also runs then.
         self.close = finalize(self, self._open.close)
@@ -83,8 +77,7 @@ class Engine:
         self.template = Template(first.template, first.vocabulary)
         self.name = "+".join(file.name for file in files)
         self.device = ", ".join(dict.fromkeys(model.device for model in self._models))
-        threads = hardware.threads or default_threads()
-        store = cache(partial(_prefix_store, files, self._models, threads))
+        store = cache(partial(_prefix_store, files, self._models, threads.most))
         pool = ContextPool(
             Resources(self._models, threads, store, hardware.ctx, hardware.contexts == "separate")
         )

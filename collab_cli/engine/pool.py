@@ -11,6 +11,7 @@ from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
 from collab_cli.llama.context import Context, Logits, padded
 from collab_cli.llama.model import Model
+from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
 MAX_LANES = 64
@@ -25,7 +26,7 @@ Key = tuple[int, int]
 @dataclass(frozen=True)
 class Resources:
     models: Sequence[Model]
-    threads: int
+    threads: Threads
     store: Callable[[int], PrefixStore]
     """Gives the store for the fixed prefixes of the first model, of the second, and so on."""
     cells: int | None = None
@@ -39,15 +40,14 @@ class ContextPool:
         self._usage = Usage()
         self._contexts: dict[Key, Context] = {}
         self._caches: dict[Key, SequenceCache] = {}
-        self._memory = 0
+        self._memory: dict[int, int] = {}
+        """How many cells each model can have in all, by the number of its contexts."""
         # A recurrent model keeps a large state for each sequence.
         self.lanes = MAX_LANES if all(model.rewinds for model in resources.models) else MAX_LANES // 4
 
-    def measure_memory(self) -> None:
-        """Work out how many cells each model can have: those that it holds, and those that are free."""
-        models = self._resources.models
-        held = sum(context.cells for (model, _), context in self._contexts.items() if model == 0)
-        self._memory = held + min(model.cells_that_fit() for model in models) // len(models)
+    def forget_free_memory(self) -> None:
+        """Have the next request measure it again, since other programs come and go."""
+        self._memory.clear()
 
     def take_usage(self) -> Usage:
         """The decode calls and the time inside llama.cpp since this was last asked."""
@@ -118,9 +118,22 @@ class ContextPool:
             self._contexts.popitem()[1].close()
 
     def _limit(self, request: Request) -> int:
-        # Contexts for later wordings come and stay, so the first must leave memory for several.
-        memory = self._memory // max(4, len(request.prompts)) if self._resources.separate else self._memory
+        if self._resources.separate:
+            # Contexts for later wordings come and stay, so the first must leave memory for several.
+            memory = self._cells_that_fit(len(request.prompts)) // max(4, len(request.prompts))
+        else:
+            memory = self._cells_that_fit(1)
         return min(memory, self._resources.cells or memory)
+
+    def _cells_that_fit(self, contexts: int) -> int:
+        """Those that a model's contexts hold, and those that are free once the missing contexts are made."""
+        if contexts not in self._memory:
+            models = self._resources.models
+            held = [context.cells for (model, _), context in self._contexts.items() if model == 0]
+            sequences = 2 * self.lanes * len(models) * max(0, contexts - len(held))
+            free = min(model.cells_that_fit(sequences) for model in models) // len(models)
+            self._memory[contexts] = sum(held) + free
+        return self._memory[contexts]
 
     def _open(self, key: Key, cells: int) -> None:
         """An empty cache, in the context that is there if that is large enough.

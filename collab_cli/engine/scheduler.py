@@ -64,7 +64,7 @@ class Scheduler:
         started = time.perf_counter()
         with self._cancelling_if_interrupted():
             if not self._jobs:
-                self._pool.measure_memory()
+                self._pool.forget_free_memory()
             self._jobs[job] = _Progress(next(self._ages))
             self._resume(job, None)
             self._admit()

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.library import recent_errors
 from collab_cli.llama.model import Model
+from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
 Logits = NDArray[np.float32]
@@ -38,7 +39,7 @@ def padded(cells: int) -> int:
 
 
 class Context:
-    def __init__(self, model: Model, cells: int, sequences: int, threads: int, usage: Usage) -> None:
+    def __init__(self, model: Model, cells: int, sequences: int, threads: Threads, usage: Usage) -> None:
         """Decode calls and the time inside llama.cpp are added to `usage`."""
         self._usage = usage
         params = llama_cpp.llama_context_default_params()
@@ -46,7 +47,7 @@ class Context:
         # Python sees Ctrl-C only between calls, so a call on the CPU is kept short.
         params.n_batch = params.n_ubatch = 512 if model.gpu_layers else 256
         params.n_seq_max = params.n_outputs_max = sequences
-        params.n_threads = params.n_threads_batch = threads
+        params.n_threads = params.n_threads_batch = threads.most
         params.kv_unified = params.swa_full = True
         params.op_offload = model.gpu_layers > 0
         recent_errors()
@@ -57,6 +58,7 @@ class Context:
                 f"No context of {cells} tokens could be made: {recent_errors()}\n"
                 "Lower --ctx or --gpu-layers, or choose a smaller model."
             )
+        self._threads = threads
         self._on_cpu = not model.gpu_layers
         self._vocabulary_size = model.vocabulary.size
         self._memory = llama_cpp.llama_get_memory(self._handle)
@@ -78,6 +80,7 @@ class Context:
         for chunk in self._chunks(entries):
             logits = {index: row if row.flags.owndata else row.copy() for index, row in logits.items()}
             self._fill_batch([entries[index] for index in chunk])
+            self._set_threads()
             with self._timed():
                 code = llama_cpp.llama_process(self._handle, llama_cpp.LLAMA_PROCESS_TYPE_DECODE, self._batch)
                 llama_cpp.llama_synchronize(self._handle)
@@ -135,6 +138,12 @@ class Context:
         started = time.perf_counter()
         yield
         self._usage.backend_seconds += time.perf_counter() - started
+
+    def _set_threads(self) -> None:
+        """On the CPU alone, logits do not depend on the count. Beside a GPU, attention's kernel may."""
+        if self._on_cpu:
+            count = self._threads.now()
+            llama_cpp.llama_set_n_threads(self._handle, count, count)
 
     def _chunks(self, entries: Sequence[Entry]) -> Iterator[list[int]]:
         """Cut where llama.cpp would abort: at its batch size, and at its number of output rows."""

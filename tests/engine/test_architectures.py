@@ -8,6 +8,7 @@ from tiny import complete, engine_for, random_model
 
 from collab_cli.engine.request import Request
 from collab_cli.errors import InputError
+from collab_cli.llama.model import Model
 
 
 @pytest.fixture
@@ -44,3 +45,12 @@ def test_a_model_that_does_not_write_token_by_token_is_refused(tmp_path):
     model = random_model(tmp_path / "diffusion.gguf", family="dream")
     with pytest.raises(InputError, match="choose a chat model"), engine_for(model) as engine:
         complete(engine, Request(prompts_of(engine), 4))
+
+
+def test_each_context_that_is_still_to_be_made_needs_memory_for_its_recurrent_states(hybrid, monkeypatch):
+    asked = []
+    monkeypatch.setattr(Model, "cells_that_fit", lambda _, sequences: asked.append(sequences) or 10**6)
+    with engine_for(hybrid, contexts="separate") as engine:
+        for wordings in (2, 2, 3):
+            complete(engine, Request(prompts_of(engine)[:wordings], 2))
+    assert asked == [2 * 32, 0, 32]

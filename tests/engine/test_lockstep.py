@@ -119,7 +119,7 @@ def test_chains_that_outgrow_the_cache_are_parked_and_come_out_the_same(scripted
 
 
 def test_a_long_chain_outlives_contexts_that_were_sized_for_many_wordings(scripted, monkeypatch):
-    monkeypatch.setattr("collab_cli.llama.model.Model.cells_that_fit", lambda _: 4096)
+    monkeypatch.setattr("collab_cli.llama.model.Model.cells_that_fit", lambda *_: 4096)
     with engine_for(scripted({":": "a", "a": "a"}), contexts="separate") as engine:
         prompts = [engine.template.completion("", f"{number}:") for number in range(8)]
         [[short], [long]] = complete(engine, Request(prompts, 2), Request(prompts[:1], 800))

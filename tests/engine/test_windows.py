@@ -19,6 +19,7 @@ from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Request
 from collab_cli.llama.context import Context
 from collab_cli.llama.model import Model
+from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
 TOLERANCE = 0.02
@@ -56,7 +57,7 @@ class Checked:
 def cache(gguf):
     with (
         closing(Model(Path(gguf), 0, print)) as model,
-        closing(Context(model, 256, 8, 1, Usage())) as context,
+        closing(Context(model, 256, 8, Threads(1), Usage())) as context,
     ):
         yield Checked(gguf, context)
 
