@@ -40,16 +40,6 @@ class Hardware:
             raise InputError("--contexts: give shared or separate.")
 
 
-@dataclass
-class Meter:
-    """The finished jobs' usage, in the form that evaluation/usage.py reads."""
-
-    prompt_tokens: int = 0
-    generated_tokens: int = 0
-    decode_calls: int = 0
-    backend_seconds: float = 0.0
-
-
 class Engine:
     """Runs tasks in one shared batch. Use it from one thread at a time."""
 
@@ -57,7 +47,6 @@ class Engine:
         """Several models decode in lockstep: every prompt goes to each of them."""
         self.files = files
         self.hardware = hardware
-        self.meter = Meter()
         # Made before the models load, so that the machine's load is known by the first batch.
         threads = Threads(hardware.threads)
         self._open = ExitStack()
@@ -107,11 +96,7 @@ class Engine:
 
         Ctrl-C during `step` or `submit` cancels every unfinished job.
         """
-        finished = self._scheduler.step()
-        for job in finished:
-            for name, value in vars(self.meter).items():
-                setattr(self.meter, name, value + getattr(job.usage, name))
-        return finished
+        return self._scheduler.step()
 
     def cancel(self, job: Job[Any]) -> None:
         """Free the job's lanes at once; `step` will not return it. A finished job keeps its result."""
