@@ -27,9 +27,9 @@ def command(as_json: bool) -> None:
       collab doctor
     """
     from collab_cli import paths
-    from collab_cli.engine.engine import default_threads
     from collab_cli.llama import devices, library
     from collab_cli.llama.memory import GIB, free_memory
+    from collab_cli.llama.threads import default_threads
     from collab_cli.models import installed
 
     gpus = devices.gpus()
