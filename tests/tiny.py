@@ -50,7 +50,7 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, 
     writer.add_head_count(heads)
     writer.add_head_count_kv([kv_heads, 0] if family == "lfm2" else kv_heads)
     writer.add_key_length(head)
-    writer.add_value_length(head)
+    writer.add_value_length(head // 2 if family == "deepseek2" else head)
     writer.add_layer_norm_rms_eps(1e-9)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("qwen2")
@@ -81,10 +81,8 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, 
         }
         recurrent = {"conv": (width, 3), "in_proj": (3 * width, width), "out_proj": (width, width)}
         shapes |= {f"blk.1.shortconv.{name}": shape for name, shape in recurrent.items()}
-    if family in ("gemma3", "gpt-oss"):
-        writer.add_sliding_window(WINDOW)
-        writer.add_sliding_window_pattern(2)
-        block = _gemma3_block(block) if family == "gemma3" else _gpt_oss_block(writer, block)
+    if family in _BLOCKS:
+        block = _BLOCKS[family](writer, block)
         shapes = {name: shape for name, shape in shapes.items() if not name.startswith("blk.")}
         shapes |= {f"blk.{layer}.{name}": shape for layer in range(layers) for name, shape in block.items()}
     for name, shape in shapes.items():
@@ -97,13 +95,20 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, 
     return str(path)
 
 
-def _gemma3_block(block):
+def _add_window(writer):
+    writer.add_sliding_window(WINDOW)
+    writer.add_sliding_window_pattern(2)
+
+
+def _gemma3_block(writer, block):
+    _add_window(writer)
     return block | dict.fromkeys(["post_attention_norm", "post_ffw_norm"], block["attn_norm"])
 
 
 def _gpt_oss_block(writer, block):
     """Attention sinks, biases, and two experts that are both used, so that no near tie can pick another."""
     experts, (hidden, width) = 2, block["ffn_up"]
+    _add_window(writer)
     writer.add_expert_count(experts)
     writer.add_expert_used_count(experts)
     writer.add_expert_feed_forward_length(hidden)
@@ -113,6 +118,27 @@ def _gpt_oss_block(writer, block):
     same = {name: block[name] for name in ("attn_norm", "attn_q", "attn_k", "attn_v")}
     heads = block["attn_q"][0] // block["attn_q_norm"][0]
     return same | weights | biases | {"post_attention_norm": (width,), "attn_sinks": (heads,)}
+
+
+def _deepseek2_block(writer, block):
+    """Latent attention: the cache holds one short vector for all heads. No layer has experts."""
+    (both, width), (head,) = block["attn_q"], block["attn_q_norm"]
+    heads, half = both // head, head // 2
+    writer.add_leading_dense_block_count(2)
+    writer.add_expert_feed_forward_length(head)
+    writer.add_expert_shared_count(0)
+    writer.add_q_lora_rank(0)
+    writer.add_kv_lora_rank(half)
+    writer.add_rope_dimension_count(half)
+    writer.add_key_length_mla(head)
+    writer.add_value_length_mla(head)
+    latent = {"attn_kv_a_mqa": (head, width), "attn_kv_a_norm": (half,)}
+    latent |= {"attn_k_b": (heads, half, half), "attn_v_b": (heads, head, half)}
+    unused = ("attn_k", "attn_v", "attn_q_norm", "attn_k_norm")
+    return {name: shape for name, shape in block.items() if name not in unused} | latent
+
+
+_BLOCKS = {"gemma3": _gemma3_block, "gpt-oss": _gpt_oss_block, "deepseek2": _deepseek2_block}
 
 
 def random_model(path, seed=0, extra=(), family="qwen3"):

@@ -210,8 +210,9 @@ class Scheduler:
                 except TooLongError as error:
                     reply = error
         except StopIteration as end:
-            self._retire(job)
-            job.succeed(end.value)
+            if not job.done:
+                self._retire(job)
+                job.succeed(end.value)
         except Exception as error:
             self._abort(job, error)
 

@@ -58,7 +58,7 @@ class Context:
                 f"No context of {cells} tokens could be made: {recent_errors()}\n"
                 "Lower --ctx or --gpu-layers, or choose a smaller model."
             )
-        self._threads = threads
+        self._threads = None if _logits_depend_on_threads(model) else threads
         self._on_cpu = not model.gpu_layers
         self._vocabulary_size = model.vocabulary.size
         self._memory = llama_cpp.llama_get_memory(self._handle)
@@ -140,8 +140,7 @@ class Context:
         self._usage.backend_seconds += time.perf_counter() - started
 
     def _set_threads(self) -> None:
-        """On the CPU alone, logits do not depend on the count. Beside a GPU, attention's kernel may."""
-        if self._on_cpu:
+        if self._threads:
             count = self._threads.now()
             llama_cpp.llama_set_n_threads(self._handle, count, count)
 
@@ -176,6 +175,18 @@ class Context:
     def _logits(self, index: int) -> Logits:
         row = llama_cpp.llama_get_logits_ith(self._handle, index)
         return np.ctypeslib.as_array(row, shape=(self._vocabulary_size,))
+
+
+def _logits_depend_on_threads(model: Model) -> bool:
+    """If so, the count must not follow the load, or a seed would not always give the same answer.
+
+    One attention kernel divides its sum among the threads. llama.cpp uses it for latent attention (as in
+    DeepSeek), and may use it for layers left on the CPU beside a GPU.
+    """
+    read, text = llama_cpp.llama_model_meta_val_str, ctypes.create_string_buffer(128)
+    read(model.handle, b"general.architecture", text, len(text))
+    latent = read(model.handle, text.value + b".attention.kv_lora_rank", text, len(text)) >= 0
+    return bool(latent or model.gpu_layers)
 
 
 def _by_shape(entries: Sequence[Entry]) -> list[Sequence[int]]:

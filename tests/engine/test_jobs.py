@@ -91,6 +91,15 @@ def test_a_job_can_be_cancelled_from_its_own_stream(endless):
     assert (pieces, other.result[0][0].text) == (["a"], "aaa")
 
 
+def test_a_task_that_cancels_its_own_job_leaves_the_others_running(endless):
+    def task():
+        yield [request_for(endless, 1)]
+        endless.cancel(job)
+
+    job, other = endless.submit(task()), endless.submit(asking(request_for(endless, 3)))
+    assert (drain(endless), type(job.error)) == ([other], CancelledError)
+
+
 def raises_at_once(request):
     yield [1 / 0]
 

@@ -124,8 +124,8 @@ def test_beside_a_real_busy_process_two_cores_give_one_thread(monkeypatch):
             child.kill()
 
 
-@pytest.mark.parametrize("family", ["qwen3", "gpt-oss", "lfm2"])
-def test_a_changing_count_reaches_llama_cpp_and_changes_no_bit(tmp_path, monkeypatch, family):
+@pytest.mark.parametrize("family", ["qwen3", "gpt-oss", "lfm2", "deepseek2"])
+def test_the_count_follows_the_load_only_where_that_changes_no_bit(tmp_path, monkeypatch, family):
     model, used, process = (
         random_model(tmp_path / "model.gguf", family=family),
         set(),
@@ -137,6 +137,7 @@ def test_a_changing_count_reaches_llama_cpp_and_changes_no_bit(tmp_path, monkeyp
         return process(handle, *rest)
 
     def probability(counts):
+        monkeypatch.setattr(threads, "default_threads", lambda: 2)
         monkeypatch.setattr(Threads, "now", lambda _: next(counts))
         with engine_for(model, threads=None, gpu_layers=0) as engine:
             # From 512 cells on, one of llama.cpp's attention kernels splits the cells among the threads.
@@ -146,4 +147,4 @@ def test_a_changing_count_reaches_llama_cpp_and_changes_no_bit(tmp_path, monkeyp
 
     monkeypatch.setattr(llama_cpp, "llama_process", noting)
     assert probability(itertools.repeat(1)) == probability(itertools.cycle([2, 1]))
-    assert used == {(1, 1), (2, 2)}
+    assert used == ({(2, 2)} if family == "deepseek2" else {(1, 1), (2, 2)})
