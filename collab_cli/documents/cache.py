@@ -20,7 +20,7 @@ from collab_cli.documents.index import Index
 from collab_cli.paths import cache_dir
 from collab_cli.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 """Raise this when a change to reading, splitting or words makes the stored indexes wrong."""
 MAX_INDEXES = 32
 MAX_BYTES = 2 * 2**30

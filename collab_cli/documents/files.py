@@ -33,14 +33,11 @@ class File:
     status: os.stat_result
     named: bool
     """Given by itself, not found in a folder."""
+    is_pipe: bool = False
 
     @property
     def name(self) -> str:
         return Path(self.shown).name
-
-    @property
-    def is_pipe(self) -> bool:
-        return not stat.S_ISREG(self.status.st_mode)
 
 
 def find_files(paths: Sequence[str], notify: Notify) -> list[File]:
@@ -64,9 +61,11 @@ def _expand(path: str, notify: Notify) -> Iterator[File]:
     real = Path(path).resolve()
     if stat.S_ISDIR(status.st_mode):
         yield from _walk(Path(path), real, _rules_above(real), notify)
+    elif stat.S_ISREG(status.st_mode) and not path.startswith(("/dev/stdin", "/dev/fd/")):
+        yield File(well_formed(path), str(real), status, named=True)
     else:
         # A pipe's resolved name, such as pipe:[7], cannot be opened.
-        yield File(well_formed(path), str(real) if stat.S_ISREG(status.st_mode) else path, status, named=True)
+        yield File(well_formed(path), path, status, named=True, is_pipe=True)
 
 
 def _walk(shown: Path, real: Path, rules: _Rules, notify: Notify) -> Iterator[File]:

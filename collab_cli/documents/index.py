@@ -1,16 +1,15 @@
-"""Passages and their words in an SQLite database, ranked by its BM25."""
+"""Passages and their words in an SQLite database."""
 
 import hashlib
-import heapq
 import json
-import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from collab_cli.documents.passage import Passage
-from collab_cli.documents.words import all_terms, terms
+from collab_cli.documents.ranking import rank
+from collab_cli.documents.words import all_terms
 
 _SCHEMA = """
     CREATE TABLE documents (id INTEGER PRIMARY KEY, key BLOB, stamp, passages, sha256, problem, is_binary);
@@ -21,10 +20,6 @@ _SCHEMA = """
 """
 # A passage's id is its document's id above these bits, and its position in the document within them.
 _POSITION_BITS = 32
-_TITLE_WEIGHT = 3.0
-_CANDIDATES = 200
-_MAX_QUERY_CHARS = 20_000
-_MAX_QUERY_TERMS = 64
 
 
 class Document(NamedTuple):
@@ -106,52 +101,15 @@ class Index:
         for row in self._database.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", _ids(document)):
             yield _passage(row, path)
 
-    def search(self, query: str, k: int, paths: Mapping[int, str], size: int) -> list[Passage]:
+    def search(self, query: str, k: int, paths: Mapping[int, str], size: int) -> Iterator[Passage]:
         """`paths` names the documents by id, in the order that settles ties. `size` counts their passages."""
-        counts = self._query_terms(query)
-        if not counts or k <= 0:
-            return []
-        places = {number: place for place, number in enumerate(paths)}
-        candidates = self._candidates(counts, min(max(k, _CANDIDATES), size), places)
-        scores = self._scores(counts, candidates, size)
-        best = sorted(candidates, key=lambda id_: (-scores[id_], places[id_ >> _POSITION_BITS], id_))[:k]
-        rows = (
-            self._database.execute("SELECT * FROM passages WHERE id = ?", (id_,)).fetchone() for id_ in best
-        )
-        return [_passage(row, paths[row[0] >> _POSITION_BITS], scores[row[0]]) for row in rows]
-
-    def _query_terms(self, query: str) -> dict[str, int]:
-        """The query's rarest terms, each with the number of passages that hold it."""
-        if len(query) > _MAX_QUERY_CHARS:
-            query = f"{query[: _MAX_QUERY_CHARS // 2]} {query[-_MAX_QUERY_CHARS // 2 :]}"
-        wanted = json.dumps(sorted(set(terms(query) or all_terms(query))))
-        rarest = """SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM json_each(?))
-            ORDER BY doc, term LIMIT ?"""
-        return dict(self._database.execute(rarest, (wanted, _MAX_QUERY_TERMS)))
-
-    def _candidates(self, words: Iterable[str], limit: int, places: Mapping[int, int]) -> list[int]:
-        # Terms hold only letters and digits, so quoting them keeps all of FTS5's syntax out.
-        match = " OR ".join(f'"{word}"' for word in words)
-        found = "SELECT rowid, bm25(words, ?, 1) FROM words WHERE words MATCH ?"
-        rows = self._database.execute(found, (_TITLE_WEIGHT, match))
-        ranked = ((score, places[id_ >> _POSITION_BITS], id_) for id_, score in rows)
-        return [id_ for _, _, id_ in heapq.nsmallest(limit, ranked)]
-
-    def _scores(self, counts: Mapping[str, int], ids: list[int], size: int) -> dict[int, float]:
-        """BM25 with Lucene's weight for a word.
-
-        FTS5 gives no weight to a word that half of the passages hold, which in a page of notes is most words.
-        """
-        scores = dict.fromkeys(ids, 0.0)
-        # The + makes SQLite read the word's list once, where it would otherwise search again for each id.
-        alone = """SELECT rowid, -bm25(words, ?, 1) FROM words
-            WHERE words MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"""
-        for word, count in counts.items():
-            odds = (size - count + 0.5) / (count + 0.5)
-            correction = math.log1p(odds) / (math.log(odds) if odds > 1 else 1e-6)
-            for id_, score in self._database.execute(alone, (_TITLE_WEIGHT, f'"{word}"', json.dumps(ids))):
-                scores[id_] += score * correction
-        return scores
+        # Ids depend on the order of past edits, so they must not settle ties between documents.
+        shifts = {number: (place - number) << _POSITION_BITS for place, number in enumerate(paths)}
+        for id_, score in rank(
+            self._database, query, k, size, lambda id_: id_ + shifts[id_ >> _POSITION_BITS]
+        ):
+            row = self._database.execute("SELECT * FROM passages WHERE id = ?", (id_,)).fetchone()
+            yield _passage(row, paths[id_ >> _POSITION_BITS], score)
 
 
 def _ids(document: Document) -> tuple[int, int]:

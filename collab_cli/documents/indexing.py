@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -12,8 +12,9 @@ from collab_cli.documents import formats
 from collab_cli.documents.cache import Cache, checksum
 from collab_cli.documents.files import File, Notify
 from collab_cli.documents.index import Document, Index
-from collab_cli.documents.limits import MAX_FILE_BYTES, MIB, Unreadable
+from collab_cli.documents.limits import MAX_FILE_BYTES, MAX_TEXT_BYTES, MIB, Unreadable
 from collab_cli.documents.splitting import split
+from collab_cli.errors import InputError
 
 # Some file systems keep times only to the nearest two seconds.
 _CLOCK_STEP_SECONDS = 2
@@ -27,14 +28,16 @@ def key_of(file: File) -> bytes:
 
 def current_index(paths: Sequence[str], files: Sequence[File], notify: Notify) -> Index:
     """The stored index of `paths`, after reading those of its `files` that are new or have changed."""
+    _check_total(files)
     cache = Cache(paths)
     stored = cache.load()
-    known = stored.documents() if stored else {}
-    changed = [file for file in files if not _unchanged(file, known.get(key_of(file)))]
-    kept = {key_of(file) for file in files} - {key_of(file) for file in changed}
-    outdated = [document for key, document in known.items() if key not in kept]
+    changed, outdated = _changes(stored, files)
     if stored and not changed and not outdated:
         return stored
+    if stored and 2 * _count(outdated) > _count(stored.documents().values()):
+        # Removing a passage costs as much as adding one, so starting again is quicker.
+        stored.close()
+        stored, changed, outdated = None, list(files), []
     if sum(min(file.status.st_size, MAX_FILE_BYTES) for file in changed) > _WORTH_A_NOTICE_BYTES:
         notify(f"Indexing {len(changed):,} file{'s' * (len(changed) > 1)}. Later questions reuse the index.")
 
@@ -58,6 +61,30 @@ def current_index(paths: Sequence[str], files: Sequence[File], notify: Notify) -
     finally:
         if stored:
             stored.close()
+
+
+def _changes(stored: Index | None, files: Sequence[File]) -> tuple[list[File], list[Document]]:
+    """The files to read, and the documents to remove."""
+    known = stored.documents() if stored else {}
+    changed = [file for file in files if not _unchanged(file, known.get(key_of(file)))]
+    kept = {key_of(file) for file in files} - {key_of(file) for file in changed}
+    return changed, [document for key, document in known.items() if key not in kept]
+
+
+def _count(documents: Iterable[Document]) -> int:
+    return sum(document.passages for document in documents)
+
+
+def _check_total(files: Sequence[File]) -> None:
+    sizes = {file.real: file.status.st_size for file in files if file.status.st_size <= MAX_FILE_BYTES}
+    # Files are opened only when their sizes alone leave a doubt.
+    if (
+        sum(sizes.values()) > MAX_TEXT_BYTES
+        and sum(size for path, size in sizes.items() if formats.is_text(path)) > MAX_TEXT_BYTES
+    ):
+        raise InputError(
+            f"The files are over the limit of {MAX_TEXT_BYTES // MIB:,} MiB of text; give fewer of them."
+        )
 
 
 def add_document(index: Index, key: bytes, name: str, source: Path | bytes, stamp: str = "") -> None:

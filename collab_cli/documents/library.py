@@ -66,7 +66,7 @@ class Library:
 
     def search(self, query: str, k: int) -> list[Passage]:
         """The best `k` of the passages that share a word with `query`, best first."""
-        return self._index.search(query, k, self._paths, self._size)
+        return list(self._index.search(query, k, self._paths, self._size))
 
     def passages(self) -> Iterator[Passage]:
         for document, path in self._documents:

@@ -5,7 +5,11 @@ MAX_FILE_BYTES = 128 * MIB
 MAX_MARKUP_BYTES = 16 * MIB
 """An HTML page, or the XML inside a docx. Its tree takes many times this much memory."""
 MAX_PDF_PAGES = 10_000
+MAX_PDF_MEMORY = 1024 * MIB
+MAX_PDF_SECONDS = 120
 MAX_FILES = 100_000
+MAX_TEXT_BYTES = 2048 * MIB
+"""Of all text files together."""
 
 
 class Unreadable(Exception):

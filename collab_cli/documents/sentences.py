@@ -12,7 +12,11 @@ _LINE = re.compile(r"[^\n]+")
 PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
 _ITEM = re.compile(r"[\s>]*(?:(?:[-*+–]|\(?(?:\d{1,3}|[a-z])[.)])\s|[•◦▪‣●・])\s*")
 _STANDS_ALONE = re.compile(r"\s*(?:#{1,6}\s|\||```|~~~|[-=_*]{3,}\s*$|\S[^\t|]*(?:\t| \| ))")
-_LABEL = re.compile(r"\s*[*_]*\w[\w '-]{0,24}[*_]*(?::[*_]*\s|：| = )")
+# Two lines in a row that open with "Name:" or with a time are entries, as in a form or a log.
+_ENTRY = re.compile(
+    r"\s*(?:[*_]{0,2}\w[\w '-]{0,24}[*_]{0,2}(?::[*_]*\s|：| = )|.{0,12}\d\d[:-]\d\d[:-]\d\d)"
+)
+_PUNCTUATED = re.compile(r"(?<!\s)[.!?][\"'”’)\]*_]*(?:\s|$)|[。！？।]|[:：]\s*$")
 _LONGEST_ROW = 400
 _NARROWEST_WRAP = 40
 
@@ -37,13 +41,14 @@ def trimmed(text: str, start: int, end: int) -> Span:
 
 
 def _unwrapped(text: str, start: int, end: int) -> Iterator[Span]:
-    """The runs of a paragraph's lines that belong together."""
+    """The runs of a paragraph's lines that belong together. Without a full stop, it is not prose."""
+    is_prose = _PUNCTUATED.search(text, start, end)
     lines = text[start:end].split("\n")
     width = max(map(_width, lines))
     position = start
     for line, following in pairwise(lines):
         position += len(line) + 1
-        if not _wraps(line, following, width):
+        if not (is_prose and _wraps(line, following, width)):
             yield start, position - 1
             start = position
     yield start, end
@@ -53,7 +58,7 @@ def _wraps(line: str, following: str, width: int) -> bool:
     """Whether the line was broken only because it was full."""
     if _STANDS_ALONE.match(line) or _STANDS_ALONE.match(following) or _ITEM.match(following):
         return False
-    if _LABEL.match(line) and _LABEL.match(following):
+    if _ENTRY.match(line) and _ENTRY.match(following):
         return False
     word = (following.lstrip("> \t").split() or [""])[0][:20]
     if word[:1].islower() or line.rstrip().endswith((",", "，", "、")):

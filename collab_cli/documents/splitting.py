@@ -18,7 +18,8 @@ _SCRAP_BYTES = 200
 _RECORD_BYTES = 2000
 # The splitter's time grows with the square of a stretch that has no breaks, so it sees a window at a time.
 _WINDOW = 12_000
-_LONGEST_HEADING = 120
+_LONGEST_NAME = 200
+TITLE_SEPARATOR = " > "
 _VISIBLE = re.compile(r"\S")
 
 
@@ -27,6 +28,12 @@ class Heading(NamedTuple):
     end: int
     level: int
     name: str
+
+
+class Table(NamedTuple):
+    start: int
+    end: int
+    header: str
 
 
 @dataclass(slots=True)
@@ -38,6 +45,7 @@ class Text:
     line: int | None = None
     page: int | None = None
     headings: list[Heading] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
     rows: list[Span] = field(default_factory=list)
     line_starts: list[tuple[int, int]] = field(default_factory=list)
     is_record: bool = False
@@ -46,7 +54,7 @@ class Text:
 
 def split(source: Text, path: str) -> Iterator[Passage]:
     text, line, counted = source.text, source.line, 0
-    for title, section in _sections(source):
+    for names, section in _sections(source):
         for start, end in _pieces(source, *section):
             line_starts = _line_starts(source.line_starts, start, end)
             if line_starts:
@@ -55,25 +63,33 @@ def split(source: Text, path: str) -> Iterator[Passage]:
                 line += text.count("\n", counted, start)
                 counted = start
             rows = _rows(source.rows, start, end)
+            title = _title([source.title, *names, _header_above(source.tables, start)])
             yield Passage(path, title, text[start:end], line, source.page, rows=rows, line_starts=line_starts)
 
 
-def _sections(source: Text) -> Iterator[tuple[str, Span]]:
-    """A heading with nothing below it stays in the text of the next section."""
+def _sections(source: Text) -> Iterator[tuple[list[str], Span]]:
+    """Each with the headings above it. A heading with nothing below it stays in the next section's text."""
     trail: list[Heading] = []
     start = body = 0
     for heading in source.headings:
         if _VISIBLE.search(source.text, body, heading.start):
-            yield _title(source.title, trail), (start, heading.start)
+            yield [above.name for above in trail], (start, heading.start)
             start = heading.start
         trail = [*(above for above in trail if above.level < heading.level), heading]
         body = heading.end
-    yield _title(source.title, trail), (start, len(source.text))
+    yield [above.name for above in trail], (start, len(source.text))
 
 
-def _title(name: str, trail: list[Heading]) -> str:
-    names = [name[: 2 * _LONGEST_HEADING], *(heading.name[:_LONGEST_HEADING] for heading in trail)]
-    return " > ".join(dict.fromkeys(" ".join(name.split()) for name in names if name.strip()))
+def _header_above(tables: list[Table], start: int) -> str:
+    """Rows mean little without their header, so a passage that starts inside a table has it in its title."""
+    index = bisect_left(tables, start, key=itemgetter(0)) - 1
+    return tables[index].header if index >= 0 and start < tables[index].end else ""
+
+
+def _title(names: list[str]) -> str:
+    return TITLE_SEPARATOR.join(
+        dict.fromkeys(" ".join(name[:_LONGEST_NAME].split()) for name in names if name.strip())
+    )
 
 
 def _pieces(source: Text, start: int, end: int) -> list[Span]:

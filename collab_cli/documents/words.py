@@ -1,5 +1,6 @@
 """Text as the words that the search matches."""
 
+import re
 import threading
 import unicodedata
 
@@ -17,10 +18,13 @@ _UNSPACED_RUN = regex.compile(_UNSPACED + "+")
 _HAN = regex.compile(r"\p{Han}")
 _WORD = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 _ACCENTS = regex.compile(r"[\u0300-\u036f\u00ad\u200c\u200d\ufe00-\ufe0f]+")
-_HYPHENATED = regex.compile(r"(?r)(\p{L}{1,40})(?=-\n(\p{Ll}{1,40}))")
+_HYPHENATED = re.compile(r"\b(\w++)-\n(\w+)")
+_CAMEL_CASE = re.compile(r"\b\w*?[a-z][A-Z]\w*")
+_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])")
 _ASCII_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
-_stemmer = Stemmer.Stemmer("english", 100_000)
+# Its cache is slower than stemming again.
+_stemmer = Stemmer.Stemmer("english", maxCacheSize=0)
 _stemming = threading.Lock()
 _stop_words = frozenset(_STOP_WORDS.split())
 
@@ -37,8 +41,14 @@ def terms(text: str) -> list[str]:
 
 
 def all_terms(text: str) -> list[str]:
-    """With the stop words, so that a name such as "The Who" can be found."""
-    return _stems(_words(text))
+    """All that `text` can be found by.
+
+    Stop words are kept for names such as "The Who". `loadConfig` also gives its two parts, and a word
+    with a hyphen at the end of a line is also given whole.
+    """
+    parts = _HUMP.sub(r" \g<0>", " ".join(_CAMEL_CASE.findall(text))) if _HUMP.search(text) else ""
+    mended = " ".join(map("".join, _HYPHENATED.findall(text))) if "-\n" in text else ""
+    return _stems(_words(f"{text} {parts} {mended}"))
 
 
 def _stems(words: list[str]) -> list[str]:
@@ -47,9 +57,6 @@ def _stems(words: list[str]) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    if "-\n" in text:
-        # A hyphen at the end of a line may join two words or break one, so both readings are kept.
-        text = " ".join([text, *map("".join, _HYPHENATED.findall(text))])
     # Splitting at ASCII punctuation first is several times quicker than a pattern over the whole text.
     words = text.encode(errors="replace").lower().translate(_ASCII_SPACES).decode().split()
     if text.isascii():

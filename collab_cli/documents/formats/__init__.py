@@ -3,10 +3,10 @@
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable
-from pathlib import PurePath
+from pathlib import Path
 from typing import BinaryIO
 
-from collab_cli.documents.formats.plain import read_code, read_jsonl, read_prose
+from collab_cli.documents.formats.plain import read_code, read_jsonl, read_prose, read_table
 from collab_cli.documents.limits import MAX_FILE_BYTES, Unreadable, check_size
 from collab_cli.documents.splitting import Text
 
@@ -29,10 +29,19 @@ class Binary(Unreadable):
     """Worth a notice only when the user named the file."""
 
 
+def is_text(path: str) -> bool:
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD)
+    except OSError:
+        return False
+    return b"\0" not in head and not _SIGNATURES[".pdf"].match(head)
+
+
 def read(file: BinaryIO, name: str, warn: Callable[[str], None]) -> Iterable[Text]:
     """Raises Unreadable before it gives any text. `warn` is told about parts that were left out."""
     head = file.read(_HEAD)
-    ending = PurePath(name).suffix.lower() or _guess_ending(head)
+    ending = Path(name).suffix.lower() or _guess_ending(name, head)
     if ending in _NOT_READ:
         raise Unreadable(f"{ending} files are not read; save it as PDF, docx or text")
     if ending not in (".pdf", ".docx", *_HTML) and b"\0" in head:
@@ -44,7 +53,9 @@ def read(file: BinaryIO, name: str, warn: Callable[[str], None]) -> Iterable[Tex
     return _parse(data, name, ending, warn)
 
 
-def _guess_ending(head: bytes) -> str:
+def _guess_ending(name: str, head: bytes) -> str:
+    if name in ("Makefile", "Dockerfile"):
+        return ".sh"
     return next((ending for ending, signature in _SIGNATURES.items() if signature.match(head)), ".md")
 
 
@@ -67,4 +78,6 @@ def _parse(data: bytes, name: str, ending: str, warn: Callable[[str], None]) -> 
         return [read_markdown(data, name)]
     if ending in (".jsonl", ".ndjson"):
         return read_jsonl(data, name)
+    if ending in (".csv", ".tsv"):
+        return [read_table(data, name)]
     return [read_prose(data, name) if ending in _PROSE else read_code(data, name)]

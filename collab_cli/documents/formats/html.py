@@ -1,14 +1,18 @@
 """The visible text of a web page, with its headings and the source line of each piece."""
 
 import re
+from collections.abc import Sequence
+from itertools import chain
 
 from lxml import etree
 
 from collab_cli.documents.formats.plain import decode
 from collab_cli.documents.limits import MAX_MARKUP_BYTES, Unreadable, check_size
-from collab_cli.documents.splitting import Heading, Text
+from collab_cli.documents.sentences import Span
+from collab_cli.documents.splitting import Heading, Table, Text
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "iframe", "select"}
+_EVENTS = ("start", "end", "comment", "pi")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = """
     address article aside blockquote body caption dd details div dl dt fieldset figcaption figure footer form
@@ -21,9 +25,8 @@ _GAP_AROUND = dict.fromkeys([*_BLOCKS.split(), *_HEADINGS, "br"], "\n\n") | {
     "td": "\t",
     "th": "\t",
 }
-_DECLARES_ENCODING = re.compile(
-    rb"\A(?:\xff\xfe|\xfe\xff)|(?:charset|encoding)\s*=\s*[\"']?(?!utf-?8)\w", re.I
-)
+_SPACED_END_TAG = re.compile(rb"(</\w++)(\s++)>")
+_DECLARES_ENCODING = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|<meta[^>]*charset\s*=\s*[\"']?(?!utf-?8)\w", re.I)
 
 
 def read_html(data: bytes, name: str) -> Text:
@@ -38,6 +41,8 @@ def read_markup(markup: str, name: str) -> Text:
 
 
 def _read(data: bytes, encoding: str | None, name: str) -> Text:
+    # The parser drops line breaks inside end tags, so they move to a comment, where they can be counted.
+    data = _SPACED_END_TAG.sub(rb"\1><!--\2-->", data)
     parser = etree.HTMLParser(encoding=encoding, huge_tree=True)
     try:
         root = etree.fromstring(data, parser)
@@ -48,7 +53,9 @@ def _read(data: bytes, encoding: str | None, name: str) -> Text:
     if root is None:
         return Text(name, "")
     page = _Page(Text((root.findtext("head/title") or "").strip() or name, ""))
-    for event, element in etree.iterwalk(root, events=("start", "end", "comment", "pi")):
+    # Browsers also show what follows </html>, which the parser puts beside the root.
+    walks = (etree.iterwalk(top, _EVENTS) for top in (root, *root.itersiblings("*")))
+    for event, element in chain.from_iterable(walks):
         if event == "start":
             page.enter(element)
         elif event == "end":
@@ -80,16 +87,8 @@ class _Page:
 
     def leave(self, element: etree._Element) -> None:
         start, first_piece = self.starts.pop()
-        rows, headings = self.found.rows, self.found.headings
-        if self.length > start and element.tag in ("pre", "tr") and start >= (rows[-1][1] if rows else 0):
-            rows.append((start, self.length))
-        if (
-            self.length > start
-            and element.tag in _HEADINGS
-            and start >= (headings[-1].end if headings else 0)
-        ):
-            name = "".join(self.pieces[first_piece:]).strip().removesuffix("¶")
-            headings.append(Heading(start, self.length, int(element.tag[1]), name))
+        if self.length > start:
+            self._mark(element.tag, start, first_piece)
         self._count(element, -1)
         self._separate(element.tag)
         self._write(element.tail)
@@ -101,6 +100,19 @@ class _Page:
     def finished(self) -> Text:
         self.found.text = "".join(self.pieces)
         return self.found
+
+    def _mark(self, tag: str, start: int, first_piece: int) -> None:
+        """Notes the element that has just ended. Of two nested ones of a kind, the inner one counts."""
+        found = self.found
+        if tag in ("pre", "tr") and _is_after(found.rows, start):
+            found.rows.append((start, self.length))
+        elif tag in _HEADINGS and _is_after(found.headings, start):
+            name = "".join(self.pieces[first_piece:]).strip().removesuffix("¶")
+            found.headings.append(Heading(start, self.length, int(tag[1]), name))
+        elif tag == "table" and _is_after(found.tables, start):
+            rows = "".join(self.pieces[first_piece:]).lstrip()
+            header = rows.partition("\n")[0].replace("\t", " | ")
+            found.tables.append(Table(self.length - len(rows), self.length, header))
 
     def _count(self, element: etree._Element, step: int) -> None:
         self.hidden += step * (element.tag in _UNSEEN or element.get("hidden") is not None)
@@ -135,3 +147,7 @@ class _Page:
         self.pieces.append(self.gap + words)
         self.length += len(self.pieces[-1])
         self.gap = " " if line[-1].isspace() and not self.preformatted else ""
+
+
+def _is_after(spans: Sequence[Span | Heading | Table], start: int) -> bool:
+    return not spans or spans[-1][1] <= start

@@ -6,7 +6,8 @@ from itertools import accumulate, pairwise
 from markdown_it import MarkdownIt
 
 from collab_cli.documents.formats.plain import decode
-from collab_cli.documents.splitting import Heading, Text
+from collab_cli.documents.sentences import trimmed
+from collab_cli.documents.splitting import Heading, Table, Text
 
 _FRONT_MATTER = re.compile(r"---\n(?=[\w-]+:)(?:.*\n){1,100}?---\n")
 _ROWS = ("fence", "code_block", "table_open")
@@ -42,6 +43,9 @@ def _mark_window(found: Text, start: int) -> int:
             span = offsets[token.map[0]], min(offsets[token.map[1]], stop)
             if token.type in _ROWS:
                 found.rows.append(span)
-            elif token.type == "heading_open" and token.level == 0:
+            if token.type == "table_open":
+                header = found.text[span[0] : offsets[token.map[0] + 1]]
+                found.tables.append(Table(*trimmed(found.text, *span), header))
+            if token.type == "heading_open" and token.level == 0:
                 found.headings.append(Heading(*span, int(token.tag[1]), following.content))
     return stop

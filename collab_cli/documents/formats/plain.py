@@ -1,11 +1,11 @@
-"""Plain text, source code and JSON Lines."""
+"""Plain text, source code, CSV and JSON Lines."""
 
 import json
 import re
 from collections.abc import Iterator
 
 from collab_cli.documents.limits import Unreadable
-from collab_cli.documents.splitting import Text
+from collab_cli.documents.splitting import Table, Text
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 # A record without a title is a passage only if nothing else in it could be worth reading.
@@ -32,6 +32,13 @@ def read_prose(data: bytes, name: str) -> Text:
 
 def read_code(data: bytes, name: str) -> Text:
     return _code(name, decode(data), line=1)
+
+
+def read_table(data: bytes, name: str) -> Text:
+    found = read_code(data, name)
+    if header := re.search(r"\S.*", found.text):
+        found.tables.append(Table(header.start(), len(found.text), header[0]))
+    return found
 
 
 def _code(name: str, text: str, line: int) -> Text:
