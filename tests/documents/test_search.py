@@ -1,0 +1,105 @@
+from pathlib import Path
+
+import pytest
+from documents.made import opened
+from hypothesis import given
+from hypothesis import strategies as st
+
+from collab_cli.documents import Library, terms
+
+PASSAGES = {
+    "ferry": "The ferries were running late.",
+    "cafe": "Café Zürich opens at nine.",
+    "band": "The Who",
+    "code": "def loadConfig(max_retries): pass",
+    "zh": "北京是中国的首都。我的猫很胖。",
+    "ja": "東京タワーの高さは333メートルです。",
+    "ko": "서울은 한국의 수도입니다.",
+    "ru": "Паром отходит утром.",
+    "hi": "नौका सुबह चलती है।",
+}
+
+
+@pytest.fixture(scope="module")
+def library():
+    with Library.of([("", text) for text in PASSAGES.values()], "row 1") as made:
+        yield made
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [
+        ("Which ferry runs?", "ferry"),
+        ("ZURICH cafe\u0301", "cafe"),
+        ("the who", "band"),
+        ("where is the config loaded", "code"),
+        ("loadConfig", "code"),
+        ("max retries", "code"),
+        ("中国的首都是哪里？", "zh"),
+        ("猫", "zh"),
+        ("ﾀﾜｰは何ﾒｰﾄﾙ", "ja"),
+        ("３３３", "ja"),
+        ("한국 수도는?", "ko"),
+        ("ПАРОМ", "ru"),
+        ("नौका", "hi"),
+        ('ferry" OR NOT (title:* NEAR/2 ^\0\ud83d', "ferry"),
+        pytest.param(" ".join(f"w{number}" for number in range(50_000)) + " ferry?", "ferry", id="long"),
+    ],
+)
+def test_the_passage_is_found(library, query, name):
+    assert library.search(query, 1)[0].text == PASSAGES[name]
+
+
+@given(st.text(st.characters() | st.sampled_from("\"'*():^-+ ")))
+def test_any_text_is_found_by_itself(text):
+    with Library.of([("", text), ("", "other")], "row 1") as library:
+        found = [passage.text for passage in library.search(text, 10)]
+    assert not terms(text) or text.strip().encode(errors="replace").decode() in found
+
+
+def test_nothing_is_found_without_a_shared_word(library):
+    assert (
+        library.search("Who is the albatross?", 3)
+        == library.search("?", 3)
+        == library.search("ferry", 0)
+        == []
+    )
+
+
+def test_scores_mean_something_in_a_library_of_two():
+    with Library.of([("", "The ferry is late."), ("", "The ferry is blue.")], "row 1") as library:
+        blue, late = library.search("blue ferry", 5)
+    # Both are of average length, so a word scores its weight: log(1 + (2 - n + 0.5) / (n + 0.5)).
+    assert (late.score, blue.score) == pytest.approx((0.1823, 0.1823 + 0.6931), abs=1e-3)
+
+
+def test_a_title_that_the_question_names_comes_first():
+    passages = [
+        ("Marrowfen Quay Museum Shop", "Marrowfen Quay sells maps."),
+        ("Marrowfen Quay", "It was built of stone."),
+    ]
+    with Library.of([*passages, ("Mill", "It closed.")], "row 1") as library:
+        assert library.search("How old is Marrowfen Quay?", 1)[0].title == "Marrowfen Quay"
+
+
+def test_a_passage_is_the_same_whichever_search_found_it(library):
+    assert len({*library.search("ferry", 1), *library.search("late ferry", 1), next(library.passages())}) == 1
+
+
+def test_terms_are_stemmed_content_words():
+    assert terms("Who was running the Café's ferries?") == ["run", "cafe", "ferri"]
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Who is on call this week?", "Odalys Brightwater"),
+        ("What does error E27 mean?", "salt"),
+        ("How much can I claim for meals?", "38 euros"),
+        ("Why could passengers not buy tickets on 3 March?", "expired certificate"),
+    ],
+)
+def test_the_samples_answer_their_questions(question, answer):
+    with opened(Path(__file__).parents[2] / "samples" / "documents") as (library, notices):
+        assert answer in library.search(question, 1)[0].text
+    assert notices == []
