@@ -1,10 +1,11 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
 from collab_cli.answers import Kind
+from collab_cli.documents import Source
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import Output, Rejection, Trace, Wording
 from collab_cli.usage import Usage
@@ -22,7 +23,7 @@ class Token(NamedTuple):
 
 class Answer(BaseModel):
     question: str
-    kind: Kind
+    kind: Kind | Literal["long"]
     answer: str | None
     """A choice question's is a letter. None if no answer could be read; "not sure" if `abstained`."""
     choice: str | None
@@ -32,6 +33,8 @@ class Answer(BaseModel):
     p_correct: float | None
     """The chance of being right, where `collab calibrate` has measured it."""
     abstained: bool
+    sources: list[Source]
+    """Quotes from the documents that support the answer, the best first."""
     candidates: list[str]
     """The answers that were considered, the best first."""
     method: str

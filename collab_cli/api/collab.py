@@ -1,23 +1,30 @@
 """The Python API. Every command that needs a model is a call of it."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from itertools import starmap
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from collab_cli.api.answer import Answer
 from collab_cli.api.query import Query
+from collab_cli.data.question import Question
+from collab_cli.documents import Library
+from collab_cli.documents.limits import MAX_FILE_BYTES
 from collab_cli.engine.engine import Contexts, Engine, Hardware, open_engine
-from collab_cli.engine.request import Task
+from collab_cli.engine.request import Task, TooLongError
 from collab_cli.errors import CollabError, InputError
 from collab_cli.methods.method import Method
 from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.prompter import Prompter
+from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.notices import notify
 
 _Path = str | os.PathLike[str]
+Files = _Path | Iterable[_Path]
 
 
 class Collab:
@@ -55,21 +62,34 @@ class Collab:
         method: str | Method | None = None,
         choices: Sequence[str] = (),
         wordings: Sequence[str] = (),
-        kind: Literal["text", "number"] | None = None,
+        kind: Literal["text", "number", "long"] | None = None,
         min_confidence: float | None = None,
+        files: Files = (),
+        history: Sequence[tuple[str, str]] = (),
         on_text: Callable[[str], None] | None = None,
-        on_stage: Callable[[str], None] | None = None,
+        on_stage: Callable[[str], None] = lambda stage: None,
         **settings: Any,
     ) -> Answer:
-        """`wordings` is `-p`; `settings` are flags such as `paraphrases`, `samples`, `think` and `seed`."""
-        query = Query.of(self._plugins, method, choices, wordings, kind, min_confidence, **settings)
-        return self._answer(query, [question], on_text=on_text, on_stage=on_stage or (lambda stage: None))[0]
+        """`wordings` is `-p`; `settings` are flags such as `system`, `samples`, `think` and `seed`.
 
-    def ask_many(self, questions: Iterable[str], **settings: Any) -> list[Answer]:
+        `history` is the conversation so far, as pairs of question and answer. `on_text` receives a long
+        answer as it is written, and `on_stage` a line that says what is being done.
+        """
+        query = Query.of(self._plugins, method, choices, wordings, kind, min_confidence, **settings)
+        while True:
+            try:
+                return self._answer(query, [question], files, history, on_text=on_text, on_stage=on_stage)[0]
+            except TooLongError:
+                if not history:
+                    raise
+                history = history[(len(history) + 1) // 2 :]
+                notify("The conversation is too long for the model, so its first turns were left out.")
+
+    def ask_many(self, questions: Iterable[str], *, files: Files = (), **settings: Any) -> list[Answer]:
         """The answers in order, from one shared batch. `settings` are those of `ask`."""
         if isinstance(questions, str):
             raise InputError("Give ask_many a list of questions; ask takes one.")
-        return self._answer(Query.of(self._plugins, **settings), questions)
+        return self._answer(Query.of(self._plugins, **settings), questions, files)
 
     def close(self) -> None:
         self._closed = True
@@ -88,16 +108,31 @@ class Collab:
         self._engine = self._engine or open_engine(self._models, self._hardware, notify)
         return self._engine
 
-    def _answer(self, query: Query, texts: Iterable[str], **hooks: Any) -> list[Answer]:
+    def _answer(
+        self, query: Query, texts: Iterable[str], files: Files, history: Examples = (), **hooks: Any
+    ) -> list[Answer]:
         questions = [query.question(text) for text in texts]
-        engine = self._load()
-        prompter = Prompter(engine, query.settings, self._prompts)
+        with _open_documents(files) as library:
+            if query.settings.passages and library is None:
+                raise InputError("--passages needs documents; give them with -f.")
+            engine = self._load()
+            prompter = Prompter(engine, query.settings, self._prompts)
 
-        def task(place: int) -> Task[tuple[int, Answer]]:
-            return place, (yield from query.answer(engine, Problem(prompter, questions[place], **hooks)))
+            def task(place: int, question: Question) -> Task[tuple[int, Answer]]:
+                long = query.is_long(question, history)
+                problem = Problem(prompter, question, library=library, history=history, long=long, **hooks)
+                return place, (yield from query.answer(engine, problem))
 
-        answers = {}
-        for job in engine.jobs(map(task, range(len(questions))), store_prefixes=True):
-            place, answer = job.result
-            answers[place], answer.usage = answer, job.usage
+            answers = {}
+            tasks = starmap(task, enumerate(questions))
+            with closing(engine.jobs(tasks, store_prefixes=True, fresh=not history)) as jobs:
+                for job in jobs:
+                    place, answer = job.result
+                    answers[place], answer.usage = answer, job.usage
         return [answers[place] for place in sorted(answers)]
+
+
+def _open_documents(files: Files) -> AbstractContextManager[Library | None]:
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
+    return Library.open(paths, notify, piped) if paths else nullcontext()

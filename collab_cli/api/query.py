@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from collab_cli.answers import Kind, letter
 from collab_cli.api.answer import NOT_SURE, Answer
@@ -12,12 +12,14 @@ from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
 from collab_cli.methods.auto import AUTO
-from collab_cli.methods.auto.arithmetic import has_numeric_answer
+from collab_cli.methods.auto.arithmetic import has_numeric_answer, is_arithmetic
 from collab_cli.methods.calibration import Calibration, find_calibration
+from collab_cli.methods.long_answer import asks_for_text, is_long, wants_long_answer
 from collab_cli.methods.method import Method
 from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Examples
 from collab_cli.methods.registry import PRESETS, find_methods, run_method
 from collab_cli.methods.self_collab import COLLAB
 from collab_cli.methods.self_consistency import SC
@@ -37,7 +39,7 @@ class Query:
     settings: Settings
     choices: tuple[str, ...]
     wordings: tuple[str, ...]
-    kind: Kind | None
+    kind: Literal["text", "number", "long"] | None
     min_confidence: float | None
     min_p_correct: float | None
     abstain: bool
@@ -49,7 +51,7 @@ class Query:
         method: str | Method | None = None,
         choices: Sequence[str] = (),
         wordings: Sequence[str] = (),
-        kind: Kind | None = None,
+        kind: Literal["text", "number", "long"] | None = None,
         min_confidence: float | None = None,
         min_p_correct: float | None = None,
         abstain: bool = False,
@@ -58,6 +60,8 @@ class Query:
         if isinstance(choices, str) or isinstance(wordings, str):
             raise InputError("Give choices and wordings as lists.")
         own = {"paraphrases_from": "data", "paraphrases": MAX_PARAPHRASES} if wordings else {}
+        if flags.get("system"):
+            flags["system"] = checked(flags["system"], "The system message")
         settings = make_settings(**flags | own)
         if flags.get("samples") is None:
             settings = settings.model_copy(update={"samples": settings.samples[-1:]})
@@ -78,8 +82,12 @@ class Query:
             raise InputError(f"-p: give at most {MAX_PARAPHRASES} wordings.")
         if len(self.choices) == 1 or len(self.choices) > MAX_CHOICES:
             raise InputError(f"--choice: give 2 to {MAX_CHOICES} options.")
-        if self.kind and (self.choices or self.kind not in ("text", "number")):
-            raise InputError("--kind is text or number, and does not go with --choice.")
+        if self.kind and (self.choices or self.kind not in ("text", "number", "long")):
+            raise InputError("--kind is text, number or long, and does not go with --choice.")
+        if self.kind == "long" and not self.method.write:
+            raise InputError(f"--method {name} gives only short answers; drop it or --kind long.")
+        if self.kind == "long" and self._needs_confidence:
+            raise InputError("A long answer has no confidence to abstain by; drop --kind long.")
         for flag, least in (
             ("--min-confidence", self.min_confidence),
             ("--min-p-correct", self.min_p_correct),
@@ -89,35 +97,56 @@ class Query:
             if least and self.method.reading == "chain":
                 raise InputError(f"{flag}: one chain has no confidence; use --method sc.")
 
+    @property
+    def _needs_confidence(self) -> bool:
+        return bool(self.min_confidence or self.min_p_correct or self.abstain)
+
     def question(self, text: str) -> Question:
         text = checked(text, "The question")
-        kind: Kind = (
-            "choice" if self.choices else self.kind or ("number" if has_numeric_answer(text) else "text")
-        )
+        guessed: Kind = "number" if not self.kind and has_numeric_answer(text) else "text"
+        kind: Kind = "choice" if self.choices else "number" if self.kind == "number" else guessed
         return Question("", text, kind, choices=self.choices, paraphrases=self.wordings)
+
+    def is_long(self, question: Question, history: Examples) -> bool:
+        """Flags that only make sense for a short answer keep it short."""
+        if (
+            self.kind
+            or self.choices
+            or self.settings.preset
+            or self._needs_confidence
+            or not self.method.write
+        ):
+            return self.kind == "long"
+        if self.settings.system:
+            return True
+        if is_arithmetic(question.question):
+            return asks_for_text(question.question)
+        return wants_long_answer(question.question) or bool(history and is_long(history[-1][1]))
 
     def answer(self, engine: Engine, problem: Problem) -> Task[Answer]:
         """Its `usage` is left for the caller, who has the job."""
-        question, calibration = problem.question, self._calibration(engine, problem)
+        question = problem.question
+        calibration = None if problem.long else self._calibration(engine, problem)
         trace = yield from run_method(problem, self.method)
         found = predict(trace, question.kind, self.choices, self.settings.pool)
         confidence = found.confidence
         p_correct = calibration.p_correct(confidence) if calibration and confidence is not None else None
         threshold = calibration.threshold if calibration and self.abstain else None
         least = max(self.min_confidence or 0, threshold or 0)
-        abstained = (confidence or 0) < least or (p_correct or 0) < (self.min_p_correct or 0)
+        abstained = (
+            found.abstained or (confidence or 0) < least or (p_correct or 0) < (self.min_p_correct or 0)
+        )
         answer = NOT_SURE if abstained else found.prediction
+        considered = [] if problem.long else [found.prediction, *trace.candidates]
         return Answer(
-            **found.model_dump(exclude={"prediction"}),
+            **found.model_dump(exclude={"prediction", "abstained"}),
             question=question.question,
-            kind=question.kind,
+            kind="long" if problem.long else question.kind,
             answer=answer,
             choice={letter(index): text for index, text in enumerate(self.choices)}.get(answer or ""),
             p_correct=p_correct,
             abstained=abstained,
-            candidates=list(
-                found.votes or dict.fromkeys(filter(None, [found.prediction, *trace.candidates]))
-            ),
+            candidates=list(found.votes or dict.fromkeys(filter(None, considered))),
             method=self.method.name,
             route=trace.route,
             model=engine.name,
@@ -132,7 +161,11 @@ class Query:
         """None unless the confidence is of the sort that was calibrated: 3 of 3 is not 20 of 20."""
         kind, name = problem.question.kind, self.method.name
         stored = find_calibration([file.sha256() for file in engine.files], name, kind)
-        change = stored.change(self.method.definition(problem.prompter)) if stored else None
+        change = (
+            stored.change(self.method.definition(problem.prompter, problem.library is not None))
+            if stored
+            else None
+        )
         reason = f"{name} has no calibration for {kind} questions on {engine.name}"
         if change:
             stored, reason = None, f"the calibration was made with {change}"

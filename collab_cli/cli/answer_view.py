@@ -2,52 +2,71 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any
+from itertools import groupby
+from typing import Self
 
 from collab_cli.answers import letter
 from collab_cli.api.answer import Answer, Token
 from collab_cli.cli.console import err, notice, out, printable
 
 _BAR = 20
+_UNSURE = 0.3
+"""A token with less probability than this had real rivals."""
 
 
-@contextmanager
-def working() -> Iterator[dict[str, Any]]:
-    """Arguments for `ask` that show the stage, and the answer's text as it comes."""
-    if not sys.stderr.isatty():
-        yield {}
-        return
-    from rich.text import Text
+class Progress:
+    """On a terminal, a line that says what is being done. A long answer goes to stdout as it is written."""
 
-    line = Text("Reading")
-    with err().status(line, refresh_per_second=6) as status:
+    def __init__(self, stream: bool) -> None:
+        self._stream = stream
+        self._written = False
+        self._status = err().status("Loading", refresh_per_second=6) if sys.stderr.isatty() else None
 
-        def on_stage(stage: str) -> None:
-            line.plain = f"{stage}  "
-            status.update(line)
+    def stage(self, line: str) -> None:
+        if self._status and not self._written:
+            from rich.text import Text
 
-        def on_text(text: str) -> None:
-            line.append(printable(text), "dim")
+            self._status.update(Text(printable(line)))
+            self._status.start()
 
-        yield {"on_stage": on_stage, "on_text": on_text}
+    def write(self, text: str) -> None:
+        if self._stream:
+            if self._status:
+                self._status.stop()
+            self._written = True
+            print(printable(text) if sys.stdout.isatty() else text, end="", flush=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._status:
+            self._status.stop()
+        if self._written:
+            print(flush=True)
 
 
-def show_answer(answer: Answer, choices: Sequence[str], verbose: bool, quiet: bool) -> None:
-    """`quiet` leaves stdout alone."""
+def show_answer(
+    answer: Answer, choices: Sequence[str], verbose: bool, as_json: bool, documents: bool
+) -> None:
     options = {letter(index): f"{letter(index)}. {choice}" for index, choice in enumerate(choices)}
+    streamed = answer.kind == "long" and answer.answer and not answer.abstained
     if verbose:
         _show_work(answer)
         if answer._tokens:
-            _show_tokens(answer._tokens)
-    if not quiet and sys.stdout.isatty():
-        out().print(printable(options.get(str(answer), str(answer))), style="bold")
-    elif not quiet:
-        print(answer, flush=True)
-    if verbose or (sys.stderr.isatty() and not quiet):
+            (_show_unsure if answer.kind == "long" else _show_tokens)(answer._tokens)
+    if not as_json and not streamed:
+        if sys.stdout.isatty():
+            out().print(printable(options.get(str(answer), str(answer))), style="bold")
+        else:
+            print(answer, flush=True)
+    for source in () if as_json else answer.sources:
+        place = f" page {source.page}" if source.page else f":{source.line}" if source.line else ""
+        notice(f"{source.path}{place}: {source.quote}")
+    if verbose or (sys.stderr.isatty() and not as_json):
         _show_votes(answer, options)
         err().print(printable(_summary(answer)), style="dim")
-    for warning in _warnings(answer, options):
+    for warning in _warnings(answer, options, documents):
         notice(warning)
 
 
@@ -63,9 +82,15 @@ def _summary(answer: Answer) -> str:
     return " · ".join(filter(None, facts))
 
 
-def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
+def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Iterator[str]:
     samples = len(answer.outputs)
-    if answer.abstained:
+    if documents and not answer.sources:
+        yield (
+            "The documents do not seem to hold the answer."
+            if answer.abstained
+            else "No sentence of the documents was found that supports this answer."
+        )
+    if answer.abstained and (answer.candidates or not documents):
         yield "Candidates: " + ("; ".join(options.get(one, one) for one in answer.candidates) or "none")
     if len(answer.wordings) == 1 and answer.rejected:
         yield "No paraphrase was usable, so this is the answer to the original alone."
@@ -107,7 +132,7 @@ def _show_work(answer: Answer) -> None:
     for number, output in enumerate(answer.outputs, 1):
         if output.thought:
             console.print(printable(f"Thought: {output.thought}"), style="dim italic")
-        if output.text != answer.answer or len(answer.outputs) > 1:
+        if output.text not in ("", answer.answer) or len(answer.outputs) > 1:
             console.rule(f"output {number}" + " (cut off)" * (output.finish == "length"), style="dim")
             console.print(
                 printable(output.text + (f"\n(asked again) {output.forced}" if output.forced else ""))
@@ -130,3 +155,18 @@ def _show_tokens(tokens: Sequence[Token]) -> None:
     for token in tokens:
         table.add_row(shown(token.text), f"{token.probability:.2f}", *map(shown, token.preferred))
     err().print(table, "")
+
+
+def _show_unsure(tokens: Sequence[Token]) -> None:
+    """A long answer again, with the spans where the model was unsure set off."""
+    from rich.text import Text
+
+    text = Text()
+    for unsure, span in groupby(
+        tokens, lambda token: token.probability < _UNSURE and any(map(str.isalnum, token.text))
+    ):
+        words = printable("".join(token.text for token in span))
+        text.append(words[: len(words) - len(words.lstrip())] if unsure else words)
+        text.append(f"[?{words.lstrip()}?]" if unsure else "", "yellow")
+    err().rule(Text("[?...?] marks where the model was unsure"), style="dim")
+    err().print(text, "", sep="\n", soft_wrap=True)

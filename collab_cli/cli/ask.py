@@ -1,17 +1,32 @@
+import os
+import stat
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from collab_cli.cli.console import notice, print_json
+from collab_cli.cli.conversation import History, converse
 from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, open_model, plugin_flag
 from collab_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from collab_cli.api.answer import Answer
 
 
 @click.command("ask")
 @click.argument("words", metavar="[QUESTION]", nargs=-1)
+@click.option(
+    "-f",
+    "--file",
+    "files",
+    metavar="PATH",
+    multiple=True,
+    help="Answer from this file or folder; - is stdin.",
+)
+@click.option("--passages", type=int, metavar="K", help="Most passages to read.  [default: 4]")
+@click.option("-s", "--system", metavar="TEXT", help="A system message. It implies --kind long.")
 @click.option(
     "--method",
     metavar="METHOD",
@@ -21,7 +36,11 @@ from collab_cli.errors import InputError
 @click.option("--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat it for each.")
 @click.option("-p", "--paraphrase", "wordings", metavar="TEXT", multiple=True, help="A wording of your own.")
 @click.option("-n", "--samples", type=int, metavar="N", help="Chains to vote over.  [default: 5]")
-@click.option("--kind", type=click.Choice(["text", "number"]), help="[default: number for arithmetic]")
+@click.option(
+    "--kind",
+    type=click.Choice(["text", "number", "long"]),
+    help="A short text, a number or a full reply.  [default: by the question]",
+)
 @click.option("--min-confidence", type=float, metavar="X", help='Below this confidence, answer "not sure".')
 @click.option("--min-p-correct", type=float, metavar="P", help="The same for the calibrated chance.")
 @click.option("--abstain", is_flag=True, help="The same for the threshold of `collab calibrate --precision`.")
@@ -34,36 +53,51 @@ from collab_cli.errors import InputError
 def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) -> None:
     """Answer a question, and say how far to trust the answer.
 
-    With no QUESTION it reads stdin, or on a terminal asks again and again.
+    With no QUESTION it reads stdin, or on a terminal holds a conversation. The word `ask` may be left out.
 
     \b
     Examples:
       collab ask "Who wrote Middlemarch?"
+      collab ask -f notes/ -f manual.pdf "Who is on call?"
+      collab "How do I find files larger than 100 MB?"
       collab ask --method collab -v "Which river flows through Turin?"
       collab ask --method sc -n 10 "What is 17 * 23?"
       collab ask "Which is a metal?" --choice neon --choice zinc
     """
-    from collab_cli.cli.answer_view import show_answer, working
-
     interactive = not words and sys.stdin.isatty()
     if interactive and (given["choices"] or given["wordings"]):
         raise InputError("--choice and -p belong to one question; give it as an argument.")
+    if "-" in given["files"] and words in ((), ("-",)):
+        raise InputError("-f - reads the document from stdin, so give the question as an argument.")
+    if words not in ((), ("-",)) and not {"-", "/dev/stdin"} & set(given["files"]) and _stdin_is_piped():
+        notice("Stdin was not read. To answer from it, add -f -")
     with open_model(given) as model:
+
+        def answer(text: str, history: History) -> "Answer":
+            from collab_cli.cli.answer_view import Progress, show_answer
+
+            with Progress(stream=not as_json) as progress:
+                found = model.ask(
+                    text, history=history, on_text=progress.write, on_stage=progress.stage, **given
+                )
+            if as_json:
+                print_json(found.model_dump(mode="json"))
+            show_answer(found, given["choices"], verbose, as_json, documents=bool(given["files"]))
+            return found
+
         if interactive:
             # Bad flags and a missing model are reported before anything is typed.
             model.ask_many([], **given)
-        for text in _typed() if interactive else [_given(words)]:
-            try:
-                with working() as hooks:
-                    answer = model.ask(text, **hooks, **given)
-            except (InputError, KeyboardInterrupt) as error:
-                if not interactive:
-                    raise
-                notice(str(error) or "Interrupted.")
-                continue
-            if as_json:
-                print_json(answer.model_dump(mode="json"))
-            show_answer(answer, given["choices"], verbose, quiet=as_json)
+            converse(answer)
+        else:
+            answer(_given(words), [])
+
+
+def _stdin_is_piped() -> bool:
+    with suppress(OSError, ValueError):
+        mode = os.fstat(sys.stdin.fileno()).st_mode
+        return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
+    return False
 
 
 def _given(words: tuple[str, ...]) -> str:
@@ -72,15 +106,3 @@ def _given(words: tuple[str, ...]) -> str:
     if words and words != ("-",):
         return " ".join(words)
     return sys.stdin.buffer.read(4 * MAX_CHARACTERS + 1).decode(errors="surrogateescape")
-
-
-def _typed() -> Iterator[str]:
-    # Importing it gives input() line editing and history. Windows has none.
-    with suppress(ImportError):
-        import readline  # noqa: F401
-    notice("Type a question. Ctrl-D ends.")
-    with suppress(EOFError):
-        while True:
-            if text := input("> " if sys.stdout.isatty() else "").strip():
-                yield text
-    notice("")

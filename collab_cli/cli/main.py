@@ -3,7 +3,9 @@
 import io
 import logging
 import os
+import re
 import sys
+from difflib import get_close_matches
 from importlib import import_module
 
 import click
@@ -14,6 +16,15 @@ from collab_cli.notices import LOGGER
 from collab_cli.version import __version__
 
 COMMANDS = ("ask", "eval", "report", "score", "data", "ablate", "calibrate", "prompts", "models", "doctor")
+
+
+def _is_question(args: list[str]) -> bool:
+    """`collab "question"` means `collab ask`. A lone word, or one like a command, is taken for a slip."""
+    if not args or args[0] in (*COMMANDS, "-h", "--help", "--version"):
+        return False
+    if not re.fullmatch(r"[a-z][a-z-]*", args[0]):
+        return True
+    return len(args) > 2 and args[1][:1] != "-" and not get_close_matches(args[0], COMMANDS, cutoff=0.7)
 
 
 class _Notices(logging.Handler):
@@ -32,6 +43,11 @@ class _Commands(click.Group):
             return None
         command: click.Command = import_module(f"collab_cli.cli.{cmd_name}").command
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(
+            ctx, ["ask", *args] if _is_question(args) and not ctx.resilient_parsing else args
+        )
 
     def invoke(self, ctx: click.Context) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -59,6 +75,7 @@ def main() -> None:
 
     \b
     Examples:
-      collab ask "Who wrote Middlemarch?"
+      collab "Who wrote Middlemarch?"
+      collab ask -f notes/ "Who is on call?"
       collab eval questions.jsonl --limit 200
     """

@@ -46,7 +46,8 @@ model_flags = flags(
         "models",
         metavar="MODEL",
         multiple=True,
-        help="A name from `collab models list`, a GGUF file or hf:owner/repo[:quant]; repeat to fuse.",
+        help="A name from `collab models list`, a GGUF file, hf:owner/repo[:quant] or "
+        "ollama:name[:tag]; repeat to fuse.",
     ),
     _count("--threads", text="CPU threads.  [default: physical cores]"),
     _count("--gpu-layers", text="Most layers to put on the GPU.  [default: all that fit]"),
@@ -67,7 +68,7 @@ answer_flags = flags(
     _one_of("--style", "chat completion", "Prompt style.  [default: completion after examples, else chat]"),
     click.option("--think", is_flag=True, help="Let a thinking model, such as Qwen3, think first."),
     _count("--think-tokens", text="Longest thought.  [default: 1024]"),
-    _count("--max-tokens", text="Longest answer.  [default: 32; direct 20; a chain 1000]"),
+    _count("--max-tokens", text="Longest answer.  [default: 32; direct 20; a chain 1000; a long one 2048]"),
     _one_of("--fusion", "logit prob", "Average logits or probabilities.  [default: logit]"),
     _count("--attempts", text="Most paraphrases to try.  [default: 3 for each one wanted]"),
     _number("--paraphrase-temperature", "Temperature of paraphrases.  [default: 1.0]"),

@@ -66,17 +66,6 @@ class Template:
         """A prompt for the model to continue. `fixed` comes first and is the same for every question."""
         return self._prompt(self._content(fixed, _VARIES, text))
 
-    def chat(
-        self, instruction: str, examples: Sequence[tuple[str, str]], text: str, think: bool, lead: str = ""
-    ) -> Prompt:
-        """`conversation` for an instruction, which opens the first turn, examples and a question."""
-        opening = f"{instruction}\n\n" if instruction else ""
-        messages = []
-        for question, answer in examples:
-            messages += [Message("user", fixed=opening + question), Message("assistant", fixed=answer)]
-            opening = ""
-        return self.conversation([*messages, Message("user", text, opening)], think, lead)
-
     def conversation(self, messages: Sequence[Message], think: bool, lead: str = "") -> Prompt:
         """A prompt for the reply to `messages`, which is made to begin with `lead`.
 

@@ -18,6 +18,9 @@ SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", "t
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
+_READING_PROMPTS = ("read", "read-long")
+
+Run = Callable[["Problem"], Task[Trace]]
 
 
 class Definition(BaseModel):
@@ -36,7 +39,7 @@ class Definition(BaseModel):
 @dataclass(frozen=True)
 class Method:
     name: str
-    run: Callable[["Problem"], Task[Trace]]
+    run: Run
     """A generator: it yields lists of requests, is sent their completions, and returns a trace."""
     reading: Reading = "answer"
     baselines: tuple[str, ...] = ("origin",)
@@ -46,6 +49,10 @@ class Method:
     prompts: tuple[str, ...] = PROMPTS
     revision: str = "1"
     """It changes when the answers do, so that a run never mixes old and new ones."""
+    read: Run | None = None
+    """Its own way to a short answer from documents. Without one, the best passages precede the question."""
+    write: Run | None = None
+    """Its way to a long answer, if it has one."""
     overrides: dict[str, JsonValue] = field(default_factory=dict, hash=False)
     """Settings of its own, such as the 5 samples of `sc@5`."""
 
@@ -53,13 +60,15 @@ class Method:
     def family(self) -> str:
         return self.name.partition("@")[0]
 
-    def definition(self, prompter: "Prompter") -> Definition:
+    def definition(self, prompter: "Prompter", documents: bool = False) -> Definition:
         values = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling) | self.overrides
+        settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
+        prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()))
         return Definition(
             family=self.family,
             revision=self.revision,
             reading=self.reading,
             baselines=list(self.baselines),
-            settings={name: values[name] for name in (*SETTINGS, *self.settings)},
-            prompts={name: prompter.prompts[name].sha256() for name in self.prompts},
+            settings={name: values[name] for name in settings},
+            prompts={name: prompter.prompts[name].sha256() for name in prompts},
         )

@@ -3,15 +3,24 @@
 from dataclasses import replace
 
 from collab_cli.engine.request import Task
+from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.passages import best_guess, find, reading_prompt
 from collab_cli.methods.trace import Trace, Wording
 
 
 def origin(problem: Problem) -> Task[Trace]:
-    problem.on_stage("Answering")
-    [answers] = yield [replace(problem.request(problem.text), on_text=problem.on_text)]
+    [answers] = yield [replace(problem.request(problem.text), on_text=problem.stage("Answering"))]
     return Trace.of(answers, wordings=[Wording(text=problem.text, weight=1)], shared_as="origin")
 
 
-ORIGIN = Method("origin", origin, baselines=(), settings=("fusion",))
+def read_together(problem: Problem) -> Task[Trace]:
+    """The best passages in one prompt. It always answers, since abstaining could only lower a baseline."""
+    problem.on_stage("Reading")
+    passages = find(problem)
+    *tried, answer = yield from best_guess(problem.line_request([reading_prompt(problem, passages)]))
+    return Trace.of([answer], tried, passages=passages)
+
+
+ORIGIN = Method("origin", origin, baselines=(), settings=("fusion",), read=read_together, write=write)

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from collab_cli.answers import Kind, extract, vote
+from collab_cli.documents import Source
 from collab_cli.methods.trace import Output, Reading, Trace
 
 Share = Annotated[float, Field(ge=0, le=1.001)]
@@ -22,6 +23,8 @@ class Prediction(BaseModel):
     truncated: NonNegativeInt = 0
     forced: NonNegativeInt = 0
     thoughts_cut: NonNegativeInt = 0
+    sources: list[Source] = Field(default_factory=list)
+    abstained: bool = False
 
 
 def read_output(output: Output, reading: Reading, kind: Kind, choices: Sequence[str]) -> str | None:
@@ -35,6 +38,8 @@ def read_output(output: Output, reading: Reading, kind: Kind, choices: Sequence[
 
 
 def predict(trace: Trace, kind: Kind, choices: Sequence[str], pool: bool) -> Prediction:
+    if trace.abstained:
+        return Prediction(prediction=None, confidence=None, abstained=True)
     outputs, reading = trace.outputs, trace.reading or "answer"
     answers = [read_output(output, reading, kind, choices) for output in outputs]
     result = Prediction(
@@ -44,6 +49,7 @@ def predict(trace: Trace, kind: Kind, choices: Sequence[str], pool: bool) -> Pre
         truncated=sum(output.finish == "length" for output in outputs),
         forced=sum(output.forced is not None for output in outputs),
         thoughts_cut=sum(output.thought_cut for output in outputs),
+        sources=trace.sources,
     )
     if reading == "vote":
         tally = vote(answers, kind, pool=pool)

@@ -6,6 +6,7 @@ from typing import Any
 
 from collab_cli.answers import letter
 from collab_cli.data.question import Question
+from collab_cli.documents import Library
 from collab_cli.engine.request import Prompt, Request, T, Task
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.settings import Settings
@@ -21,9 +22,17 @@ class Problem:
     question: Question
     shots: Sequence[Question] | None = None
     """None takes the examples in the prompt files."""
+    library: Library | None = None
+    """The documents to answer from."""
+    preamble: str = ""
+    """Passages that stand before the question, in whatever wording it is put."""
+    history: Examples = ()
+    """The conversation so far, as questions and answers."""
+    long: bool = False
     on_stage: Callable[[str], None] = lambda stage: None
     on_text: Callable[[str], None] | None = None
-    _done: dict[object, Any] = field(default_factory=dict)
+    """Receives a long answer as it is written."""
+    _done: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def text(self) -> str:
@@ -39,6 +48,17 @@ class Problem:
             self._done[task] = yield from task(self)
         result: T = self._done[task]
         return result
+
+    def stage(self, name: str) -> Callable[[str], None]:
+        """Reports a stage, and returns an `on_text` for a request that reports its text so far too."""
+        line = f"{name}  "
+
+        def on_text(text: str) -> None:
+            nonlocal line
+            self.on_stage(line := line + text)
+
+        self.on_stage(name)
+        return on_text
 
     def seed(self, purpose: str) -> str:
         """It follows the question's text, so that its place in a file does not matter."""
@@ -56,8 +76,9 @@ class Problem:
         examples: Examples = prompter.prompts[name].examples
         if self.shots is not None:
             examples = [(posed(shot.question, shot.choices), shot.answers[0]) for shot in self.shots]
+        text = self.preamble + posed(wording, choices)
         labels = ("Question:", "Answer:") if choices else ("Q:", "A:")
-        prompt = prompter.prompt(name, examples, posed(wording, choices), labels, think=think)
+        prompt = prompter.prompt(name, examples, text, labels, think=think, history=self.history)
         if choices and prompter.chats(examples) and not think:
             return prompt.extended(prompter.template.encode(_LEAD))
         return prompt

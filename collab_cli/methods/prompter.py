@@ -1,10 +1,11 @@
 """A loaded model's way of being prompted and sampled, under one set of settings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from collab_cli.answers import letter
 from collab_cli.engine.engine import Engine
-from collab_cli.engine.request import Prompt, Sampling
+from collab_cli.engine.request import Prompt
 from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
@@ -27,7 +28,7 @@ class Prompter:
         file = engine.files[0]
         advice = file.think_sampling if settings.think else file.sampling
         chosen = settings.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
-        self.sampling = Sampling(**advice.model_dump() | chosen)
+        self.sampling = replace(advice, **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
 
     def chats(self, examples: Examples) -> bool:
@@ -44,31 +45,49 @@ class Prompter:
         labels: tuple[str, str] = ("Q:", "A:"),
         *,
         think: bool = False,
+        history: Examples = (),
     ) -> Prompt:
         """The instruction of the prompt file `name`, the examples, and `text`. Labels are for plain text."""
         if not self.chats(examples):
-            return self.plain(name, text, labels, examples)
+            return self.plain(name, text, labels, examples, history)
         file = self.prompts[name]
         # The instruction opens the first turn, since the system message is the user's own.
         opening = f"{file.instruction}\n\n" if file.instruction else ""
-        messages = [Message("system", fixed=self.settings.system)] if self.settings.system else []
+        messages = self.system()
         for asked, reply in examples:
             messages += [Message("user", fixed=opening + asked), Message("assistant", fixed=reply)]
             opening = ""
         lead = "" if examples or think else file.lead
-        return self.template.conversation([*messages, Message("user", text, opening)], think, lead)
+        first, *rest = [*self.turns(history), Message("user", text)]
+        return self.template.conversation([*messages, replace(first, fixed=opening), *rest], think, lead)
 
     def plain(
-        self, name: str, text: str, labels: tuple[str, str], examples: Examples | None = None
+        self,
+        name: str,
+        text: str,
+        labels: tuple[str, str],
+        examples: Examples | None = None,
+        history: Examples = (),
     ) -> Prompt:
         """The same as text to continue, by default with the file's own examples."""
         file, (asks, replies) = self.prompts[name], labels
-        shown = file.examples if examples is None else examples
-        pairs = (f"{asks} {asked}\n{replies} {reply}" for asked, reply in shown)
-        blocks = [self.settings.system, file.instruction, *pairs, asks]
+        shown, space = file.examples if examples is None else examples, " " if asks else ""
+        pairs = (f"{asks}{space}{asked}\n{replies} {reply}" for asked, reply in shown)
+        fixed = "".join(f"{block}\n\n" for block in [self.settings.system, file.instruction, *pairs] if block)
+        earlier = "".join(f"{space}{asked}\n{replies} {reply}\n\n{asks}" for asked, reply in history)
         return self.template.completion(
-            "\n\n".join(filter(None, blocks)), f" {text}\n{replies} {'' if shown else file.lead}".rstrip()
+            fixed + asks, f"{earlier}{space}{text}\n{replies} {'' if shown else file.lead}".rstrip()
         )
+
+    def system(self) -> list[Message]:
+        return [Message("system", fixed=self.settings.system)] if self.settings.system else []
+
+    @staticmethod
+    def turns(history: Examples) -> list[Message]:
+        """They are not fixed, since what is fixed gets stored on disk."""
+        return [
+            turn for asked, reply in history for turn in (Message("user", asked), Message("assistant", reply))
+        ]
 
     def letters(self, count: int) -> tuple[Tokens, Tokens]:
         """The tokens that come before any option's letter, and each letter's own."""

@@ -11,6 +11,7 @@ from collab_cli.methods.method import Method
 from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.plugins import Plugin, load_plugins
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.passages import cited, not_found, with_passages
 from collab_cli.methods.self_collab import COLLAB, PARAAVG
 from collab_cli.methods.self_consistency import COT, DIRECT, SC, sc
 from collab_cli.methods.settings import Settings
@@ -51,8 +52,9 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
     """Each method's trace, or what it raised: one method's failure must not cost the others."""
     places = {name: place for place, name in enumerate(BUILT_IN)}
     traces: dict[str, Trace | Exception] = {}
-    # Reversed, so that the widest vote comes first and draws all the chains in one batch.
-    for method in sorted(methods[::-1], key=lambda method: places.get(method.family, len(places))):
+    # The widest vote comes first, and draws all the chains in one batch.
+    widest_first = methods[::-1]
+    for method in sorted(widest_first, key=lambda method: places.get(method.family, len(places))):
         try:
             traces[method.name] = yield from run_method(problem, method)
         except Exception as error:
@@ -62,5 +64,16 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
 
 def run_method(problem: Problem, method: Method) -> Task[Trace]:
     """The trace, with its `reading` and `shared_as` filled in."""
-    trace = yield from problem.once(method.run)
-    return trace.but(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
+    run = (problem.long and method.write) or method.run
+    if problem.library is None:
+        trace = yield from problem.once(run)
+    elif method.read and not problem.long and not problem.question.choices:
+        trace = yield from problem.once(method.read)
+    else:
+        open_book, passages = yield from problem.once(with_passages)
+        trace = (yield from open_book.once(run)).but(passages=passages) if passages else not_found()
+    trace = trace.but(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
+    if not trace.passages:
+        return trace
+    # Methods that share their outputs can still give different answers, and so cite different sentences.
+    return cited(problem, trace).but(shared_as=method.name)

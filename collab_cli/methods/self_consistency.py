@@ -23,12 +23,11 @@ class _Draw:
 
 
 def direct(problem: Problem) -> Task[Trace]:
-    problem.on_stage("Answering")
     request = replace(
         problem.line_request([problem.prompt(problem.text)]),
         max_tokens=problem.settings.max_tokens or _DIRECT_TOKENS,
         sampling=problem.prompter.sampling,
-        on_text=problem.on_text,
+        on_text=problem.stage("Answering"),
     )
     [draw] = yield from _draw(problem, request, chain=False)
     return Trace(outputs=[draw.output], spent=draw.spent)
@@ -53,14 +52,14 @@ def draw_votes(problem: Problem, samples: int, rule: str) -> Task[Trace]:
     ):
         end = len(predictions) + wave
         if end > len(draws):
-            problem.on_stage(
+            on_text = problem.stage(
                 f"Reasoning ({len(draws) + 1} to {end} of {samples})" if samples > 1 else "Reasoning"
             )
             request = replace(
                 chain_request(problem),
                 samples=range(len(draws), end),
                 spare=samples - end,
-                on_text=problem.on_text if samples == 1 else None,
+                on_text=on_text if samples == 1 else None,
             )
             draws += yield from _draw(problem, request, chain=True)
         fresh = draws[len(predictions) : end]
@@ -99,9 +98,18 @@ def chain_request(problem: Problem) -> Request:
             for shot in problem.shots
             if shot.rationale
         )
-    text = posed(question.question, question.choices)
+    text = problem.preamble + posed(question.question, question.choices)
     return Request(
-        [prompter.prompt(name, examples, text, ("Question:", "Solution:"), think=prompter.settings.think)],
+        [
+            prompter.prompt(
+                name,
+                examples,
+                text,
+                ("Question:", "Solution:"),
+                think=prompter.settings.think,
+                history=problem.history,
+            )
+        ],
         max_tokens=prompter.settings.max_tokens or _CHAIN_TOKENS,
         seed=problem.seed("chain"),
         sampling=prompter.sampling,

@@ -14,6 +14,7 @@ Budget = Annotated[int, Field(ge=1, le=100_000)]
 
 MAX_PARAPHRASES = 31
 MAX_SAMPLES = 1000
+MAX_PASSAGES = 32
 
 
 class Settings(BaseModel):
@@ -43,6 +44,7 @@ class Settings(BaseModel):
     stop: Literal["exact", "adaptive", "none"] | None = None
     force_answer: bool = True
     pool: bool = True
+    passages: int | None = Field(default=None, ge=1, le=MAX_PASSAGES)
     effort: Literal["low", "normal", "high"] = "normal"
 
     @field_validator("samples", mode="before")

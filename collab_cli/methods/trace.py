@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation
 
+from collab_cli.documents import Passage, Source
 from collab_cli.engine.request import Completion, tokens_spent
 
 Reading = Literal["answer", "chain", "vote", "mean", "whole"]
@@ -53,6 +54,11 @@ class Trace(BaseModel):
     rejected: list[Rejection] = Field(default_factory=list)
     candidates: list[str] = Field(default_factory=list)
     """Other answers that were considered, the best first."""
+    passages: list[Passage] = Field(default_factory=list)
+    """Those of the user's documents that the model read."""
+    sources: list[Source] = Field(default_factory=list)
+    abstained: bool = False
+    """The documents do not hold the answer, so the outputs are not read."""
 
     # Several methods can share a stored trace, so these four are stored with each method's result.
     route: str | None = Field(default=None, exclude=True)

@@ -29,9 +29,6 @@ class Sampling:
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     top_k: NonNegativeInt = 0
 
-    def model_dump(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 _WARM = Sampling(temperature=0.7, top_p=0.9)
 

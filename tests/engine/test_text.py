@@ -5,6 +5,7 @@ from tiny import END, TEMPLATE, complete, engine_for
 
 from collab_cli.engine.request import Request
 from collab_cli.engine.sample import HAND_OVER
+from collab_cli.engine.template import Message
 
 THINKER = {
     "\n": "<think>",
@@ -18,7 +19,7 @@ THINKER = {
 def reply(model, think=False, max_tokens=8, **options):
     streamed = []
     with engine_for(model) as engine:
-        prompt = engine.template.chat("", [], "Capital?", think)
+        prompt = engine.template.conversation([Message("user", "Capital?")], think)
         request = Request([prompt], max_tokens, on_text=streamed.append, **options)
         [[completion]] = complete(engine, request)
     assert "".join(streamed) == completion.text
@@ -91,7 +92,10 @@ def test_typed_special_tokens_stay_text(random_gguf, typed):
     with engine_for(random_gguf) as engine:
         vocabulary = engine.vocabulary
         plain, marked = (
-            engine.template.chat(text, [(text, text)], text, False).tokens for text in ("a", typed)
+            engine.template.conversation(
+                [Message("user", fixed=text), Message("assistant", fixed=text), Message("user", text)], False
+            ).tokens
+            for text in ("a", typed)
         )
         assert list(filter(vocabulary.is_special, marked)) == list(filter(vocabulary.is_special, plain))
         assert f"user\n{typed}{END}\n<|im_start|>assistant\n<think>" in "".join(map(vocabulary.text, marked))

@@ -2,8 +2,10 @@
 
 from collab_cli.engine.request import Task
 from collab_cli.methods.auto.arithmetic import is_arithmetic
+from collab_cli.methods.auto.reading import read_as_needed
 from collab_cli.methods.auto.recall import recall
 from collab_cli.methods.auto.rotation import rotate
+from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.origin import origin
 from collab_cli.methods.problem import Problem
@@ -27,6 +29,10 @@ def auto(problem: Problem) -> Task[Trace]:
     return (yield from recall(problem))
 
 
+def write_long(problem: Problem) -> Task[Trace]:
+    return (yield from write(problem)).but(route="long")
+
+
 AUTO = Method(
     "auto",
     auto,
@@ -34,4 +40,6 @@ AUTO = Method(
     settings=("effort", "fusion", "stop", "force_answer", "pool"),
     prompts=(*PROMPTS, "chain", "recall", "opening", "facts"),
     revision="2",
+    read=read_as_needed,
+    write=write_long,
 )

@@ -8,6 +8,10 @@ _NUMBER = re.compile(
 )
 _YEAR = r"(?:1\d{3}|20\d\d)"
 _YEARS = re.compile(rf"\b{_YEAR} ?[-−/] ?(?:{_YEAR}|\d\d)\b")
+_PERIOD = re.compile(
+    r"\b(?:first|second|third|fourth|last|latter|final|early|later|1st|2nd|3rd|4th) (?:half|third|quarter) of"
+    rf"(?: the)? (?:{_YEAR}s?|\d\d?(?:st|nd|rd|th)|\d0s)\b"
+)
 _EXPRESSION = re.compile(
     r"\d\)? *(?:[+*×÷^]|% of|plus|minus|times|(?:multiplied|divided) by|to the power)"
     r" *\(?-?[$€£]?\d+(?![\da-z])"
@@ -30,7 +34,7 @@ def is_arithmetic(question: str, wants_number: bool = False) -> bool:
 
     Where the answer is known to be a number, one quantity is enough.
     """
-    text = _ending(question)
+    text = _PERIOD.sub("", _ending(question))
     if _ONLY_A_SUM.fullmatch(text) or _EXPRESSION.search(text := _YEARS.sub("", text)):
         return True
     quantities = sum(not re.fullmatch(_YEAR, number) for number in _NUMBER.findall(text))

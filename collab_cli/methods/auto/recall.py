@@ -27,7 +27,8 @@ def recall(problem: Problem) -> Task[Trace]:
 def _challenge(problem: Problem, first: Trace) -> Task[Trace]:
     [plain] = first.spent
     answers = [plain, *(yield from rivals(plain))]
-    recited, written = ([], []) if problem.settings.effort == "low" else (yield from recite(problem))
+    alone = problem.settings.effort == "low" or problem.history
+    recited, written = ([], []) if alone else (yield from recite(problem))
     problem.on_stage("Answering")
     # At equal weight a recitation can lead to an answer that the question alone does not reach.
     proposals = yield [rival_request(plain, replace(one.prompt, weight=1)) for one in recited]

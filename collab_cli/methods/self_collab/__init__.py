@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collab_cli.engine.request import Completion, Task
+from collab_cli.methods.long_answer import write_fused
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.origin import origin
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.self_collab.lanes import read_apart
 from collab_cli.methods.self_collab.paraphrase import Rewording, reword
 from collab_cli.methods.trace import Trace, Wording
 
@@ -28,9 +30,14 @@ def paraavg(problem: Problem) -> Task[Trace]:
 def collab(problem: Problem) -> Task[Trace]:
     """All wordings in lockstep."""
     found = yield from problem.once(reword)
-    problem.on_stage(f"Answering with {len(found.wordings)} wordings")
-    [answers] = yield [replace(problem.request(*found.wordings), on_text=problem.on_text)]
+    on_text = problem.stage(f"Answering with {len(found.wordings)} wordings")
+    [answers] = yield [replace(problem.request(*found.wordings), on_text=on_text)]
     return _trace(answers, found)
+
+
+def write(problem: Problem) -> Task[Trace]:
+    found = yield from problem.once(reword)
+    return (yield from write_fused(problem, found.wordings, found.attempts)).but(rejected=found.rejected)
 
 
 def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
@@ -39,4 +46,4 @@ def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
 
 
 PARAAVG = Method("paraavg", paraavg, "mean", settings=_SETTINGS, prompts=_PROMPTS)
-COLLAB = Method("collab", collab, settings=_SETTINGS, prompts=_PROMPTS)
+COLLAB = Method("collab", collab, settings=_SETTINGS, prompts=_PROMPTS, read=read_apart, write=write)

@@ -1,0 +1,60 @@
+"""Finding passages in the order in which to read them. This takes no model."""
+
+import re
+from collections.abc import Iterator
+
+from collab_cli.documents import Library, Passage, terms
+from collab_cli.documents.words import all_terms
+
+_STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
+"""How many first passages are followed up, how many second ones a search offers, and how deep it looks."""
+_REST, _WHOLE, _LINKED, _NAMED = 0.5, 0.3, 0.4, 0.3
+"""A pair scores its first passage's match, where the best match is 1. These weigh what is added: the second's
+match with the rest of the question and with all of it, its being named by the first, and each one's being
+named by the question."""
+
+
+def two_hop_search(library: Library, question: str, count: int) -> list[Passage]:
+    """The best pairs of passages, one pair after another.
+
+    "Where was the author of Holes born?" needs a passage that shares hardly a word with it. So each good
+    match is followed by a second search, for the names in it and for the question's words that it lacks.
+    """
+    found = library.search(question, max(_DEPTH, count))
+    pairs = [pair for first in found[:_STARTS] for pair in _pairs(library, question, first, found)]
+    pairs.sort(key=lambda pair: -pair[0])
+    return list(dict.fromkeys([*(passage for _, *both in pairs for passage in both), *found]))[:count]
+
+
+def _pairs(
+    library: Library, question: str, first: Passage, found: list[Passage]
+) -> Iterator[tuple[float, Passage, Passage]]:
+    asked, held = set(terms(question)), set(terms(f"{first.title} {first.text}"))
+    rest = " ".join(word for word in question.split() if set(terms(word)) - held)
+    names = " ".join(
+        word for word in re.findall(r"\w+", first.text) if word[0].isupper() and set(terms(word)) - asked
+    )
+    for_rest = library.search(rest, _DEPTH)
+    whole_scores, rest_scores = ({passage: passage.score for passage in one} for one in (found, for_rest))
+    in_question, in_first = _spelled(question), _spelled(first.text)
+    for second in dict.fromkeys(
+        [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *library.search(names, 4 * _CANDIDATES)]
+    ):
+        if second != first:
+            match = first.score + _REST * rest_scores.get(second, 0) + _WHOLE * whole_scores.get(second, 0)
+            named = [_is_named(passage, in_question) for passage in (first, second)]
+            linked = not named[1] and _subject(second) != _subject(first) and _is_named(second, in_first)
+            yield match / (found[0].score or 1) + _LINKED * linked + _NAMED * sum(named), first, second
+
+
+def _subject(passage: Passage) -> str:
+    """Its nearest heading or its file's name, without a remark such as "(film)"."""
+    return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", passage.title.rpartition(" > ")[2])
+
+
+def _is_named(passage: Passage, spelled: str) -> bool:
+    return bool(terms(subject := _subject(passage))) and _spelled(subject) in spelled
+
+
+def _spelled(text: str) -> str:
+    return f" {' '.join(all_terms(text))} "
