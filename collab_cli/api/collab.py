@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from itertools import starmap
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from collab_cli.api.answer import Answer
 from collab_cli.api.query import Query
@@ -22,6 +22,9 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.notices import notify
+
+if TYPE_CHECKING:
+    from collab_cli.api.run import Run
 
 _Path = str | os.PathLike[str]
 Files = _Path | Iterable[_Path]
@@ -90,6 +93,23 @@ class Collab:
         if isinstance(questions, str):
             raise InputError("Give ask_many a list of questions; ask takes one.")
         return self._answer(Query.of(self._plugins, **settings), questions, files)
+
+    def evaluate(
+        self,
+        data: _Path,
+        methods: str | Sequence[str | Method] | None = None,
+        *,
+        out: _Path | None = None,
+        files: Files = (),
+        **flags: Any,
+    ) -> "Run":
+        """Run or resume `collab eval`, whose other flags are keywords such as `limit` and `shots`."""
+        # Imported here, as the statistics would slow the start of `ask`.
+        from collab_cli.api.evaluate import Evaluator
+
+        with _open_documents(files) as library:
+            evaluator = Evaluator(self._load, self._hardware, self._prompts, self._plugins, library)
+            return evaluator.evaluate(data, methods, out, **flags)
 
     def close(self) -> None:
         self._closed = True
