@@ -32,9 +32,8 @@ def problems_of(job: Job, file: ModelFile, llama: Llama) -> list[Problem]:
     if job.question:
         return [Problem(prompter, Question("", job.question, "text"))]
 
-    from collab_cli.evaluation.lineup import line_up
-    from collab_cli.evaluation.plan import Scope
+    from collab_cli.evaluation.plan import Scope, make_plan
 
     scope = Scope(job.data, limit=job.limit, shots=job.shots, subset=job.subset)
-    plan, _ = line_up(scope, prompter.settings, [job.method], lambda message: None)
+    plan = make_plan(scope, prompter.settings.seed)
     return [Problem(prompter, question, plan.shots_for(question)) for question in plan.questions]

@@ -32,7 +32,7 @@ def replay(folders: Iterable[Path], cap: int) -> Replay:
     total = Replay()
     for folder in folders:
         pool = bool(read_manifest(folder).settings["pool"])
-        for record in read_records(folder, Record):
+        for record in read_records(folder):
             if not record.error:
                 _add(total, record, cap, pool)
     return total

@@ -30,7 +30,17 @@ def read(file: Path, shape: type[Model], *, newest: int | None = None, remedy: s
     data = parse(file, remedy)
     if newest is not None and "format" in data:
         refuse_newer(file, validate(_Versioned, data, str(file), remedy).format, newest)
-    return validate(shape, data, str(file), remedy)
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise _refusal(f"{file}{_line_of(file, error)}: {explain(error)}", remedy) from None
+
+
+def _line_of(file: Path, error: ValidationError) -> str:
+    """Where the faulty key is in JSON that was written with an indent of 2, as `write_json` does."""
+    starts = tuple(f'  "{key}":' for key in error.errors()[0]["loc"][:1])
+    lines = enumerate(read_text(file).split("\n"), 1)
+    return next((f" line {number}" for number, line in lines if line.startswith(starts)), "")
 
 
 def read_text(file: Path) -> str:
@@ -100,18 +110,15 @@ class _Versioned(BaseModel):
     format: int
 
 
-def read_versioned(file: Path, shape: type[Model], newest: int) -> Model:
-    """Like `read`, but damage raises pydantic's ValidationError."""
-    text = file.read_bytes()
-    refuse_newer(file, parse_line(text, _Versioned).format, newest)
-    return parse_line(text, shape)
-
-
 def write_json(file: Path, content: BaseModel) -> None:
     write_whole(file, content.model_dump_json(indent=2).encode(), b"\n")
 
 
 def write_whole(file: Path, *chunks: bytes | memoryview) -> None:
+    write_chunks(file, chunks)
+
+
+def write_chunks(file: Path, chunks: Iterable[bytes | memoryview]) -> None:
     """A reader finds the old file or the new one. A killed writer may leave a draft beside it.
 
     A link is followed, and a file keeps its permissions. A device or a pipe is simply written to.

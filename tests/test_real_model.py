@@ -1,9 +1,12 @@
-"""SmolLM2-360M, which is downloaded and converted on the first run. Skipped where that cannot be done."""
+"""SmolLM2-360M, which is downloaded and converted on the first run."""
 
 import pytest
 
 from collab_cli import Collab, CollabError
 from collab_cli.models import resolve
+
+HUB_FAILURES = ("cannot download", "the hub refused", "the hub could not serve", "other than the hub answers")
+"""Only these skip the tests. A fault in converting or loading the model fails them."""
 
 
 @pytest.fixture(scope="module")
@@ -12,6 +15,8 @@ def smollm2():
     try:
         file = resolve("smollm2-360m", print)
     except CollabError as error:
+        if not any(words in str(error) for words in HUB_FAILURES):
+            raise
         pytest.skip(f"smollm2-360m is not available: {error}")
     with Collab(file.path, threads=1) as model:
         yield model

@@ -1,6 +1,5 @@
 """What each method is compared with: another method of its run, or its counterpart in another run."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +7,9 @@ from pydantic import BaseModel
 
 from collab_cli.analysis import statistics
 from collab_cli.analysis.runs import Run
-from collab_cli.analysis.scores import Row
 from collab_cli.analysis.statistics import Difference, Values
 from collab_cli.errors import InputError
-
-_BASELINES = {
-    "paraavg": ("origin",),
-    "collab": ("origin",),
-    "auto": ("origin", "cot", "direct"),
-    "cot": ("direct",),
-    "sc": ("cot",),
-}
+from collab_cli.evaluation.records import Manifest, Record
 
 
 @dataclass(frozen=True)
@@ -58,7 +49,7 @@ def within_run(run: Run, chosen: str | None) -> dict[str, Baseline]:
     methods = run.manifest.methods
     if chosen:
         _require_method(run, chosen)
-    names = {name: chosen or _default_baseline(name, methods) for name in methods if name != chosen}
+    names = {name: chosen or _default_baseline(name, run.manifest) for name in methods if name != chosen}
     return {
         name: Baseline(baseline, run.scores.methods[baseline]["correct"], _follows_paper(run))
         for name, baseline in names.items()
@@ -66,8 +57,9 @@ def within_run(run: Run, chosen: str | None) -> dict[str, Baseline]:
     }
 
 
-def _default_baseline(method: str, present: Collection[str]) -> str | None:
-    return next((name for name in _BASELINES.get(method.partition("@")[0], ()) if name in present), None)
+def _default_baseline(method: str, manifest: Manifest) -> str | None:
+    others = set(manifest.methods) - {method}
+    return next((name for name in manifest.definitions[method].baselines if name in others), None)
 
 
 def _require_method(run: Run, name: str) -> None:
@@ -103,10 +95,10 @@ def in_other_run(run: Run, other: Run, chosen: str | None) -> tuple[dict[str, Ba
 
 def _count_shared(run: Run, other: Run) -> int:
     """An id is often just a row number, so it is trusted only when the questions agree too."""
-    theirs = {row.id: _identity(row) for row in other.read(Row)}
+    theirs = {row.id: _identity(row) for row in other.stored()}
     both, shared = f"{run.folders[0]} and {other.folders[0]}", 0
     remedy = "run both on the same data, with the same --limit and --seed"
-    for row in (row for row in run.read(Row) if row.id in theirs):
+    for row in (row for row in run.stored() if row.id in theirs):
         shared += 1
         for aspect, value in _identity(row).items():
             if value != (their := theirs[row.id][aspect]):
@@ -119,7 +111,7 @@ def _count_shared(run: Run, other: Run) -> int:
     return shared
 
 
-def _identity(row: Row) -> dict[str, object]:
+def _identity(row: Record) -> dict[str, object]:
     return {"text": row.question, "choices": row.choices, "gold answers": sorted(set(row.answers))}
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -57,12 +58,14 @@ def calibrate(
     fits, skipped = [], []
     kinds = run.scores.groups("kind")
     for name in _methods(run, method):
-        for kind in filter(kinds.__contains__, get_args(Kind)):
-            columns = run.scores.methods[name][kinds[kind]]
+        for kind, documents in product(get_args(Kind), (False, True)):
+            if not (rows := [row for row in kinds.get(kind, ()) if run.scores.open_book[row] == documents]):
+                continue
+            columns = run.scores.methods[name][rows]
             if reason := _unfit(*rated(columns)):
-                skipped.append(f"{name} on {kind} questions: {reason}")
+                skipped.append(f"{name} on {kind} questions{' with documents' * documents}: {reason}")
             else:
-                fits.append(_fit(run, name, kind, columns, precision))
+                fits.append(_fit(run, name, kind, documents, columns, precision))
     if not fits:
         reason = skipped[0] if skipped else "no answer has a confidence; evaluate origin, collab, sc or auto"
         raise InputError(f"cannot calibrate {run.folders[0]}: {reason}")
@@ -71,19 +74,17 @@ def calibrate(
 
 def _methods(run: Run, wanted: str | None) -> list[str]:
     """One name for each method that `ask` has: of several sample counts, the largest."""
-    names = [name for name in run.manifest.methods if wanted in (None, name, name.partition("@")[0])]
+    manifest, definitions = run.manifest, run.manifest.definitions
+    names = [name for name in manifest.methods if wanted in (None, name, definitions[name].family)]
     if not names:
-        known = ", ".join(run.manifest.methods)
+        known = ", ".join(manifest.methods)
         raise InputError(f'{run.folders[0]} has no method "{wanted}"; --method takes {known}')
-    if "paraavg" in names and wanted:
-        raise InputError("paraavg is a mean over wordings, not one answer; pick another --method")
-    usable = [n for n in names if n != "paraavg" and np.isfinite(run.scores.methods[n]["confidence"]).any()]
-    return list({name.partition("@")[0]: name for name in sorted(usable, key=_samples)}.values())
-
-
-def _samples(name: str) -> int:
-    count = name.partition("@")[2]
-    return int(count) if count.isdecimal() else 0
+    names = [name for name in names if definitions[name].reading != "mean"]
+    if wanted and not names:
+        raise InputError(f"{wanted} is a mean over wordings, not one answer; pick another --method")
+    usable = [name for name in names if np.isfinite(run.scores.methods[name]["confidence"]).any()]
+    usable.sort(key=lambda name: manifest.samples(name) or 0)
+    return list({definitions[name].family: name for name in usable}.values())
 
 
 def _unfit(confidence: Values, correct: Values) -> str | None:
@@ -97,16 +98,20 @@ def _unfit(confidence: Values, correct: Values) -> str | None:
     )
 
 
-def _fit(run: Run, name: str, kind: Kind, columns: Columns, precision: float | None) -> Fit:
+def _fit(run: Run, name: str, kind: Kind, documents: bool, columns: Columns, precision: float | None) -> Fit:
     confidence, correct = rated(columns)
     curve = fit_curve(confidence, correct)
     threshold = None if precision is None else find_threshold(confidence, correct, precision)
     scored = np.isfinite(columns["correct"]).sum()
+    definition = run.manifest.definitions[name]
     calibration = Calibration(
         models=[model.sha256 for model in run.manifest.models],
-        method=name.partition("@")[0],
+        method=definition.family,
         kind=kind,
-        settings=run.manifest.settings | ({"samples": [_samples(name)]} if _samples(name) else {}),
+        documents=documents,
+        settings=run.manifest.settings | definition.settings,
+        revision=definition.revision,
+        prompts=definition.prompts,
         data=run.manifest.data.name,
         n=confidence.size,
         curve=curve,

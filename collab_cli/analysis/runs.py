@@ -6,17 +6,10 @@ from functools import cached_property
 from itertools import combinations, islice
 from pathlib import Path
 
-from collab_cli.analysis.scores import Row, Scores, tabulate
+from collab_cli.analysis.scores import Scores, tabulate
 from collab_cli.errors import InputError
-from collab_cli.evaluation.folder import (
-    MANIFEST,
-    RECORDS,
-    R,
-    differences,
-    read_ids,
-    read_manifest,
-    read_records,
-)
+from collab_cli.evaluation.folder import MANIFEST, RECORDS, read_ids, read_manifest, read_records
+from collab_cli.evaluation.identity import differences
 from collab_cli.evaluation.records import Manifest, Record
 
 Rescore = Callable[[Record, Manifest], Record]
@@ -38,21 +31,17 @@ class Run:
     def model(self) -> str:
         return " + ".join(model.name for model in self.manifest.models)
 
-    def read(self, record_type: type[R]) -> Iterator[R]:
+    def stored(self) -> Iterator[Record]:
         for folder in self.folders:
-            yield from read_records(self._start / folder, record_type)
+            yield from read_records(self._start / folder)
 
     def records(self) -> Iterator[Record]:
-        for record in self.read(Record):
+        for record in self.stored():
             yield self.rescore(record, self.manifest) if self.rescore else record
-
-    def rows(self) -> Iterator[Row | Record]:
-        """The records, without their raw outputs unless those have to be scored again."""
-        return self.records() if self.rescore else self.read(Row)
 
     @cached_property
     def scores(self) -> Scores:
-        return tabulate(self.rows(), self.manifest.methods)
+        return tabulate(self.records(), self.manifest.methods)
 
 
 @dataclass(frozen=True)

@@ -9,32 +9,19 @@ from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
 
-from collab_cli.answers import Kind
 from collab_cli.evaluation.records import Record, Result
 from collab_cli.usage import Usage
 
-_FIELDS = ("correct", "confidence", "f1", "contains", "tokens", "unparsed", "truncated", "forced", "tie")
+_FIELDS = (
+    *("correct", "confidence", "f1", "contains", "tokens"),
+    *("unparsed", "truncated", "forced", "tie", "thoughts_cut"),
+    *("retrieved", "supported", "abstained"),
+)
 _NO_RESULT = (math.nan,) * len(_FIELDS)
 
 Columns = NDArray[np.void]
 """One method's results, by the names in _FIELDS. What a record lacks is NaN."""
-
-
-class Row(BaseModel):
-    """A Record less its raw outputs, which take most of the time to read."""
-
-    id: str
-    question: str
-    kind: Kind
-    answers: list[str]
-    choices: list[str] = Field(default_factory=list)
-    subject: str | None = None
-    columns: dict[str, str] = Field(default_factory=dict)
-    results: dict[str, Result] = Field(default_factory=dict)
-    error: str | None = None
-    usage: Usage = Field(default_factory=Usage)
 
 
 @dataclass(frozen=True)
@@ -46,8 +33,12 @@ class Scores:
     """What a question can be grouped by: its kind, its subject and its other columns."""
     routes: list[str]
     """How each question was answered, by the methods that choose a route. Empty where none did."""
+    open_book: list[bool]
     methods: dict[str, Columns]
-    errors: dict[str, str]
+    errors: dict[str, dict[str, str]]
+    """For each question on which a method failed, the error of each that did."""
+    unanswered: int
+    """The questions with no result at all."""
     usage: Usage
 
     def correct(self, method: str, ids: Sequence[str]) -> NDArray[np.float64]:
@@ -67,17 +58,19 @@ def rows_by_value(values: Iterable[str]) -> dict[str, list[int]]:
     return rows
 
 
-def tabulate(records: Iterable[Row | Record], methods: Sequence[str]) -> Scores:
-    ids, labels, routes, errors = [], [], [], {}
-    numbers, spent = array("d"), array("d")
+def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
+    ids, labels, routes, open_book, errors = [], [], [], [], {}
+    numbers, spent, unanswered = array("d"), array("d"), 0
     result_fields, usage_fields = attrgetter(*_FIELDS), attrgetter(*Usage.model_fields)
     for record in records:
         ids.append(record.id)
         subject = {"subject": record.subject} if record.subject else {}
         labels.append({**record.columns, "kind": record.kind, **subject})
         routes.append(_route(record.results))
-        if record.error is not None:
-            errors[record.id] = record.error
+        open_book.append(record.open_book)
+        if failures := record.failures(methods):
+            errors[record.id] = failures
+        unanswered += not record.results
         spent.extend(usage_fields(record.usage))
         for name in methods:
             fields = result_fields(record.results[name]) if name in record.results else _NO_RESULT
@@ -89,8 +82,10 @@ def tabulate(records: Iterable[Row | Record], methods: Sequence[str]) -> Scores:
         ids=[ids[row] for row in order],
         labels=[labels[row] for row in order],
         routes=[routes[row] for row in order],
+        open_book=[open_book[row] for row in order],
         methods={name: table[order, column] for column, name in enumerate(methods)},
         errors=errors,
+        unanswered=unanswered,
         usage=Usage.model_validate(dict(zip(Usage.model_fields, totals.tolist(), strict=True))),
     )
 

@@ -13,7 +13,7 @@ from collab_cli.analysis import statistics
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.analysis.summary import Outline, outline
-from collab_cli.evaluation.records import Experiment, Record, Trial
+from collab_cli.evaluation.records import Experiment, Trial
 from collab_cli.evaluation.studies.design import grown, set_name
 
 QUINTILES = 5
@@ -81,18 +81,21 @@ def summarise_study(run: Run) -> StudySummary:
             sets.append(_Set(name, correct[set_name(members)], alone, diversity))
     # In order of id, so that no figure depends on sharding or on which question ended first.
     sets.sort(key=lambda one: one.question)
+    measures = (
+        [name for name in sets[0].diversity if all(name in one.diversity for one in sets)] if sets else []
+    )
     return StudySummary(
         **dict(outline(run)),
         experiment=run.manifest.experiment,
         quantity=_quantity([curves[name] for name in sorted(curves)]) if curves else None,
         quality=_quality(sets) if sets else None,
-        diversity={name: _quintiles(sets, name) for name in sets[0].diversity} or None if sets else None,
+        diversity={name: _quintiles(sets, name) for name in measures} or None,
     )
 
 
 def _scored(run: Run) -> Iterator[tuple[str, Trial, dict[str, float]]]:
     """Each question that has a gold answer and did not fail, with the score of each of its sets."""
-    for record in run.read(Record):
+    for record in run.stored():
         if record.trial and record.answers:
             record.results = record.trial.results
             results = (run.rescore(record, run.manifest) if run.rescore else record).results

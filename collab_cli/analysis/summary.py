@@ -1,5 +1,7 @@
 """The figures of one `eval` run. `Summary` is what `--json` prints."""
 
+from collections import Counter
+
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
@@ -30,6 +32,15 @@ class Figures(BaseModel):
     truncated: int
     forced: int
     ties: int
+    thoughts_cut: int
+    failed: int
+    """The questions on which it raised an error."""
+    search_recall: float | None
+    """The share of questions for which the passages that it read had the answer."""
+    quote_support: float | None
+    """The share of its right answers, yes and no aside, whose first quote holds a gold answer."""
+    abstained: float | None
+    """The share of its results that say the documents lack the answer. They count as not right."""
     pearson: float | None
     auroc: float | None
     ece: float | None
@@ -64,6 +75,7 @@ class Outline(BaseModel):
     n: int
     scored: int
     failed: int
+    """The questions on which any method failed."""
     usage: Usage
     model: str
     data: str
@@ -136,10 +148,13 @@ def _group(scores: Scores, rows: list[int], baselines: dict[str, Baseline]) -> G
     versus = {
         name: each.difference(scores.methods[name]["correct"], rows) for name, each in baselines.items()
     }
+    failed = Counter(name for row in rows for name in scores.errors.get(scores.ids[row], ()))
     return Group(
         n=len(rows),
         scored=_scored(methods),
-        methods={name: _figures(columns, versus.get(name)) for name, columns in methods.items()},
+        methods={
+            name: _figures(columns, versus.get(name), failed[name]) for name, columns in methods.items()
+        },
     )
 
 
@@ -147,7 +162,7 @@ def _scored(methods: dict[str, Columns]) -> int:
     return int(np.isfinite([columns["correct"] for columns in methods.values()]).any(axis=0).sum())
 
 
-def _figures(columns: Columns, versus: Difference | None) -> Figures:
+def _figures(columns: Columns, versus: Difference | None, failed: int) -> Figures:
     confidence, correct = rated(columns)
     return Figures(
         answered=statistics.count(columns["tokens"]),
@@ -160,6 +175,11 @@ def _figures(columns: Columns, versus: Difference | None) -> Figures:
         truncated=int(np.nansum(columns["truncated"])),
         forced=int(np.nansum(columns["forced"])),
         ties=int(np.nansum(columns["tie"])),
+        thoughts_cut=int(np.nansum(columns["thoughts_cut"])),
+        failed=failed,
+        search_recall=statistics.mean(columns["retrieved"]),
+        quote_support=statistics.mean(columns["supported"]),
+        abstained=statistics.mean(columns["abstained"]),
         pearson=statistics.pearson(confidence, correct),
         auroc=statistics.auroc(confidence, correct),
         ece=statistics.calibration_error(confidence, correct),

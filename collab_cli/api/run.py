@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from collab_cli.analysis import runs
-from collab_cli.analysis.scores import Row, natural
+from collab_cli.analysis.scores import natural
+from collab_cli.evaluation.records import Record
 from collab_cli.report.build import build_report
+from collab_cli.report.layout import cite
 
 _RESULT_FIELDS = ("prediction", "correct", "confidence", "route", "tokens", "f1", "contains")
-_OUTPUT_COUNTS = ("tie", "unparsed", "truncated", "forced")
+_OUTPUT_COUNTS = ("tie", "unparsed", "truncated", "forced", "thoughts_cut")
+_READING = ("abstained", "retrieved", "supported")
 
 
 class Run:
@@ -39,14 +42,16 @@ class Run:
 
         A method that failed on a question has a row with an `error` and None for each figure.
         """
-        questions = sorted(self._run.read(Row), key=lambda question: (natural(question.id), question.id))
-        columns = list(dict.fromkeys(name for question in questions for name in question.columns))
-        return [
-            _row(question, method, columns)
-            for question in questions
-            for method in self._run.manifest.methods
-            if method in question.results or question.error is not None
-        ]
+        methods, rows = self._run.manifest.methods, []
+        columns: dict[str, None] = {}
+        for record in self._run.records():
+            errors = record.failures(methods)
+            rows += [
+                _row(record, name, errors.get(name)) for name in methods if name in record.results | errors
+            ]
+            columns |= dict.fromkeys(f"columns.{name}" for name in record.columns)
+        rows = [row | {name: row.get(name) for name in columns} for row in rows]
+        return sorted(rows, key=lambda row: (natural(row["id"]), row["id"]))
 
 
 def load_run(folder: str | PathLike[str]) -> Run:
@@ -54,7 +59,7 @@ def load_run(folder: str | PathLike[str]) -> Run:
     return Run(folder)
 
 
-def _row(question: Row, method: str, columns: list[str]) -> dict[str, Any]:
+def _row(question: Record, method: str, error: str | None) -> dict[str, Any]:
     result = question.results.get(method)
     return {
         "id": question.id,
@@ -63,7 +68,11 @@ def _row(question: Row, method: str, columns: list[str]) -> dict[str, Any]:
         "subject": question.subject,
         "gold": " | ".join(question.answers) or None,
         "method": method,
-        **{name: getattr(result, name) if result else None for name in _RESULT_FIELDS + _OUTPUT_COUNTS},
-        "error": None if result else question.error,
-        **{f"columns.{name}": question.columns.get(name) for name in columns},
+        **{
+            name: getattr(result, name) if result else None
+            for name in _RESULT_FIELDS + _OUTPUT_COUNTS + _READING
+        },
+        "sources": "\n".join(map(cite, result.sources if result else ())) or None,
+        "error": error,
+        **{f"columns.{name}": value for name, value in question.columns.items()},
     }

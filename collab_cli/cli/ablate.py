@@ -1,23 +1,15 @@
-from contextlib import closing
-from dataclasses import asdict, fields
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from collab_cli.cli.console import notice
-from collab_cli.cli.experiment import data_flags, run_job, scope_flags, take_scope
-from collab_cli.cli.model_options import Flag, answer_flags, flags, model_flags, take_hardware
-from collab_cli.cli.results import show_runs
-
-if TYPE_CHECKING:
-    from collab_cli.evaluation.records import Experiment
+from collab_cli.cli.experiment import data_flags, run_and_report, scope_flags
+from collab_cli.cli.model_options import Flag, answer_flags, flags, model_flags
 
 
 def _count(*names: str, text: str, within: tuple[int, int], default: int) -> Flag:
-    limits = click.IntRange(*within)
-    return click.option(*names, type=limits, metavar="N", default=default, show_default=True, help=text)
+    return click.option(
+        *names, type=click.IntRange(*within), metavar="N", default=default, show_default=True, help=text
+    )
 
 
 def _study_flags(*own: Flag) -> Flag:
@@ -86,7 +78,7 @@ def quantity(**given: Any) -> None:
     Example:
       collab ablate quantity samples/facts.jsonl -k 4
     """
-    _run("quantity", **given)
+    run_and_report(study="quantity", **given)
 
 
 @command.command()
@@ -98,7 +90,7 @@ def quality(**given: Any) -> None:
     Example:
       collab ablate quality samples/facts.jsonl --sets 3
     """
-    _run("quality", **given)
+    run_and_report(study="quality", **given)
 
 
 @command.command()
@@ -113,7 +105,7 @@ def diversity(**given: Any) -> None:
     Example:
       collab ablate diversity samples/facts.jsonl
     """
-    _run("diversity", **given)
+    run_and_report(study="diversity", **given)
 
 
 @command.command("all")
@@ -127,40 +119,4 @@ def combined(**given: Any) -> None:
     Example:
       collab ablate all samples/facts.jsonl --out runs/studies
     """
-    _run("combined", **given)
-
-
-def _run(
-    experiment: "Experiment",
-    out: Path | None,
-    as_json: bool,
-    models: tuple[str, ...],
-    prompts: Path | None,
-    **given: Any,
-) -> None:
-    from collab_cli.engine.engine import default_threads, open_engine
-    from collab_cli.evaluation.plan import make_plan
-    from collab_cli.evaluation.runner import Job
-    from collab_cli.evaluation.studies.design import Design
-    from collab_cli.evaluation.studies.diversity import Diversity, require_libraries
-    from collab_cli.evaluation.studies.trial import METHODS, study
-    from collab_cli.methods.prompter import Prompter
-    from collab_cli.methods.prompts import load_prompts
-    from collab_cli.methods.settings import make_settings
-
-    if measures := {name: given.pop(name) for name in ("parser", "encoder") if name in given}:
-        require_libraries()
-    hardware, scope = take_hardware(given), take_scope(given)
-    design = Design(**{field.name: given.pop(field.name, None) for field in fields(Design)})
-    settings, prompt_files = make_settings(**given), load_prompts(prompts)
-    plan = make_plan(scope, settings.seed)
-    source = design.source(plan.selection.questions, given["paraphrases_from"])
-    settings = settings.model_copy(update={"paraphrases_from": source})
-    measure = Diversity(**measures, threads=hardware.threads or default_threads()) if measures else None
-    with closing(open_engine(models, hardware, notice)) as engine:
-        job = Job(engine, Prompter(engine, settings, prompt_files), plan)
-        manifest = job.manifest(METHODS, experiment)
-        manifest.settings |= asdict(design) | measures
-        manifest.versions |= measure.versions if measure else {}
-        folder = run_job(job, manifest, out, partial(study, design=design, measure=measure))
-    show_runs([folder], as_json=as_json)
+    run_and_report(study="combined", **given)

@@ -44,6 +44,11 @@ def command(paths: tuple[Path, ...], method: str | None, precision: float | None
         notice(f"Skipped {reason}.")
     if (fewest := min(fit.calibration.n for fit in fits)) < ENOUGH_ANSWERS:
         notice(f"Warning: a fit on {fewest} answers is rough; about {ENOUGH_ANSWERS} give a good one.")
+    if (shots := fits[0].calibration.settings.get("shots")) is not None:
+        notice(
+            f"Warning: the run had --shots {shots}, and `collab ask` shows the prompt files' examples, so it "
+            "will not apply this calibration. Evaluate without --shots and --preset for one that it does."
+        )
     if as_json:
         print_json({"calibrations": [_as_json(fit, file) for fit, file in zip(fits, files, strict=True)]})
     else:
@@ -58,9 +63,10 @@ def _as_json(fit: "Fit", file: Path) -> dict[str, object]:
 
 def _as_text(fit: "Fit") -> str:
     stored = fit.calibration
+    questions = f"{stored.kind} questions" + " with documents" * stored.documents
     levels = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
     lines = [
-        f"{fit.name} on {stored.kind} questions, from {stored.n:,} answers",
+        f"{fit.name} on {questions}, from {stored.n:,} answers",
         "  confidence " + "".join(f"{level:6.2f}" for level in levels),
         "  p_correct  " + "".join(f"{stored.p_correct(level):6.2f}" for level in levels),
         f"  Calibration error: {stored.ece:.3f} cross-validated, from {fit.raw_ece:.3f} raw.",
@@ -68,8 +74,10 @@ def _as_text(fit: "Fit") -> str:
     ]
     if stored.threshold is not None:
         lines += [
-            f"  Threshold: confidence {stored.threshold:.4g} or more, with coverage {stored.coverage:.1%}.",
+            # Every digit, as a rounded threshold would let other answers through.
+            f"  Threshold: confidence {stored.threshold!r} or more, with coverage {stored.coverage:.1%}.",
             f"  Its precision is at least {stored.precision:g}, by a one-sided 95% bound.",
+            f'  `collab ask --abstain --method {stored.method}` answers "not sure" below it.',
         ]
     if fit.no_threshold:
         lines += wrap(f"No threshold: {fit.no_threshold}.", 78, initial_indent="  ", subsequent_indent="  ")

@@ -1,15 +1,10 @@
 import re
-from contextlib import closing
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 
-from collab_cli.cli.console import notice
-from collab_cli.cli.experiment import data_flags, run_job, scope_flags, take_scope
-from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, take_hardware
-from collab_cli.cli.results import show_runs
+from collab_cli.cli.experiment import data_flags, run_and_report, scope_flags
+from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, plugin_flag
 
 
 def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[str] | None:
@@ -24,8 +19,8 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     metavar="M,M,...",
     multiple=True,
     callback=_listed,
-    help="From auto, origin, paraavg, collab, direct, cot and sc.  "
-    "[default: origin,collab,auto; for choices and numbers direct,cot,sc]",
+    help="From auto, origin, paraavg, collab, direct, cot, sc and your own.  "
+    "[default: origin,collab,auto; for choices and numbers direct,cot,sc; with documents origin,auto]",
 )
 @click.option(
     "-n",
@@ -35,48 +30,32 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     callback=_listed,
     help="Chains to vote over.  [default: 5]",
 )
+@click.option("-f", "--file", "files", metavar="PATH", multiple=True, help="Answer from this file or folder.")
+@click.option("--passages", type=int, metavar="K", help="Most passages to read.  [default: 4]")
+@click.option(
+    "--open-book/--closed-book",
+    default=None,
+    help="Read each row's own passages, or nothing.  [default: open, but for HotpotQA's layout and presets]",
+)
 @click.option("--paraphrases-from", type=click.Choice(["model", "data"]), help="[default: model]")
 @click.option("--baseline", metavar="METHOD", help="Compare every method with this one.")
-@click.option("--by", metavar="COLUMN", help="Break accuracy down by subject, kind or any column.")
+@click.option("--by", metavar="COLUMN", help="Break accuracy down by subject, kind, route or any column.")
+@plugin_flag
 @model_flags
 @method_flags
 @answer_flags
 @data_flags
-def command(
-    methods: list[str] | None,
-    out: Path | None,
-    as_json: bool,
-    baseline: str | None,
-    by: str | None,
-    models: tuple[str, ...],
-    prompts: Path | None,
-    **given: Any,
-) -> None:
+def command(**given: Any) -> None:
     """Measure methods side by side on a set of questions.
 
     DATA is a JSONL, JSON, CSV, TSV or Parquet file, a folder, or a hub data set. The same command resumes a
-    run that was stopped.
+    run that was stopped and tries again what failed. With one more method, it computes only that one.
 
     \b
     Examples:
       collab eval samples/facts.jsonl
       collab eval hotpot.jsonl --method origin,collab --shots 5 --limit 200
+      collab eval questions.jsonl -f handbook/
       collab eval mmlu/test --method direct,cot,sc -n 3,5,20 --out runs/mmlu
     """
-    from collab_cli.engine.engine import open_engine
-    from collab_cli.evaluation.lineup import line_up
-    from collab_cli.evaluation.runner import Job, evaluate
-    from collab_cli.methods.prompter import Prompter
-    from collab_cli.methods.prompts import load_prompts
-    from collab_cli.methods.settings import make_settings
-
-    hardware, scope = take_hardware(given), take_scope(given)
-    settings, prompt_files = make_settings(**given), load_prompts(prompts)
-    plan, found = line_up(scope, settings, methods, notice)
-    names = [method.name for method in found]
-    if baseline and baseline not in names:
-        raise click.BadParameter(f"this run has {', '.join(names)}", param_hint="--baseline")
-    with closing(open_engine(models, hardware, notice)) as engine:
-        job = Job(engine, Prompter(engine, settings, prompt_files), plan)
-        folder = run_job(job, job.manifest(found), out, partial(evaluate, methods=found))
-    show_runs([folder], as_json=as_json, baseline=baseline, by=by)
+    run_and_report(**given)

@@ -1,24 +1,22 @@
-"""What `eval` and `ablate` share: the flags that choose questions, and running with a progress bar."""
+"""What `eval` and `ablate` share: the flags that choose questions, the progress bar and the report."""
 
 import re
 import sys
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from collab_cli.cli.console import err, notice
+from collab_cli.cli.console import err, notice, printable
 from collab_cli.cli.data_options import data_options, split_options
-from collab_cli.cli.model_options import flags
+from collab_cli.cli.model_options import flags, open_model
+from collab_cli.cli.results import open_runs, show_report
+from collab_cli.errors import CollabError
 
 if TYPE_CHECKING:
-    from collab_cli.engine.request import Task
-    from collab_cli.evaluation.plan import Scope
-    from collab_cli.evaluation.records import Manifest, Record
-    from collab_cli.evaluation.runner import Job
-    from collab_cli.methods.problem import Problem
+    from collab_cli.evaluation.records import Record
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
@@ -50,74 +48,69 @@ data_flags = flags(
 )
 
 
-def take_scope(given: dict[str, Any]) -> "Scope":
-    """Removes the flags that choose questions from `given`. The papers show no examples but the data's."""
-    from dataclasses import fields
-
-    from collab_cli.evaluation.plan import Scope
-
-    if given["preset"] and given["shots"] is None:
-        given["shots"] = 0
-    return Scope(**{field.name: given.pop(field.name) for field in fields(Scope)})
-
-
-def run_job(
-    job: "Job", manifest: "Manifest", out: Path | None, task: "Callable[[Problem], Task[Record]]"
-) -> Path:
-    """Runs or resumes it, and returns its folder."""
-    from rich import progress as bars
-
-    from collab_cli.evaluation.runner import default_folder
+def run_and_report(as_json: bool, baseline: str | None = None, by: str | None = None, **given: Any) -> None:
+    """`given` are the arguments of `Collab` and of `Collab.evaluate`."""
+    from collab_cli.report.build import build_report
     from collab_cli.report.layout import counted
 
-    folder, total = out or default_folder(manifest), len(job.plan.questions)
-    progress = bars.Progress(
-        bars.BarColumn(bar_width=16),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        bars.TextColumn("{task.description}", markup=False),
-        console=err(),
-        transient=True,
-        refresh_per_second=2,
-        speed_estimate_period=900,
-        disable=not sys.stderr.isatty(),
-    )
-    bar, running = progress.add_task("", total=total), _Running()
-
-    def on_start(done: int) -> None:
-        resumed = f", {done:,} done already" if done else ""
-        model = f"{job.engine.name} on {job.engine.device}"
-        notice(f"{counted(total, 'question')}{resumed}; {model}; writing to {folder}")
-        progress.reset(bar, completed=done)
-        progress.start()
-
-    try:
-        for record in job.run(folder, manifest, task, on_start):
-            progress.update(bar, advance=1, description=running.add(record))
-    except KeyboardInterrupt:
-        notice("The same command goes on from here.")
-        raise
-    finally:
-        if progress.live.is_started:
-            progress.stop()
-    if running.errors:
-        notice(f"{counted(running.errors.total(), 'question')} failed. {next(iter(running.errors))}")
-        notice(f"To try them again, delete their lines from {folder / 'records.jsonl'}.")
-    return folder
+    with open_model(given) as model, closing(_Progress(baseline, given["out"])) as progress:
+        try:
+            folder = model.evaluate(watcher=progress, **given).folder
+        except KeyboardInterrupt:
+            notice("The same command goes on from here.")
+            raise
+    [run] = open_runs([folder])
+    show_report(build_report([run], baseline, by), as_json=as_json)
+    if errors := run.scores.errors:
+        question = next(iter(errors))
+        reason = next(iter(errors[question].values()))
+        raise CollabError(
+            f"{counted(len(errors), 'question')} failed. Question {question}: {reason}\n"
+            "Resuming the run tries its methods' failures again, and keeps the rest."
+        )
 
 
-class _Running:
-    """Accuracy over the questions answered since this process began."""
+class _Progress:
+    """A bar, with each method's accuracy over the questions answered since this process began."""
 
-    def __init__(self) -> None:
-        self.errors: Counter[str] = Counter()
+    def __init__(self, baseline: str | None, out: Path | None) -> None:
+        from rich import progress as bars
+
+        self._baseline, self._out = baseline, out
         self._scores: dict[str, tuple[float, int]] = {}
+        self._bars = bars.Progress(
+            bars.BarColumn(bar_width=16),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            console=err(),
+            transient=True,
+            refresh_per_second=2,
+            speed_estimate_period=900,
+            disable=not sys.stderr.isatty(),
+        )
+        self._bar = self._bars.add_task("")
 
-    def add(self, record: "Record") -> str:
-        if record.error:
-            self.errors[f"Question {record.id}: {record.error}"] += 1
+    def planned(self, methods: Sequence[str]) -> None:
+        """A mistyped baseline should not come to light only after the run."""
+        from collab_cli.evaluation.folder import MANIFEST, read_manifest
+
+        stored = read_manifest(self._out).methods if self._out and (self._out / MANIFEST).exists() else []
+        if self._baseline and self._baseline not in (known := dict.fromkeys([*stored, *methods])):
+            raise click.BadParameter(f"this run has {', '.join(known)}", param_hint="--baseline")
+
+    def started(self, done: int, total: int) -> None:
+        self._bars.reset(self._bar, completed=done, total=total)
+        self._bars.start()
+
+    def answered(self, record: "Record") -> None:
         for name, result in record.results.items():
             if result.correct is not None:
                 right, seen = self._scores.get(name, (0, 0))
                 self._scores[name] = right + result.correct, seen + 1
-        return "  ".join(f"{name} {right / seen:.0%}" for name, (right, seen) in self._scores.items())
+        shares = "  ".join(f"{name} {right / seen:.0%}" for name, (right, seen) in self._scores.items())
+        self._bars.update(self._bar, advance=1, description=printable(shares))
+
+    def close(self) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()

@@ -82,10 +82,12 @@ def command(
 
 
 def _check_outputs(files: list[Path]) -> None:
-    from collab_cli.evaluation.folder import MANIFEST, RECORDS
+    from collab_cli.evaluation.folder import MANIFEST, RECORDS, UPDATES
 
     targets = {Path(os.path.realpath(file)) for file in files}
     if len(targets) < len(files):
         raise click.UsageError("two outputs would go to the same place; give each its own file")
-    if any(file.name in (MANIFEST, RECORDS) for file in [*files, *targets]):
-        raise click.UsageError(f"{MANIFEST} and {RECORDS} are a run's own files; pick another name")
+    if any(file.name in (MANIFEST, RECORDS, UPDATES) for file in [*files, *targets]):
+        raise click.UsageError(
+            f"{MANIFEST}, {RECORDS} and {UPDATES} are a run's own files; pick another name"
+        )

@@ -16,19 +16,9 @@ _WIDEST_LABEL = 24
 """A longer label may wrap when the table is short of room."""
 
 
-def show_runs(
-    paths: Sequence[Path], *, as_json: bool, baseline: str | None = None, by: str | None = None
-) -> None:
-    from collab_cli.report.build import build_report
-
-    show_report(build_report(open_runs(paths), baseline, by), as_json=as_json)
-
-
 def open_runs(paths: Sequence[Path], *, rescore: bool = False) -> "list[Run]":
     from collab_cli.analysis.runs import load_runs
-
-    if rescore:
-        from collab_cli.evaluation import grading
+    from collab_cli.evaluation import grading
 
     runs = load_runs(paths, grading.rescore if rescore else None)
     for run in runs:

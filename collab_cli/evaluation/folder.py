@@ -1,65 +1,89 @@
-"""A run folder on disk: one writer at a time, and whatever stops it, the same command goes on."""
+"""A run folder on disk: one writer at a time, and whatever stops it, the same command goes on.
 
-import json
+Files are only appended to or replaced whole. So the new line of a question that has one already waits in
+`updates.jsonl`, where readers find it, and takes the old line's place when the run ends.
+"""
+
 import os
-from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import FileIO
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, Generic, NamedTuple, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
+from collab_cli import stored
 from collab_cli.errors import CollabError, InputError
-from collab_cli.evaluation.records import FORMAT, Manifest, Source
-from collab_cli.stored import is_draft, read_versioned, write_json
+from collab_cli.evaluation.identity import conflicts, resumed
+from collab_cli.evaluation.records import FORMAT, Manifest, Record
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
+UPDATES = "updates.jsonl"
 _LOCK = ".lock"
-
-R = TypeVar("R", bound=BaseModel)
 
 
 class _Identified(BaseModel):
     id: str
 
 
+R = TypeVar("R", Record, _Identified)
+
+
+class _Line(NamedTuple, Generic[R]):
+    record: R
+    start: int
+    text: bytes
+
+
 class RunWriter:
-    def __init__(self, path: Path, file: FileIO) -> None:
+    def __init__(self, path: Path, old: Manifest, new: Manifest) -> None:
         self._path = path
-        self._file = file
-        self.done: set[str] = set()
-        """The ids of the questions on disk, failed ones included."""
-        end = 0
-        for record, end in _scan(path / RECORDS, _Identified):  # noqa: B007
-            self.done.add(record.id)
-        file.truncate(end)
-        file.seek(max(end - 1, 0))
-        if file.read(1) not in (b"", b"\n"):
-            self._write(b"\n")
+        self._starts: dict[str, int] = {}
+        self.done: dict[str, tuple[str, ...]] = {}
+        """For each question on disk, the methods that have a result."""
+        _apply_updates(path)
+        self._index()
+        self.manifest = resumed(old, new, {name for names in self.done.values() for name in names})
+        if self.manifest != old:
+            stored.write_json(path / MANIFEST, self.manifest)
 
-    def append(self, record: BaseModel) -> None:
-        """Write a record, which must have an `id`. Nothing is buffered, so `kill -9` cannot lose it."""
-        self._write(record.model_dump_json().encode() + b"\n")
-        self.done.add(vars(record)["id"])
+    def _index(self) -> None:
+        """Notes where each record is, and removes a torn last line."""
+        last = _Line(_Identified(id=""), 0, b"")
+        with (self._path / RECORDS).open("a+b") as file:
+            for record, start, text in _scan(file, Record):
+                if record.id in self.done:
+                    raise InputError(f'{file.name} has question "{record.id}" twice; delete one of the lines')
+                self.done[record.id], self._starts[record.id] = tuple(record.results), start
+                last = last._replace(start=start, text=text)
+            file.truncate(last.start + len(last.text))
+        if last.text and not last.text.endswith(b"\n"):
+            _append(self._path / RECORDS, b"\n")
 
-    def _write(self, data: bytes) -> None:
-        start = self._file.seek(0, os.SEEK_END)
+    def earlier(self, question: str) -> Record | None:
+        """The question's record as it was when the folder was opened."""
+        if question not in self._starts:
+            return None
+        with (self._path / RECORDS).open("rb") as file:
+            return stored.parse_line(_line_at(file, self._starts[question]), Record)
+
+    def write(self, record: Record) -> None:
+        """Nothing is buffered, so `kill -9` cannot lose it."""
         with _writing(self._path):
-            try:
-                while data:
-                    data = data[self._file.write(data) :]
-            except BaseException:
-                self._file.truncate(start)
-                raise
+            if self.manifest.format < FORMAT:
+                self.manifest = self.manifest.model_copy(update={"format": FORMAT})
+                stored.write_json(self._path / MANIFEST, self.manifest)
+            name = UPDATES if record.id in self.done else RECORDS
+            _append(self._path / name, record.model_dump_json().encode() + b"\n")
+        self.done[record.id] = tuple(record.results)
 
 
 @contextmanager
 def open_run(path: Path, manifest: Manifest) -> Iterator[RunWriter]:
-    """Start the run at `path`, or resume it if it is the run that `manifest` describes."""
+    """Start the run at `path`, or resume it if the methods of `manifest` can go on there."""
     _refuse_foreign(path)
     lock = FileLock(path / _LOCK, blocking=False)
     with _writing(path):
@@ -71,17 +95,16 @@ def open_run(path: Path, manifest: Manifest) -> Iterator[RunWriter]:
                 f"{path} is in use by another collab process; wait for it or pass another --out"
             ) from None
     try:
-        if (path / MANIFEST).exists():
-            _refuse_changes(path, manifest)
-        else:
-            with _writing(path):
-                write_json(path / MANIFEST, manifest)
         with _writing(path):
-            file = FileIO(path / RECORDS, "a+")
-        with file:
-            yield RunWriter(path, file)
-            with _writing(path):
+            if not (path / MANIFEST).exists():
+                stored.write_json(path / MANIFEST, manifest)
+            _refuse_changes(path, old := read_manifest(path), manifest)
+            writer = RunWriter(path, old, manifest)
+        yield writer
+        with _writing(path):
+            with (path / RECORDS).open("ab") as file:
                 os.fsync(file.fileno())
+            _apply_updates(path)
     finally:
         lock.release()
 
@@ -91,58 +114,22 @@ def read_manifest(path: Path) -> Manifest:
     if not file.is_file():
         found = f"it has no {MANIFEST}" if path.is_dir() else "no such folder"
         raise InputError(f"{path} is not a run: {found}; pass a folder that `collab eval --out` wrote")
-    try:
-        return read_versioned(file, Manifest, FORMAT)
-    except ValidationError as error:
-        raise InputError(f"{file}: {_fault(error)}; restore the file or start a new run") from None
+    return stored.read(file, Manifest, newest=FORMAT, remedy="restore the file or start a new run")
 
 
-def read_records(path: Path, record_type: type[R]) -> Iterator[R]:
-    """The run's records in the order written, less a torn last line. Safe while the run goes on."""
-    return (record for record, _ in _scan(path / RECORDS, record_type))
+def read_records(path: Path) -> Iterator[Record]:
+    """The run's records in the order first written, less a torn last line. Safe while the run goes on."""
+    return (record for record, _ in _current(path, Record))
 
 
 def read_ids(path: Path) -> Iterator[str]:
-    return (record.id for record in read_records(path, _Identified))
+    return (record.id for record, _ in _current(path, _Identified))
 
 
-def differences(old: Manifest, new: Manifest) -> list[str]:
-    """Each thing, apart from the shard, that could give the two runs different answers."""
-    found = []
-    for name, was, now in (("model", old.models, new.models), ("data", [old.data], [new.data])):
-        if [source.sha256 for source in was] != [source.sha256 for source in now]:
-            found.append(f"{name} was {_sources(was)}, now {_sources(now)}")
-    before, after = _comparable(old), _comparable(new)
-    for name in before | after:
-        if before.get(name) != after.get(name):
-            found.append(f"{name} was {_shown(before.get(name))}, now {_shown(after.get(name))}")
-    if not found and old.questions != new.questions:
-        found.append(f"the number of questions was {old.questions}, now {new.questions}")
-    return found
-
-
-def _comparable(manifest: Manifest) -> dict[str, object]:
-    return {
-        "experiment": manifest.experiment,
-        "method list": ",".join(sorted(manifest.methods)),
-        **{f"setting {name}": value for name, value in manifest.settings.items()},
-        **{f"prompt {name}": digest[:12] for name, digest in manifest.prompts.items()},
-    }
-
-
-def _sources(sources: list[Source]) -> str:
-    return " + ".join(f"{source.name} ({source.sha256[:12]})" for source in sources)
-
-
-def _shown(value: object) -> str:
-    return "unset" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def _refuse_changes(path: Path, manifest: Manifest) -> None:
-    old = read_manifest(path)
-    changes = differences(old, manifest)
-    if old.shard != manifest.shard:
-        changes.append("shard was {}/{}, now {}/{}".format(*old.shard, *manifest.shard))
+def _refuse_changes(path: Path, old: Manifest, new: Manifest) -> None:
+    changes = conflicts(old, new)
+    if old.shard != new.shard:
+        changes.append("shard was {}/{}, now {}/{}".format(*old.shard, *new.shard))
     if changes:
         raise InputError(
             f"{path} holds a different run: {'; '.join(changes)}.\n"
@@ -154,8 +141,8 @@ def _refuse_foreign(path: Path) -> None:
     if path.exists() and not path.is_dir():
         raise InputError(f"{path} is a file; pass a folder as --out")
     names = {entry.name for entry in path.iterdir()} if path.is_dir() else set()
-    others = [name for name in names - {_LOCK, ".DS_Store", "lost+found"} if not is_draft(name, MANIFEST)]
-    if others and MANIFEST not in names:
+    others = names - {_LOCK, ".DS_Store", "lost+found"}
+    if MANIFEST not in names and not all(stored.is_draft(name, MANIFEST) for name in others):
         raise InputError(f"{path} is not empty and has no {MANIFEST}; pass a new or empty folder as --out")
 
 
@@ -164,42 +151,80 @@ def _writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        fault = error if isinstance(error, stored.WriteError) else f"cannot write to {path}: {error.strerror}"
         raise CollabError(
-            f"cannot write to {path}: {error.strerror or error}.\n"
-            "Finished questions are kept; fix that and run the same command to go on."
+            f"{fault}.\nFinished questions are kept; fix that and run the same command to go on."
         ) from None
 
 
-def _scan(file: Path, record_type: type[R]) -> Iterator[tuple[R, int]]:
-    """Each record, with the offset at which its line ends."""
-    if not file.exists():
+def _append(path: Path, data: bytes) -> None:
+    with FileIO(path, "a") as file:
+        start = file.seek(0, os.SEEK_END)
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except BaseException:
+            file.truncate(start)
+            raise
+
+
+def _apply_updates(path: Path) -> None:
+    """Doing it twice changes nothing, so it may be stopped anywhere."""
+    if not (path / UPDATES).exists():
         return
-    end = 0
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            end += len(line)
-            if line.isspace():
-                continue
-            try:
-                record = record_type.model_validate_json(line.removeprefix(BOM_UTF8))
-            except ValidationError as error:
-                broken_json = error.errors()[0]["type"] == "json_invalid"
-                if broken_json and "trailing characters" in error.errors()[0]["msg"]:
-                    # Not a torn write: dropping this line could lose many finished questions.
-                    raise InputError(
-                        f"{file} line {number}: text follows the record; end each record with a line feed"
-                    ) from None
-                if broken_json and (not line.endswith(b"\n") or all(map(bytes.isspace, lines))):
-                    return
+    for draft in (file for file in path.iterdir() if stored.is_draft(file.name, RECORDS)):
+        draft.unlink()
+    lines = (text.removesuffix(b"\n") + b"\n" for _, text in _current(path, Record))
+    stored.write_chunks(path / RECORDS, lines)
+    (path / UPDATES).unlink()
+
+
+def _current(path: Path, shape: type[R]) -> Iterator[tuple[R, bytes]]:
+    """Each record with its line, or the update of both."""
+    with ExitStack() as files:
+        # In this order, so that updates which are applied meanwhile are seen in one file or the other.
+        updates, records = (_opened(path / name, files) for name in (UPDATES, RECORDS))
+        newer = {line.record.id: line.start for line in _scan(updates, shape)}
+        for record, _, text in _scan(records, shape):
+            if updates and record.id in newer:
+                text = _line_at(updates, newer[record.id])
+                record = stored.parse_line(text, shape)
+            yield record, text
+
+
+def _opened(file: Path, files: ExitStack) -> BinaryIO | None:
+    try:
+        return files.enter_context(file.open("rb"))
+    except FileNotFoundError:
+        return None
+
+
+def _line_at(file: BinaryIO, start: int) -> bytes:
+    file.seek(start)
+    return file.readline()
+
+
+def _scan(file: BinaryIO | None, shape: type[R]) -> Iterator[_Line[R]]:
+    if file is None:
+        return
+    end = file.seek(0)
+    for number, text in enumerate(file, 1):
+        start, end = end, end + len(text)
+        if text.isspace():
+            continue
+        try:
+            record = stored.parse_line(text, shape)
+        except ValidationError as error:
+            where, first = f"{file.name} line {number}", error.errors()[0]
+            broken_json = first["type"] == "json_invalid"
+            if broken_json and "trailing characters" in first["msg"]:
+                # Not a torn write: dropping this line could lose many finished questions.
                 raise InputError(
-                    f"{file} line {number}: {_fault(error)}; delete the line and resume the run to redo it"
+                    f"{where}: text follows the record; end each record with a line feed"
                 ) from None
-            yield record, end
-
-
-def _fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if first["type"] == "json_invalid":
-        return "not valid JSON in UTF-8"
-    field = ".".join(map(str, first["loc"]))
-    return f'"{field}": {first["msg"].lower()}' if field else first["msg"].lower()
+            if broken_json and (not text.endswith(b"\n") or all(map(bytes.isspace, file))):
+                return
+            raise InputError(
+                f"{where}: {stored.explain(error)}; delete the line and resume the run to redo it"
+            ) from None
+        yield _Line(record, start, text)

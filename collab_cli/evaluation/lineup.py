@@ -1,40 +1,60 @@
 """Which methods a run has, and whether its questions suit them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from collab_cli.errors import InputError
-from collab_cli.evaluation.plan import Plan, Scope, make_plan
+from collab_cli.evaluation.plan import Plan
+from collab_cli.methods.auto import AUTO
 from collab_cli.methods.method import Method
-from collab_cli.methods.registry import find_methods
+from collab_cli.methods.origin import ORIGIN
+from collab_cli.methods.registry import PRESETS, find_methods
+from collab_cli.methods.self_collab import COLLAB
+from collab_cli.methods.self_consistency import COT, DIRECT, SC
 from collab_cli.methods.settings import Settings
-
-_FOR_TEXT = ("origin", "collab", "auto")
-_FOR_REASONING = ("direct", "cot", "sc")
-_OF_PRESET = {"self-collab": ("origin", "paraavg", "collab"), "self-consistency": _FOR_REASONING}
+from collab_cli.notices import notify
 
 
-def line_up(
-    scope: Scope, settings: Settings, methods: Sequence[str] | None, notify: Callable[[str], None]
-) -> tuple[Plan, list[Method]]:
-    """The plan, and the names under which results are recorded."""
-    methods = methods or _OF_PRESET.get(settings.preset or "")
-    find_methods(methods or (), settings)
-    plan = make_plan(scope, settings.seed, chains=_has_chains(methods or _FOR_REASONING))
+def default_methods(plan: Plan, settings: Settings) -> list[Method]:
     questions = plan.selection.questions
-    mostly_text = 2 * sum(question.kind == "text" for question in questions) > len(questions)
-    methods = methods or (_FOR_TEXT if mostly_text else _FOR_REASONING)
+    methods: Sequence[Method] = (DIRECT, COT, SC)
+    if settings.preset:
+        methods = PRESETS[settings.preset]
+    elif plan.documents:
+        methods = (ORIGIN, AUTO)
+    elif 2 * sum(question.kind == "text" for question in questions) > len(questions):
+        methods = (ORIGIN, COLLAB, AUTO)
+    return find_methods([method.name for method in methods], settings)
+
+
+def check_questions(plan: Plan, settings: Settings, methods: Sequence[Method]) -> None:
+    questions = plan.selection.questions
     if settings.paraphrases_from == "data" and not any(question.paraphrases for question in questions):
         raise InputError(
-            f"{scope.data} has no paraphrases; pass --paraphrases-column, or drop --paraphrases-from."
+            f"{plan.scope.data} has no paraphrases; pass --paraphrases-column, or drop --paraphrases-from."
         )
-    if (
-        _has_chains(methods)
-        and scope.shots
-        and not any(shot.rationale for shot in plan.shots_for(questions[0]) or ())
-    ):
-        notify("The examples have no worked solutions, so chains of thought get none.")
-    return plan, find_methods(methods, settings)
+    if plan.scope.open_book and not plan.documents:
+        raise InputError(f"--open-book: {plan.scope.data} has no passages; pass --context-column, or -f.")
+    if settings.passages and not plan.documents and plan.scope.open_book is None:
+        raise InputError("--passages needs documents; pass -f, or --open-book for the rows' own.")
+    solved = [bool(shot.rationale) for shot in plan.shots_for(questions[0]) or ()]
+    if not all(solved) and any(method.reading in ("chain", "vote") for method in methods):
+        notify(
+            "Only some examples have worked solutions, so chains of thought get fewer."
+            if any(solved)
+            else "The examples have no worked solutions, so chains of thought get none."
+        )
 
 
-def _has_chains(methods: Sequence[str]) -> bool:
-    return "cot" in methods or "sc" in methods
+def announce_reading(plan: Plan) -> None:
+    """Says what becomes of the rows' own passages, since that changes what the figures mean."""
+    having = [question for question in plan.selection.questions if question.context]
+    if plan.library is not None:
+        if having:
+            notify("The documents of -f are read, and the rows' own passages are not.")
+    elif read := sum(map(plan.reads, having)):
+        notify(
+            f"Open book: {read:,} of {len(plan.selection.questions):,} questions are answered from their own "
+            "passages. Pass --closed-book to leave those unread."
+        )
+    elif having:
+        notify("Closed book: the rows' own passages are not read. A new run with --open-book reads them.")

@@ -3,18 +3,22 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import JsonValue
+from pydantic import AfterValidator, Field, JsonValue
 
 from collab_cli.data import split
 from collab_cli.data.load import load
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
 from collab_cli.data.sample import Selection, default_examples, select
+from collab_cli.documents import Library
 from collab_cli.errors import InputError
-from collab_cli.evaluation.records import Source
+from collab_cli.evaluation.records import Source, checked_shard
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,16 @@ class Scope:
 
     data: str
     data_options: DataOptions = field(default_factory=DataOptions)
-    limit: int | None = None
-    shots: int | None = None
+    limit: Annotated[int, Field(ge=1)] | None = None
+    shots: Annotated[int, Field(ge=0, le=200)] | None = None
     """None shows the examples in the prompt files, as `ask` does."""
     shots_from: str | None = None
     subset: split.Half | None = None
-    threshold: float = split.THRESHOLD
+    threshold: Annotated[float, Field(ge=0, le=1)] = split.THRESHOLD
     clusters: split.Clusters = split.CLUSTERS
-    shard: tuple[int, int] = (1, 1)
+    shard: Annotated[tuple[int, int], AfterValidator(checked_shard)] = (1, 1)
+    open_book: bool | None = None
+    """Whether rows are read with their own passages. None reads those of any layout but HotpotQA's."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Plan:
     data: Source
     selection: Selection
     scope: Scope
+    library: Library | None = None
+    """The documents of -f, which take the place of the rows' own passages."""
+    released: tuple["Plan", ...] = ()
+    """What else the same flags could mean in a run of format 1, which has to go on as it began."""
 
     @property
     def questions(self) -> list[Question]:
@@ -47,6 +57,26 @@ class Plan:
 
     def shots_for(self, question: Question) -> Sequence[Question] | None:
         return None if self.scope.shots is None else self.selection.shots_for(question)
+
+    def reads(self, question: Question) -> bool:
+        """Whether the question is answered from documents."""
+        if self.library is not None:
+            return True
+        own = self.scope.open_book if self.scope.open_book is not None else not question.closed_book
+        return own and bool(question.context)
+
+    @cached_property
+    def documents(self) -> str | None:
+        """The hash of all that the questions can read. None in a closed-book run."""
+        if self.library is not None:
+            return self.library.sha256
+        read = [[q.id, q.context] for q in self.selection.questions if self.reads(q)]
+        return hashlib.sha256(json.dumps(read).encode()).hexdigest() if read else None
+
+    def library_for(self, question: Question) -> AbstractContextManager[Library | None]:
+        if self.library is None and self.reads(question):
+            return Library.of(question.context, "context")
+        return nullcontext(self.library)
 
     def settings(self) -> dict[str, JsonValue]:
         """Examples and a subset are named by their content, so that a change to either is noticed."""
@@ -59,11 +89,11 @@ class Plan:
             "shots_from": _digest(shots)[:12] if shots else None,
             "subset": scope.subset,
             "subset_subjects": list(subjects) if subjects else None,
+            "documents": self.documents and self.documents[:12],
         }
 
 
-def make_plan(scope: Scope, seed: int, chains: bool = False) -> Plan:
-    """With `chains`, examples are drawn from the rows that have a worked solution, if any has."""
+def make_plan(scope: Scope, seed: int, library: Library | None = None) -> Plan:
     if scope.shots_from and not scope.shots:
         raise InputError("--shots-from needs --shots, the number of examples to show.")
     questions = load(scope.data, scope.data_options)
@@ -75,15 +105,16 @@ def make_plan(scope: Scope, seed: int, chains: bool = False) -> Plan:
         examples = load(scope.shots_from, scope.data_options)
     elif scope.shots:
         examples = default_examples(scope.data, scope.data_options)
-    selection = select(
-        questions,
-        limit=scope.limit,
-        shots=scope.shots or 0,
-        seed=seed,
-        examples=examples,
-        need_rationale=chains and any(row.rationale for row in examples or questions),
-    )
-    return Plan(data, selection, scope)
+    draw = partial(select, questions, limit=scope.limit, shots=scope.shots or 0, seed=seed, examples=examples)
+    selections = [draw()]
+    if scope.shots and any(row.rationale for row in examples or questions):
+        # Examples with worked solutions serve every method, so they are preferred if there are enough.
+        with suppress(InputError):
+            selections.insert(0, draw(need_rationale=True))
+    # Format 1 read no documents, and preferred those examples only in a run with chains of thought.
+    closed = replace(scope, open_book=False)
+    released = (Plan(data, each, closed) for each in selections if library is None and not scope.open_book)
+    return Plan(data, selections[0], scope, library, tuple(released))
 
 
 def _name(source: str) -> str:

@@ -1,17 +1,18 @@
-"""Runs a task for each question of a plan, many at once, into a run folder."""
+"""Runs methods on the questions of a plan, many at once, into a run folder."""
 
-import hashlib
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from collab_cli.data.question import Question
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Task
-from collab_cli.errors import CollabError
-from collab_cli.evaluation.folder import open_run
-from collab_cli.evaluation.grading import blank_record, graded_record
+from collab_cli.evaluation.folder import RunWriter, open_run
+from collab_cli.evaluation.grading import blank_record, graded
+from collab_cli.evaluation.identity import revised
 from collab_cli.evaluation.plan import Plan
 from collab_cli.evaluation.records import Experiment, Manifest, Record, Source
 from collab_cli.llama import library
@@ -19,70 +20,114 @@ from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.registry import run_methods
+from collab_cli.notices import notify
 from collab_cli.version import __version__
 
 
+class Watcher(Protocol):
+    """Is told how a run goes. The command line draws its progress bar from this."""
+
+    def planned(self, methods: Sequence[str]) -> None:
+        """Before the model is loaded."""
+
+    def started(self, done: int, total: int) -> None:
+        """Of the questions in this shard."""
+
+    def answered(self, record: Record) -> None:
+        """The record is on disk."""
+
+
+def compare(problem: Problem, methods: Sequence[Method], record: Record) -> Task[Record]:
+    return graded(record, (yield from run_methods(problem, methods)), problem.settings.pool)
+
+
 @dataclass(frozen=True)
-class Job:
+class Evaluation:
     engine: Engine
     prompter: Prompter
     plan: Plan
+    methods: Sequence[Method]
+    experiment: Experiment = "eval"
+    task: Callable[[Problem, Sequence[Method], Record], Task[Record]] = compare
+    """Gives the record with these methods' results added."""
+    versions: dict[str, str] = field(default_factory=dict)
 
-    def manifest(self, methods: Sequence[Method], experiment: Experiment = "eval") -> Manifest:
-        settings = self.prompter.settings.model_dump(mode="json") | asdict(self.prompter.sampling)
+    @cached_property
+    def manifest(self) -> Manifest:
+        engine, prompter = self.engine, self.prompter
+        definitions = {
+            method.name: method.definition(prompter, bool(self.plan.documents)) for method in self.methods
+        }
+        settings = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling)
+        # A study's design is among the settings of its one method.
+        design = self.methods[0].overrides if self.experiment != "eval" else {}
         return Manifest(
-            experiment=experiment,
-            models=[Source(name=file.name, sha256=file.sha256()) for file in self.engine.files],
+            experiment=self.experiment,
+            models=[Source(name=file.name, sha256=file.sha256()) for file in engine.files],
             data=self.plan.data,
             questions=len(self.plan.selection.questions),
             shard=self.plan.scope.shard,
-            methods=[method.name for method in methods],
-            definitions={method.name: method.definition(self.prompter) for method in methods},
-            settings=settings | self.plan.settings(),
-            prompts={name: prompt.sha256() for name, prompt in self.prompter.prompts.items()},
-            versions={"collab": __version__, "llama-cpp-python": library.version()},
-            device=self.engine.device,
+            methods=list(definitions),
+            definitions=definitions,
+            settings=settings | self.plan.settings() | {"ctx": engine.hardware.ctx} | design,
+            prompts={name: prompt.sha256() for name, prompt in prompter.prompts.items()},
+            versions={"collab": __version__, "llama-cpp-python": library.version(), **self.versions},
+            device=engine.device,
         )
 
-    def run(
-        self,
-        folder: Path,
-        manifest: Manifest,
-        task: Callable[[Problem], Task[Record]],
-        on_start: Callable[[int], None],
-    ) -> Iterator[Record]:
-        """Each new record, once it is on disk. `on_start` is told how many were there already."""
-        with open_run(folder, manifest) as run:
-            left = [question for question in self.plan.questions if question.id not in run.done]
-            on_start(len(self.plan.questions) - len(left))
-            for job in self.engine.jobs(self._guarded(task, question) for question in left):
-                record = job.result
-                record.usage = job.usage
-                run.append(record)
-                yield record
+    def run(self, folder: Path, watcher: Watcher | None) -> None:
+        """Computes the results that the folder lacks."""
+        with open_run(folder, self.manifest) as run:
+            methods, total = self._unchanged_methods(run, folder), len(self.plan.questions)
+            left = [
+                (question, missing)
+                for question in self.plan.questions
+                if (missing := [one for one in methods if one.name not in run.done.get(question.id, ())])
+            ]
+            done = total - len(left)
+            resumed = f", {done:,} done already" if done and methods else ""
+            model = f"{self.engine.name} on {self.engine.device}"
+            notify(f"{total:,} question{'s' * (total != 1)}{resumed}; {model}; writing to {folder}")
+            if watcher:
+                watcher.started(done, total)
+            tasks = (self._answer(question, missing, run) for question, missing in left)
+            with closing(self.engine.jobs(tasks)) as jobs:
+                for job in jobs:
+                    record, is_news = job.result
+                    record.usage += job.usage
+                    if is_news:
+                        run.write(record)
+                    if watcher:
+                        watcher.answered(record)
 
-    def _guarded(self, task: Callable[[Problem], Task[Record]], question: Question) -> Task[Record]:
-        """Whatever goes wrong with one question must not cost the others."""
+    def _unchanged_methods(self, run: RunWriter, folder: Path) -> list[Method]:
+        changed = revised(run.manifest, self.manifest)
+        for name in changed:
+            notify(
+                f"{name} has changed since it gave the results in {folder}. They are kept, and none is "
+                f"added; pass another --out to run today's {name}."
+            )
+        return [method for method in self.methods if method.name not in changed]
+
+    def _answer(
+        self, question: Question, methods: Sequence[Method], run: RunWriter
+    ) -> Task[tuple[Record, bool]]:
+        """The record, and whether it has more to say than the one on disk."""
+        earlier = run.earlier(question.id) or blank_record(question, self.plan.reads(question))
+        earlier.errors = earlier.failures(run.manifest.methods)
         try:
-            return (yield from task(Problem(self.prompter, question, self.plan.shots_for(question))))
+            shots = self.plan.shots_for(question)
+            with self.plan.library_for(question) as library:
+                problem = Problem(
+                    self.prompter, _hidden(question), shots and [*map(_hidden, shots)], library=library
+                )
+                record = yield from self.task(problem, methods, earlier)
+        # Whatever goes wrong with one question must not cost the others.
         except Exception as error:
-            reason = str(error) if isinstance(error, CollabError) else repr(error)
-            return blank_record(question).model_copy(update={"error": reason})
+            record = graded(earlier, {method.name: error for method in methods}, pool=False)
+        return record, record.errors != earlier.errors or len(record.results) > len(earlier.results)
 
 
-def evaluate(problem: Problem, methods: Sequence[Method]) -> Task[Record]:
-    traces = {}
-    for name, trace in (yield from run_methods(problem, methods)).items():
-        if isinstance(trace, Exception):
-            raise trace
-        traces[name] = trace
-    return graded_record(problem.question, traces, problem.settings.pool)
-
-
-def default_folder(manifest: Manifest) -> Path:
-    """The same command finds it again, and any change leads to another."""
-    identity = manifest.model_dump_json(exclude={"shard", "versions", "device"})
-    name = re.sub(r"\W+", "-", re.sub(r"\.\w+$", "", manifest.data.name)).strip("-")
-    folder = Path("runs") / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
-    index, shards = manifest.shard
-    return folder / f"shard-{index}-of-{shards}" if shards > 1 else folder
+def _hidden(question: Question) -> Question:
+    """A method reads passages only through its library, and is never told which of them matter."""
+    return replace(question, context=(), gold_titles=())

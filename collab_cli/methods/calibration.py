@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PositiveInt
 
 from collab_cli.answers import Kind
 from collab_cli.methods.method import Definition
+from collab_cli.methods.prediction import Share
 from collab_cli.methods.prompts import bundled_prompts
+from collab_cli.methods.settings import Settings
 from collab_cli.paths import config_dir
 from collab_cli.stored import read, write_json
 
@@ -44,20 +46,22 @@ class Calibration(BaseModel):
     """SHA-256 of each model file."""
     method: str
     kind: Kind
+    documents: bool = False
+    """Whether it is for answers from documents, whose confidences mean something else."""
     settings: dict[str, JsonValue]
     """Those of the run that it was fitted on. For `sc`, `samples` lists the one count that was fitted."""
     revision: str = "1"
     prompts: dict[str, str] | None = None
-    """The hash of each prompt file. A calibration without them is taken to have the bundled files."""
+    """The hash of each prompt file that the method used. One that is not listed was the bundled file."""
     data: str
-    n: int
+    n: PositiveInt
     curve: Curve
-    ece: float
+    ece: Share
     """Calibration error, cross-validated."""
-    precision: float | None = None
-    threshold: float | None = None
+    precision: Share | None = None
+    threshold: Share | None = None
     """With 95% confidence, at least `precision` of answers at or above this raw confidence are right."""
-    coverage: float | None = None
+    coverage: Share | None = None
     """The share of the run's questions that reached the threshold."""
 
     def p_correct(self, confidence: float) -> float:
@@ -65,31 +69,37 @@ class Calibration(BaseModel):
 
     def change(self, now: Definition) -> str | None:
         """What it was fitted with that `ask` does not have now, and that gives other confidences."""
+        if self.documents != ("passages" in now.settings):
+            return "documents" if self.documents else "no documents"
         if self.revision != now.revision:
             return f"another version of {self.method}"
         if self.settings.get("shots") is not None:
             return f"--shots {self.settings['shots']}, and ask shows the prompt files' examples"
+        settings = Settings().model_dump(mode="json") | self.settings
         for name, value in now.settings.items():
-            if name != "seed" and self.settings.get(name) != value:
+            if name != "seed" and settings.get(name) != value:
                 return f"another --{name.replace('_', '-')}"
-        then = self.prompts or {name: file.sha256() for name, file in bundled_prompts().items()}
+        then = {name: file.sha256() for name, file in bundled_prompts().items()} | (self.prompts or {})
         return next(
             (f"another {name} prompt" for name in now.prompts if then.get(name) != now.prompts[name]), None
         )
 
 
-def find_calibration(models: Sequence[str], method: str, kind: Kind) -> Calibration | None:
-    file = _path(models, method, kind)
+def find_calibration(
+    models: Sequence[str], method: str, kind: Kind, documents: bool = False
+) -> Calibration | None:
+    file = _path(models, method, kind, documents)
     remedy = "it is damaged, so delete it or run `collab calibrate` again"
     return read(file, Calibration, newest=FORMAT, remedy=remedy) if file.exists() else None
 
 
 def store(calibration: Calibration) -> Path:
-    file = _path(calibration.models, calibration.method, calibration.kind)
+    file = _path(calibration.models, calibration.method, calibration.kind, calibration.documents)
     write_json(file, calibration)
     return file
 
 
-def _path(models: Sequence[str], method: str, kind: Kind) -> Path:
+def _path(models: Sequence[str], method: str, kind: Kind, documents: bool) -> Path:
     key = hashlib.sha256(json.dumps(list(models)).encode()).hexdigest()[:16]
-    return config_dir() / "calibrations" / f"{key}-{quote(method, safe='')}-{kind}.json"
+    name = f"{key}-{quote(method, safe='')}-{kind}{'-documents' * documents}.json"
+    return config_dir() / "calibrations" / name

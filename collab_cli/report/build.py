@@ -35,8 +35,8 @@ def build_report(
 
 
 def _section(title: str, run: Run, summary: Summary) -> Section:
-    facts = tables.facts(summary, run.scores.errors) + tables.comparison_facts(summary)
-    drawn = plots.plots(summary, run.scores)
+    facts = tables.facts(summary, run.scores) + tables.comparison_facts(summary)
+    drawn = plots.plots(summary, run)
     return Section(title, run, summary, facts, tables.tables(summary), drawn, tables.csv_rows(summary))
 
 

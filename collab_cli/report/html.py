@@ -12,8 +12,9 @@ from collab_cli.analysis.summary import Summary
 from collab_cli.evaluation.records import Record, Result
 from collab_cli.methods.trace import Output, Trace
 from collab_cli.report.exports import without_overrides
-from collab_cli.report.layout import Plot, Report, Section
+from collab_cli.report.layout import Plot, Report, Section, cite
 from collab_cli.report.plots import image
+from collab_cli.report.tables import error_lines
 from collab_cli.version import __version__
 
 MOST_QUESTIONS = 15_000
@@ -21,6 +22,7 @@ MOST_QUESTIONS = 15_000
 _OUTPUT_CHARACTERS = 600 * MOST_QUESTIONS
 _SHORTEST_EXCERPT = 40
 _LONGEST_TEXT = 4_000
+_MOST_SOURCES = 3
 
 
 def as_html(report: Report) -> str:
@@ -53,11 +55,15 @@ def listing(run: Run, summary: Summary, runs_on_page: int, against: Run | None =
     baselines = {name: m.versus.baseline for name, m in summary.methods.items() if m.versus}
     chosen = _choose(run, against or run, baselines, MOST_QUESTIONS // runs_on_page)
     room = _OUTPUT_CHARACTERS // runs_on_page // max(len(chosen), 1)
-    questions = {record.id: _question(record, room) for record in run.records() if record.id in chosen}
+    questions = {
+        record.id: _question(record, run.manifest.methods, room)
+        for record in run.records()
+        if record.id in chosen
+    }
     if against:
         columns = {name: f"{name} (other run)" for name in baselines.values()}
         baselines = {name: columns[baseline] for name, baseline in baselines.items()}
-        for row in (row for row in against.rows() if row.id in questions):
+        for row in (row for row in against.records() if row.id in questions):
             theirs = {columns[name]: _result(row.results[name]) for name in columns if name in row.results}
             questions[row.id]["results"] |= theirs
     return {
@@ -79,7 +85,7 @@ def _choose(run: Run, other: Run, baselines: dict[str, str], most: int) -> set[s
     return {scores.ids[row] for row in order[:most]}
 
 
-def _question(record: Record, room: int) -> dict[str, Any]:
+def _question(record: Record, methods: list[str], room: int) -> dict[str, Any]:
     share = room // max(sum(len(work.outputs) for work in record.work.values()), 1)
     works = record.work.values()
     return {
@@ -88,7 +94,7 @@ def _question(record: Record, room: int) -> dict[str, Any]:
         "choices": [_excerpt(choice) for choice in record.choices],
         "answers": record.answers,
         "subject": record.subject,
-        "error": record.error,
+        "error": "; ".join(error_lines(record.failures(methods), len(methods))) or None,
         "results": {name: _result(result) for name, result in record.results.items()},
         # Methods that share their wordings each store them.
         "wordings": list(dict.fromkeys(_excerpt(each.text) for work in works for each in work.wordings)),
@@ -108,6 +114,8 @@ def _result(result: Result) -> list[object]:
         None if result.confidence is None else round(result.confidence, 3),
         [[_excerpt(answer, 200), count] for answer, count in result.votes.items()],
         result.route,
+        [_excerpt(cite(source), 400) for source in result.sources[:_MOST_SOURCES]],
+        result.abstained,
     ]
 
 
@@ -117,7 +125,7 @@ def _rejections(work: Trace) -> Iterator[str]:
 
 def _output(output: Output, share: int) -> str:
     thought = f"[thought: {output.thought}] " if output.thought else ""
-    cut = " [hit the token limit]" * (output.finish == "length")
+    cut = " [hit the token limit]" * (output.finish == "length") + " [thought cut short]" * output.thought_cut
     forced = f" [forced answer: {output.forced}]" if output.forced else ""
     return _excerpt(thought + output.text, share) + cut + forced
 

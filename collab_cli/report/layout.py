@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from collab_cli.analysis.mirror import MirrorRow
 from collab_cli.analysis.runs import Run
+from collab_cli.documents import Source
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -84,3 +85,8 @@ def span(interval: tuple[float, float] | None, show: Callable[[float], str] = pe
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def cite(source: Source) -> str:
+    place = f" page {source.page}" if source.page else f" line {source.line}" if source.line else ""
+    return f"{source.path}{place}: {source.quote}"

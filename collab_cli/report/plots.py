@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collab_cli.analysis import statistics
+from collab_cli.analysis.runs import Run
 from collab_cli.analysis.scores import Scores, rated
 from collab_cli.analysis.statistics import Interval
 from collab_cli.analysis.summary import SplitCheck, Summary
+from collab_cli.evaluation.records import Manifest
 from collab_cli.report.layout import Plot
 
 if TYPE_CHECKING:
@@ -49,16 +51,18 @@ def image(plot: Plot, image_format: str) -> bytes:
     return file.getvalue()
 
 
-def plots(summary: Summary, scores: Scores) -> list[Plot]:
-    methods = summary.methods.values()
+def plots(summary: Summary, run: Run) -> list[Plot]:
+    methods, scores, counts = summary.methods.values(), run.scores, _sample_counts(run.manifest)
     found = []
     if any(figures.versus for figures in methods):
         title = f"Difference from the {'other run' if summary.against else 'baseline'}, with 95% intervals"
         found.append(Plot("differences", title, partial(_differences, summary)))
     if summary.scored:
         found.append(Plot("tokens", "Accuracy against tokens spent", partial(_tokens, summary)))
-    if summary.scored and len(_sample_counts(summary)) > 1:
-        found.append(Plot("samples", "Accuracy against the number of samples", partial(_samples, summary)))
+    if summary.scored and len(counts) > 1:
+        found.append(
+            Plot("samples", "Accuracy against the number of samples", partial(_samples, summary, counts))
+        )
     if any(figures.ece is not None for figures in methods):
         title = "Reliability of confidence (larger marks hold more answers)"
         found.append(Plot("reliability", title, partial(_reliability, summary, scores)))
@@ -106,21 +110,13 @@ def _tokens(summary: Summary, axes: "Axes") -> None:
     _legend(axes)
 
 
-def _sample_counts(summary: Summary) -> dict[int, str]:
-    """`cot` is a vote of one."""
-    counts = {}
-    for name in summary.methods:
-        method, _, suffix = name.partition("@")
-        samples = {"cot": "1", "sc": suffix or str(summary.settings.get("samples")).strip("[]")}.get(
-            method, ""
-        )
-        if samples.isdecimal():
-            counts[int(samples)] = name
+def _sample_counts(manifest: Manifest) -> dict[int, str]:
+    """A single chain is a vote of one. Where methods have the same count, the first is drawn."""
+    counts = {count: name for name in manifest.methods[::-1] if (count := manifest.samples(name))}
     return dict(sorted(counts.items()))
 
 
-def _samples(summary: Summary, axes: "Axes") -> None:
-    counts = _sample_counts(summary)
+def _samples(summary: Summary, counts: dict[int, str], axes: "Axes") -> None:
     line = []
     for count, name in counts.items():
         m = summary.methods[name]

@@ -22,7 +22,7 @@ _STAR = "* marks a distinguishable difference."
 
 
 def section(title: str, run: Run, summary: StudySummary) -> Section:
-    lines = facts(summary, run.scores.errors) + _left_out(summary)
+    lines = facts(summary, run.scores) + _left_out(summary)
     return Section(title, run, summary, lines, [*_tables(summary)], [*_plots(summary)], [*_csv_rows(summary)])
 
 

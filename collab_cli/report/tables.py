@@ -1,12 +1,12 @@
 """The tables of `eval` runs, each narrow enough for 80 columns."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from statistics import median
 from textwrap import shorten
 
 from collab_cli.analysis.baselines import Against
 from collab_cli.analysis.mirror import MirrorRow
+from collab_cli.analysis.scores import Scores
 from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
 from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
@@ -15,22 +15,39 @@ _STARRED = "In brackets: points against the method's baseline; * marks a disting
 _TESTS = {"mcnemar": "the exact McNemar test", "bootstrap": "a paired bootstrap"}
 
 
-def facts(summary: Outline, errors: dict[str, str]) -> list[str]:
+def facts(summary: Outline, scores: Scores) -> list[str]:
     counts = [f"{summary.scored:,} scored"]
-    if (unscored := summary.n - summary.scored - summary.failed) > 0:
+    if (unscored := summary.n - summary.scored - scores.unanswered) > 0:
         counts.append(f"{unscored:,} with no gold answer")
-    if summary.failed:
-        counts.append(f"{summary.failed:,} failed and left out of every figure")
+    if scores.unanswered:
+        counts.append(f"{scores.unanswered:,} failed and left out of every figure")
+    if (partly := summary.failed - scores.unanswered) > 0:
+        counts.append(f"{partly:,} left out for a method that failed")
     usage = summary.usage
     lines = [
         f"{counted(summary.n, 'question')}: {', '.join(counts)}.",
         f"Computed {usage.prompt_tokens:,} prompt tokens and generated {usage.generated_tokens:,} "
         f"in {usage.seconds:,.1f} s.",
     ]
-    for error, count in Counter(errors.values()).most_common(3):
-        first = min(name for name, reason in errors.items() if reason == error)
-        lines.append(f"Failed: {first}{f' and {count - 1:,} more' * (count > 1)}: {shorten(error, 200)}")
-    return lines
+    return lines + failures(scores)
+
+
+def failures(scores: Scores) -> list[str]:
+    """The commonest errors, each with the first question that had it."""
+    questions: dict[str, list[str]] = {}
+    for question, errors in scores.errors.items():
+        for error in error_lines(errors, len(scores.methods)):
+            questions.setdefault(error, []).append(question)
+    return [
+        f"Failed: {min(ids)}{f' and {len(ids) - 1:,} more' * (len(ids) > 1)}: {shorten(error, 300)}"
+        for error, ids in sorted(questions.items(), key=lambda pair: (-len(pair[1]), min(pair[1])))[:3]
+    ]
+
+
+def error_lines(errors: dict[str, str], methods: int) -> list[str]:
+    """One question's errors, each after the names of its methods unless all the run's had it."""
+    names = {error: [name for name in errors if errors[name] == error] for error in errors.values()}
+    return [f"{', '.join(its)}: " * (len(its) < methods) + error for error, its in names.items()]
 
 
 def comparison_facts(summary: Summary) -> list[str]:
@@ -54,6 +71,7 @@ def tables(summary: Summary) -> list[Table]:
         _accuracy(summary),
         *_pairs(summary.against),
         _differences(summary),
+        _documents(summary),
         _confidence(summary),
         _outputs(summary),
     ]
@@ -160,6 +178,19 @@ def _verdict(versus: Difference) -> str:
     return "better" if versus.delta > 0 else "worse"
 
 
+def _documents(summary: Summary) -> Table:
+    rows = [
+        [name, percent(m.search_recall), percent(m.quote_support), percent(m.abstained)]
+        for name, m in summary.methods.items()
+        if summary.settings.get("documents") and m.answered
+    ]
+    note = (
+        "Search recall: the passages read had the answer. Quote support: a right answer's first quote holds "
+        "it. An abstention counts as not right."
+    )
+    return Table("Documents (%)", ["method", "search recall", "quote support", "abstained"], rows, note)
+
+
 def _confidence(summary: Summary) -> Table:
     rows = [
         [name, decimal(m.pearson), decimal(m.auroc), decimal(m.ece)]
@@ -170,11 +201,13 @@ def _confidence(summary: Summary) -> Table:
 
 
 def _outputs(summary: Summary) -> Table:
-    rows = [
-        [name, *(f"{count:,}" for count in (m.unparsed, m.truncated, m.forced, m.ties, m.tokens))]
-        for name, m in summary.methods.items()
-    ]
-    header = ["method", "unparsed", "truncated", "forced", "tied votes", "tokens"]
+    columns = {"unparsed": "unparsed", "truncated": "truncated", "forced": "forced", "ties": "tied votes"}
+    for rare in ("thoughts_cut", "failed"):
+        if any(getattr(m, rare) for m in summary.methods.values()):
+            columns[rare] = rare.replace("_", " ")
+    columns["tokens"] = "tokens"
+    rows = [[name, *(f"{getattr(m, field):,}" for field in columns)] for name, m in summary.methods.items()]
+    header = ["method", *columns.values()]
     counts = [m.answered for m in summary.methods.values()]
     return _with_counts(
         Table("Outputs", header, rows if summary.n else []), counts, max(counts, default=0), ""
@@ -283,12 +316,18 @@ def _flat(figures: Figures) -> dict[str, object]:
     versus = dict(figures.versus or dict.fromkeys(Difference.model_fields))
     low, high = figures.ci95 or (None, None)
     delta_low, delta_high = versus.pop("ci95") or (None, None)
-    last = {"test": versus.pop("test"), "paired": versus.pop("paired"), "answered": figures.answered}
+    last = {
+        "test": versus.pop("test"),
+        "paired": versus.pop("paired"),
+    }
+    # New columns go at the end, where they move none that a spreadsheet refers to.
+    newer = ("answered", "thoughts_cut", "failed", "search_recall", "quote_support", "abstained")
+    last |= {name: getattr(figures, name) for name in newer}
     return {
         "accuracy": figures.accuracy,
         "ci95_low": low,
         "ci95_high": high,
-        **figures.model_dump(exclude={"answered", "scored", "accuracy", "ci95", "versus"}),
+        **figures.model_dump(exclude={*last, "scored", "accuracy", "ci95", "versus"}),
         **versus,
         "delta_ci95_low": delta_low,
         "delta_ci95_high": delta_high,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from collab_cli import Collab, InputError
 from collab_cli.evaluation.folder import read_manifest
 
 SCRIPT = {
@@ -50,7 +51,7 @@ def test_a_methods_tokens_are_what_it_computes_alone(collab, scripted):
     command = ("eval", write(3), "-m", scripted(SCRIPT), "--json", "--method")
     together = collab(*command, "origin,collab,sc")["methods"]
     for name in together:
-        assert together[name]["tokens"] == collab(*command, name)["methods"][name]["tokens"]
+        assert together[name]["tokens"] == collab(*command, name, "--out", name)["methods"][name]["tokens"]
 
 
 def test_a_preset_switches_off_our_additions_and_flags_override_it(collab, scripted):
@@ -66,8 +67,9 @@ def test_a_preset_switches_off_our_additions_and_flags_override_it(collab, scrip
 def test_a_question_that_fails_is_recorded_and_the_run_goes_on(collab, scripted):
     with Path(write(3)).open("a") as file:
         file.write(json.dumps({"id": "long", "question": "word " * 1500, "answer": "Oslo"}))
-    result = collab("eval", "data.jsonl", "-m", scripted(SCRIPT), "--out", "run")
+    result = collab("eval", "data.jsonl", "-m", scripted(SCRIPT), "--out", "run", status=1)
     assert "Question long: The prompt has" in result.stderr
+    assert "3 scored, 1 failed" in result.stdout
     assert sorted(bool(record["results"]) for record in records()) == [False, True, True, True]
 
 
@@ -128,3 +130,107 @@ def test_a_stopped_run_resumes_with_nothing_lost_or_repeated(collab, scripted, s
     assert collab(*command, "--json")["n"] == 600
     assert file.read_bytes().startswith(before)
     assert sorted(int(record["id"]) for record in records()) == list(range(1, 601))
+
+
+def lines(folder="run"):
+    return Path(folder, "records.jsonl").read_bytes().splitlines()
+
+
+def test_an_added_method_alone_is_computed_and_one_left_out_is_kept(collab, scripted):
+    command = ("eval", write(6), "-m", scripted(SCRIPT), "--json", "--method")
+    first = collab(*command, "origin,cot")
+    both = collab(*command, "origin,direct")
+    assert both["folders"] == first["folders"]
+    assert list(both["methods"]) == ["origin", "cot", "direct"]
+    assert both["usage"]["generated_tokens"] - first["usage"]["generated_tokens"] == 6 * 2
+    assert both["methods"]["origin"] == first["methods"]["origin"]
+    before = lines(*both["folders"])
+    assert collab(*command, "origin,cot") == both
+    assert (lines(*both["folders"]), len(before)) == (before, 6)
+    assert collab(*command, "origin,cot", "--seed", 1)["folders"] != first["folders"]
+
+
+def test_votes_added_later_share_the_chains_and_equal_those_of_one_run(collab, scripted):
+    command = ("eval", write(6), "-m", scripted(SCRIPT), "--json", "--method")
+    whole = collab(*command, "cot,sc", "-n", "3,5,7", "--out", "whole")["methods"]
+    collab(*command, "sc", "-n", "3,5", "--out", "run")
+    collab(*command, "cot", "--out", "run")
+    assert collab(*command, "sc", "-n", "5,7", "--out", "run")["methods"] == whole
+    assert collab("report", "run", "--rescore", "--json")["methods"] == whole
+    assert {(*record["work"], len(record["work"]["chains"]["outputs"])) for record in records()} == {
+        ("chains", 7)
+    }
+
+
+def test_chains_that_come_out_differently_are_stored_apart(collab, scripted):
+    command = ("eval", write(1), "-m", scripted(SCRIPT), "--out", "run", "--method")
+    collab(*command, "cot")
+    file = Path("run/records.jsonl")
+    file.write_text(file.read_text().replace("The answer is", "So the answer is"))
+    collab(*command, "cot,sc")
+    [record] = records()
+    assert [result["work"] for result in record["results"].values()] == ["chains", "chains-2"]
+    assert collab("report", "run", "--rescore", "--json") == collab("report", "run", "--json")
+
+
+def test_only_what_a_runs_methods_use_is_its_identity(collab, scripted):
+    command = ("eval", write(2), "-m", scripted(SCRIPT), "--out", "run", "--method")
+    collab(*command, "origin")
+    Path("mine").mkdir()
+    Path("mine/chain.toml").write_text('instruction = "Think."')
+    assert "2 done already" in collab(*command, "origin", "--prompts", "mine", "-k", 1, "-n", 9).stderr
+    assert "setting ctx was unset, now 900" in collab(*command, "origin", "--ctx", 900, status=2).stderr
+    assert "max_tokens was unset" in collab(*command, "cot", "--max-tokens", 9, status=2).stderr
+    assert collab(*command, "sc", "--prompts", "mine", "-n", 3, "--json")["settings"]["samples"] == [3]
+    assert "samples was [3], now [5]" in collab(*command, "sc", "--prompts", "mine", status=2).stderr
+    assert "prompt chain was" in collab(*command, "cot", status=2).stderr
+
+
+def test_the_examples_do_not_depend_on_the_methods(collab, scripted):
+    rows = [
+        {"question": f"City {i}?", "answer": "Oslo", "rationale": "So." * (i % 3 == 0)} for i in range(12)
+    ]
+    Path("data.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    command = (
+        "eval",
+        "data.jsonl",
+        "-m",
+        scripted(SCRIPT),
+        "--shots",
+        3,
+        "--out",
+        "run",
+        "--json",
+        "--method",
+    )
+    collab(*command, "origin")
+    assert [method["scored"] for method in collab(*command, "origin,cot")["methods"].values()] == [9, 9]
+
+
+def test_evaluate_from_python(collab, scripted):
+    Path("data.csv").write_text("prompt,truth\nCity?,Oslo\nTown?,Rome\nPlace?,Oslo\n")
+    columns = {"question_column": "prompt", "answer_column": "truth"}
+    with Collab(scripted(SCRIPT), threads=1) as model:
+        run = model.evaluate(Path("data.csv"), methods=["origin", "sc"], out="run", samples=3, **columns)
+        part = model.evaluate("data.csv", "origin", limit=2, shard="2/2", **columns)
+    assert [row["correct"] for row in run.rows() if row["method"] == "origin"] == [1, 0, 1]
+    assert run.summary() == collab("report", "run", "--json")
+    assert (len(part.rows()), part.folder.name) == (1, "shard-2-of-2")
+
+
+@pytest.mark.parametrize(
+    ("flags", "named"),
+    [
+        ({"limit": 0}, "--limit"),
+        ({"shard": (3, 2)}, "--shard"),
+        ({"subset": "half"}, "--subset"),
+        ({"kind": "essay"}, "--kind"),
+        ({"limt": 5}, "limt"),
+        ({"methods": ["orign"]}, "orign"),
+        ({"study": "quality", "sets": 0}, "--sets"),
+        ({"study": "size"}, "quantity"),
+    ],
+)
+def test_python_flags_are_checked_before_the_model(collab, flags, named):
+    with pytest.raises(InputError, match=named):
+        Collab("missing.gguf", lazy=True).evaluate(write(2), **flags)

@@ -1,8 +1,8 @@
 """Runs that no model wrote, for the tests of folders, reports and calibration."""
 
-from collab_cli.evaluation.folder import open_run
-from collab_cli.evaluation.records import Manifest, Record, Result, Source
+from collab_cli.evaluation.records import FORMAT, Manifest, Record, Result, Source
 from collab_cli.methods.trace import Output, Trace
+from collab_cli.stored import write_json, write_whole
 from collab_cli.usage import Usage
 
 
@@ -14,10 +14,12 @@ def manifest(**changes):
         "methods": ["origin", "collab"],
         "settings": {"shots": 5, "seed": 0},
         "prompts": {"answer": "p" * 64},
+        # Format 1 takes each method's definition from its name.
+        "format": 1,
         "versions": {"collab": "0.1.0"},
         "device": "cpu",
     }
-    return Manifest(**fields | changes)
+    return Manifest(**fields | changes).model_copy(update={"format": FORMAT})
 
 
 def result(correct, confidence=0.5, **changes):
@@ -30,6 +32,7 @@ def result(correct, confidence=0.5, **changes):
         "f1": correct,
         "contains": correct,
         "tokens": 10,
+        "reading": "answer" if correct in (0, 1, None) else "mean",
     }
     return Result(**fields | changes)
 
@@ -52,7 +55,6 @@ def record(number, results=None, **changes):
 def write_run(path, records, **changes):
     records = list(records)
     methods = next((list(r.results) for r in records if r.results), ["origin", "collab"])
-    with open_run(path, manifest(**{"questions": len(records), "methods": methods} | changes)) as run:
-        for each in records:
-            run.append(each)
+    write_json(path / "run.json", manifest(**{"questions": len(records), "methods": methods} | changes))
+    write_whole(path / "records.jsonl", *(each.model_dump_json().encode() + b"\n" for each in records))
     return path

@@ -14,7 +14,9 @@ from collab_cli.evaluation.records import Trial
 
 def trial(number, scores, **fields):
     results = {name: result(correct) for name, correct in scores.items()}
-    return record(number, {"origin": scores["0"]}, trial=Trial(wordings=[], results=results, **fields))
+    return record(
+        number, {"origin": scores["0"]}, trial=Trial(wordings=list("abc"), results=results, **fields)
+    )
 
 
 def report(*arguments):

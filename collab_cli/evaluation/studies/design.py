@@ -4,6 +4,9 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from collab_cli.data.question import Question
 from collab_cli.errors import InputError
@@ -13,19 +16,30 @@ ORIGINAL = 0
 MODEL_WORDINGS = 10
 """The pool when the model writes it and no size is given."""
 
+_ORDERS = {"wordings": None, "paraphrases": 8, "orders": 5}
+_SETS = {"wordings": None, "set_size": 5, "sets": 5}
+_MEASURES = {"parser": "en_core_web_sm", "encoder": "answerdotai/ModernBERT-base"}
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "quantity": _ORDERS,
+    "quality": _SETS,
+    "diversity": _SETS | _MEASURES,
+    "combined": _ORDERS | _SETS | _MEASURES,
+}
+"""The flags of each study."""
+
 
 @dataclass(frozen=True)
 class Design:
     """Each field is the flag of the same name."""
 
-    wordings: int | None = None
+    wordings: Annotated[int, Field(ge=2)] | None = None
     """The size of the pool, the original included. None takes all that the data has."""
-    paraphrases: int | None = None
+    paraphrases: Annotated[int, Field(ge=1, le=MAX_PARAPHRASES)] | None = None
     """The most that are added to the original. None, here and in the next, leaves quantity out."""
-    orders: int | None = None
-    set_size: int | None = None
+    orders: Annotated[int, Field(ge=1, le=100)] | None = None
+    set_size: Annotated[int, Field(ge=2, le=MAX_PARAPHRASES + 1)] | None = None
     """None, here and in the next, leaves quality and diversity out."""
-    sets: int | None = None
+    sets: Annotated[int, Field(ge=1, le=100)] | None = None
 
     def __post_init__(self) -> None:
         if self.wordings and self.wordings < self.fewest_wordings:

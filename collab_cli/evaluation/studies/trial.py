@@ -1,9 +1,12 @@
 """One question of a study: draw its sets, and decode each different one once."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from pydantic import JsonValue
 
 from collab_cli.engine.request import Task
-from collab_cli.evaluation.grading import graded_record
+from collab_cli.evaluation.grading import graded
 from collab_cli.evaluation.records import Record, Trial
 from collab_cli.evaluation.studies.design import (
     ORIGINAL,
@@ -11,20 +14,29 @@ from collab_cli.evaluation.studies.design import (
     data_pool,
     draw_orders,
     draw_sets,
-    grown,
     set_name,
 )
+from collab_cli.methods.method import Method
 from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.self_collab import COLLAB
 from collab_cli.methods.self_collab.paraphrase import Rewording, write_paraphrases
 from collab_cli.methods.trace import Trace
 
-METHODS = [ORIGIN]
 Measure = Callable[[Sequence[str], Sequence[Sequence[int]]], dict[str, list[float]]]
 """From a pool and sets of places in it, each measure's value for each set."""
 
 
-def study(problem: Problem, design: Design, measure: Measure | None = None) -> Task[Record]:
+def method(design: dict[str, JsonValue]) -> Method:
+    """What a study's manifest lists: the question alone, with all that decides the sets as its settings."""
+    return replace(
+        COLLAB, name=ORIGIN.name, baselines=(), settings=(*COLLAB.settings, *design), overrides=design
+    )
+
+
+def study(
+    design: Design, measure: Measure | None, problem: Problem, methods: Sequence[Method], record: Record
+) -> Task[Record]:
     found = yield from _pool(problem, design)
     trial = Trial(wordings=found.wordings, rejected=found.rejected)
     pool = len(trial.wordings)
@@ -35,10 +47,10 @@ def study(problem: Problem, design: Design, measure: Measure | None = None) -> T
     if measure and trial.sets:
         trial.diversity = measure(trial.wordings, trial.sets)
     traces = yield from _decode(problem, trial)
-    record = graded_record(problem.question, traces, problem.settings.pool)
+    record = graded(record, traces, problem.settings.pool)
     trial.results = record.results
-    origin = {ORIGIN.name: trial.results[set_name([ORIGINAL])]}
-    return record.model_copy(update={"results": origin, "trial": trial})
+    alone = {method.name: trial.results[set_name([ORIGINAL])] for method in methods}
+    return record.model_copy(update={"results": alone, "trial": trial, "errors": {}})
 
 
 def _pool(problem: Problem, design: Design) -> Task[Rewording]:
@@ -49,14 +61,8 @@ def _pool(problem: Problem, design: Design) -> Task[Rewording]:
 
 def _decode(problem: Problem, trial: Trial) -> Task[dict[str, Trace]]:
     """All at once, so that sets which share a wording and agree so far also share its tokens."""
-    wanted = [
-        [ORIGINAL],
-        *([place] for members in trial.sets for place in members),
-        *trial.sets,
-        *(grown(order, added) for order in trial.orders for added in range(1, len(order) + 1)),
-    ]
-    sets = {set_name(members): sorted(members) for members in wanted}
-    prompts = {place: problem.prompt(trial.wordings[place]) for place in set().union(*wanted)}
+    sets = trial.to_decode()
+    prompts = {place: problem.prompt(trial.wordings[place]) for place in set().union(*sets.values())}
     replies = yield [
         problem.short_request([prompts[place] for place in members]) for members in sets.values()
     ]

@@ -31,7 +31,7 @@ function questionCell(question) {
 
 function resultCell(result) {
   if (!result) return element("td");
-  const [prediction, correct, confidence, votes, route] = result;
+  const [prediction, correct, confidence, votes, route, sources, abstained] = result;
   const [look, mark] =
     correct === null ? ["", ""] :
     correct === 1 ? ["right", "✓ "] :
@@ -40,8 +40,9 @@ function resultCell(result) {
     confidence !== null && `confidence ${confidence.toFixed(2)}`,
     votes.sort((a, b) => b[1] - a[1]).map(([answer, count]) => `${answer}\u00a0×${count}`).join(", "),
     route,
+    ...sources,
   ];
-  return element("td", look, mark + (prediction ?? (correct ? "" : "(no answer)")),
+  return element("td", look, mark + (prediction ?? (abstained ? "(abstained)" : correct ? "" : "(no answer)")),
     ...notes.filter(Boolean).map((note) => element("div", "note", note)));
 }
 
