@@ -234,3 +234,18 @@ def test_evaluate_from_python(collab, scripted):
 def test_python_flags_are_checked_before_the_model(collab, flags, named):
     with pytest.raises(InputError, match=named):
         Collab("missing.gguf", lazy=True).evaluate(write(2), **flags)
+
+
+def test_a_kill_while_a_method_is_added_loses_nothing(collab, scripted):
+    command = ["eval", write(400), "-m", scripted(SCRIPT), "--out", "run", "--threads", "1", "--method"]
+    collab(*command, "origin")
+    before, updates = lines(), Path("run/updates.jsonl")
+    with subprocess.Popen([sys.executable, "-m", "collab_cli", *command, "sc"]) as process:
+        while process.poll() is None and not (updates.exists() and updates.stat().st_size > 5000):
+            time.sleep(0.005)
+        process.kill()
+    kept = updates.read_bytes().split(b"\n")[:-1]
+    assert lines() == before
+    assert collab("report", "run", "--json")["methods"]["sc"]["answered"] == len(kept) < 400
+    assert [m["answered"] for m in collab(*command, "sc", "--json")["methods"].values()] == [400, 400]
+    assert (len(lines()), set(kept) <= set(lines())) == (400, True)

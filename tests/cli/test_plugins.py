@@ -1,9 +1,11 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from collab_cli import Collab, Method, Trace, load_run
+from collab_cli.evaluation.folder import read_records
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "own_method.py"
 SCRIPT = {":": {" Oslo": 0.9, " Bergen": 0.1}}
@@ -177,3 +179,11 @@ def test_prompts_are_shown_and_copied_without_overwriting_an_edit(collab, evalua
     Path("mine/answer.toml").write_text('instruction = "Guess."')
     assert "Kept" in collab("prompts", "--write", "mine").stderr
     assert "Guess." in collab("prompts", "answer", "--prompts", "mine").stdout
+
+
+def test_the_tutorials_code_runs(evaluate):
+    page = (SAMPLE.parents[1] / "docs" / "plugins.md").read_text(encoding="utf-8")
+    Path("tutorial.py").write_text("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))
+    methods = evaluate("--plugin", "tutorial.py", "--json", methods="reread,poll")["methods"]
+    assert [method["scored"] for method in methods.values()] == [3, 3]
+    assert {sum(record.results["poll"].votes.values()) for record in read_records(Path("run"))} == {5}
