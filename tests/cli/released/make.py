@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 SCRIPT = {
     ":": {" Oslo": 0.9, " Bergen": 0.1},
-    "\n": {"The answer is 5.": 0.6, "The answer is 6.": 0.4},
+    ".": {"The answer is 5.": 0.6, "The answer is 6.": 0.4},
 }
 COMMANDS = {
     "facts": "eval cities.jsonl --limit 3 --method origin,paraavg,collab,auto --paraphrases-from data",
