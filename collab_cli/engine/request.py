@@ -95,6 +95,8 @@ class Step:
     token: int
     probabilities: NDArray[np.float64]
     preferred: Tokens
+    ending: float = 0.0
+    """For an answer of one line: the first prompt's probability that it ended in place of this token."""
 
 
 @dataclass(frozen=True)

@@ -94,15 +94,13 @@ class Sample:
         return choose(logits, request.sampling, self._stream)
 
     def _score(self, token: int, rows: Sequence[Logits]) -> Step:
-        prompts = len(self.request.prompts)
-        alike = self._alike(token)
-        by_model = np.array([softmax(row)[alike].sum() for row in rows], np.float64).reshape(-1, prompts)
-        return Step(token, by_model.mean(axis=0), tuple(int(row.argmax()) for row in rows[:prompts]))
-
-    def _alike(self, token: int) -> list[int]:
         """An answer of one line ends as surely as all its endings together, whichever the model prefers."""
+        prompts, shares = len(self.request.prompts), [softmax(row) for row in rows]
         endings = self._vocabulary.line_endings if "\n" in self.request.stop else []
-        return endings if token in endings else [token]
+        alike = endings if token in endings else [token]
+        by_model = np.array([row[alike].sum() for row in shares], np.float64).reshape(-1, prompts)
+        preferred = tuple(int(row.argmax()) for row in rows[:prompts])
+        return Step(token, by_model.mean(axis=0), preferred, float(shares[0][endings].sum()))
 
     def _take(self, token: int, rows: Sequence[Logits]) -> None:
         step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None

@@ -30,7 +30,10 @@ _OPEN_QUESTION = re.compile(
     r"|\b(?:key|main) (?:points|ideas|differences|causes|features)\b"
     r"|\bwhat (?:happens|happened|causes|caused|should|if|are some|are the (?:steps|benefits|risks))\b"
     r"|\bwhat .* (?:mean|do|about)\W*$|\bwhat(?: is|['’]s) (?:a good|wrong)\b"
-    r"|^\W*what(?: is| are|['’]s) (?:an? )?(?!the\b)[^\W\d][\w+#-]*(?: \S+)?\W*$"
+    r"|^\W*what(?: is| are|['’]s) (?:an? )?(?!the\b)[^\W\d][\w+#-]*(?: \S+)?(?: in \S+)?\W*$"
+    r"|\bis it (?:safe|ok|okay|possible|better|worth|normal|bad|good)\b"
+    r"|^\W*(?:an? )?(?:\w+ )?(?:regex|code|script|function|query"
+    r"|examples?|tips|ideas|recipe) (?:to|for|that)\b"
     r"|\b(?:should|can|do) (?:i|we)\b|(?:^|[.!?,] )(?:i|my)\b|^\W*(?:hi|hello|hey|thanks|thank you)\b|```"
     r"|\b(?:pourquoi|comment (?!s['’]appel)|warum|wie (?:kann|funktioniert|mache)|por qué|cómo (?!se llama))"
     r"|なぜ|どうやって|方法|説明|要約|書いて|翻訳|为什么|為什麼|如何|怎么|解释|总结|写一|翻译"
@@ -39,6 +42,7 @@ _BEYOND_A_SUM = re.compile(
     rf"{_OPENING}(?:explain|summari[sz]e|translate|rewrite|prove|fix|debug|why|how (?:do i|can i|to)"
     r"|show (?:me )?(?:how|the steps)|write (?:me )?an? )|```"
 )
+_ONE_FACT = re.compile(r"\W*(?:who|when|which|(?:in )?what year|how (?:many|much|old))\b[^?\n]*\??\W*")
 _QUESTION = re.compile(r"[?？]|\b(?:what|which|who|whom|whose|when|where|how)\b")
 
 
@@ -48,9 +52,11 @@ def wants_long_answer(text: str) -> bool:
         return False
     # A request stands before or after the text that it is about. This also bounds the patterns' time.
     text = (text if len(text) < 2000 else f"{text[:1000]}\n{text[-1000:]}").casefold()
-    return bool(
-        _TASK.search(text) or _OPEN_QUESTION.search(text) or (is_long(text) and not _QUESTION.search(text))
-    )
+    if _ONE_FACT.fullmatch(text) and not re.search(r"\b(?:should|and (?:why|how)|better|explain)\b", text):
+        return False
+    if _TASK.search(text) or _OPEN_QUESTION.search(text):
+        return True
+    return is_long(text) and not _QUESTION.search(text)
 
 
 def asks_for_text(text: str) -> bool:
