@@ -20,7 +20,9 @@ def main(model: str, max_tokens: int, threads: int | None) -> None:
     with Collab(model, threads=threads) as collab:
         ours = collab.ask_many(requests, max_tokens=max_tokens)
     path = str(resolve(model, print).path)
-    llama = Llama(path, n_ctx=2048, n_threads=threads, n_threads_batch=threads, flash_attn=True, verbose=False)
+    llama = Llama(
+        path, n_ctx=2048, n_threads=threads, n_threads_batch=threads, flash_attn=True, verbose=False
+    )
     same = 0
     for answer in ours:
         messages = [{"role": "user", "content": answer.question}]

@@ -13,7 +13,7 @@ from collab_cli.api.run import Run
 from collab_cli.data.options import DataOptions
 from collab_cli.data.split import read_clusters
 from collab_cli.documents import Library
-from collab_cli.engine.engine import Engine, Hardware, default_threads
+from collab_cli.engine.engine import Engine, Hardware
 from collab_cli.errors import InputError
 from collab_cli.evaluation.lineup import announce_reading, check_questions, default_methods
 from collab_cli.evaluation.locate import locate
@@ -22,6 +22,7 @@ from collab_cli.evaluation.records import Experiment
 from collab_cli.evaluation.runner import Evaluation, Watcher
 from collab_cli.evaluation.studies import diversity, trial
 from collab_cli.evaluation.studies.design import DEFAULTS, Design
+from collab_cli.llama.threads import default_threads
 from collab_cli.methods.method import Method
 from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.prompter import Prompter

@@ -8,7 +8,6 @@ import click
 
 if TYPE_CHECKING:
     from collab_cli.api.collab import Collab
-    from collab_cli.engine.engine import Hardware
 
 Command = Callable[..., Any]
 Flag = Callable[[Command], Command]
@@ -86,15 +85,6 @@ method_flags = flags(
     _switch("force-answer", "Ask a chain that gave no answer for one."),
     _switch("pool", "Count spellings of one answer together."),
 )
-
-
-def take_hardware(given: dict[str, Any]) -> "Hardware":
-    """Removes the hardware flags from `given`."""
-    from dataclasses import fields
-
-    from collab_cli.engine.engine import Hardware
-
-    return Hardware(**{field.name: given.pop(field.name) for field in fields(Hardware)})
 
 
 def open_model(given: dict[str, Any]) -> "Collab":

@@ -16,11 +16,11 @@ from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
 from collab_cli.llama.model import Model
-from collab_cli.llama.threads import Threads, default_threads
+from collab_cli.llama.threads import Threads
 from collab_cli.models import ModelFile, resolve
 from collab_cli.paths import cache_dir
 
-__all__ = ["Contexts", "Engine", "Hardware", "Job", "default_threads", "open_engine"]
+__all__ = ["Contexts", "Engine", "Hardware", "Job", "open_engine"]
 
 Contexts = Literal["shared", "separate"]
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from collab_cli.errors import InputError
@@ -20,6 +21,7 @@ def locate(today: Evaluation, released: Sequence[Evaluation], out: Path | None) 
     shard = f"shard-{index}-of-{shards}" if shards > 1 and not out else ""
     name = re.sub(r"\W+", "-", re.sub(r"\.\w+$", "", today.manifest.data.name)).strip("-")
     fresh = out or Path("runs", f"{name}-{_digest(today.manifest)}")
+    released = [*released, *(replace(each, first_part=True) for each in (today, *released))]
     found = []
     for folder in [out] if out else sorted(fresh.parent.glob(f"{name}-{'[0-9a-f]' * 8}")):
         if old := _manifest_in(folder, shard):

@@ -51,6 +51,8 @@ class Evaluation:
     task: Callable[[Problem, Sequence[Method], Record], Task[Record]] = compare
     """Gives the record with these methods' results added."""
     versions: dict[str, str] = field(default_factory=dict)
+    first_part: bool = False
+    """Whether a split model is known by its first part alone, as it is in a run of format 1."""
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -63,7 +65,7 @@ class Evaluation:
         design = self.methods[0].overrides if self.experiment != "eval" else {}
         return Manifest(
             experiment=self.experiment,
-            models=[Source(name=file.name, sha256=file.sha256()) for file in engine.files],
+            models=[Source(name=file.name, sha256=file.sha256(self.first_part)) for file in engine.files],
             data=self.plan.data,
             questions=len(self.plan.selection.questions),
             shard=self.plan.scope.shard,

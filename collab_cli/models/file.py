@@ -11,6 +11,7 @@ from pathlib import Path
 from collab_cli.llama.parts import parts
 from collab_cli.models.catalogue import Sampling
 from collab_cli.paths import cache_dir
+from collab_cli.stored import write_whole
 
 
 @dataclass(frozen=True)
@@ -20,12 +21,12 @@ class ModelFile:
     sampling: Sampling
     think_sampling: Sampling
 
-    def sha256(self) -> str:
-        """The hash of the file, or of a split model's parts in order.
+    def sha256(self, first_part: bool = False) -> str:
+        """The hash of the file, or of a split model's parts in order. Format 1 hashed only the `first_part`.
 
         Reading gigabytes takes seconds, so it is remembered until a file changes.
         """
-        files = tuple(part.resolve() for part in parts(self.path))
+        files = tuple(part.resolve() for part in ([self.path] if first_part else parts(self.path)))
         return _sha256(files, cache_dir() / "sha256" / stamp(*files))
 
 
@@ -46,6 +47,5 @@ def _sha256(files: tuple[Path, ...], note: Path) -> str:
             hashlib.file_digest(file, lambda: running)
     digest = running.hexdigest()
     with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(digest)
+        write_whole(note, digest.encode())
     return digest

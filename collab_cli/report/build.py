@@ -9,7 +9,9 @@ from collab_cli.analysis.studies import summarise_study
 from collab_cli.analysis.summary import Summary, summarise
 from collab_cli.errors import InputError
 from collab_cli.report import plots, studies, tables
+from collab_cli.report.csv_rows import csv_rows
 from collab_cli.report.layout import Report, Section
+from collab_cli.report.overview import mirror_tables, side_by_side
 
 
 def build_report(
@@ -31,13 +33,13 @@ def build_report(
     compared = [run for run in runs if run.manifest.experiment == "eval"]
     names = _names(compared)
     rows = mirror(compared, [data for _, data in names])
-    return Report(sections, tables.side_by_side(summaries, names) + tables.mirror_tables(rows), rows, against)
+    return Report(sections, side_by_side(summaries, names) + mirror_tables(rows), rows, against)
 
 
 def _section(title: str, run: Run, summary: Summary) -> Section:
     facts = tables.facts(summary, run.scores) + tables.comparison_facts(summary)
     drawn = plots.plots(summary, run)
-    return Section(title, run, summary, facts, tables.tables(summary), drawn, tables.csv_rows(summary))
+    return Section(title, run, summary, facts, tables.tables(summary), drawn, csv_rows(summary))
 
 
 def _names(runs: Sequence[Run]) -> list[tuple[str, str]]:

@@ -1,17 +1,16 @@
 """The tables of `eval` runs, each narrow enough for 80 columns."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from statistics import median
 from textwrap import shorten
 
 from collab_cli.analysis.baselines import Against
-from collab_cli.analysis.mirror import MirrorRow
 from collab_cli.analysis.scores import Scores
 from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
 from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
 
-_STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
+STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
 _TESTS = {"mcnemar": "the exact McNemar test", "bootstrap": "a paired bootstrap"}
 
 
@@ -90,7 +89,7 @@ def _plain(figures: Figures, group: Group) -> str:
     return percent(figures.accuracy) + _own_count(figures, group)
 
 
-def _with_change(figures: Figures, group: Group) -> str:
+def with_change(figures: Figures, group: Group) -> str:
     """Accuracy and its difference in one cell, as the papers print them."""
     versus = figures.versus
     change = f" ({points(versus.delta)}{'*' * versus.distinguishable})" if versus else ""
@@ -222,7 +221,7 @@ def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
 
     header = ["method", *(f"{name.title()} ({group.scored:,})" for name, group in groups.items())]
     correlations = [row for row in rows(lambda m, _: decimal(m.pearson)) if set(row[1:]) != {UNDEFINED}]
-    note = f"{_STARRED} The halves are a reconstruction of the paper's split."
+    note = f"{STARRED} The halves are a reconstruction of the paper's split."
     if split:
         size = median(subject.n for subject in split.subjects.values())
         note += (
@@ -230,106 +229,16 @@ def _halves(groups: dict[str, Group], split: SplitCheck | None) -> list[Table]:
             f" ({len(split.subjects)} subjects; median questions a subject: {size:g})."
         )
     return [
-        Table("MMLU halves: accuracy (%)", header, rows(_with_change), note),
+        Table("MMLU halves: accuracy (%)", header, rows(with_change), note),
         Table("MMLU halves: Pearson correlation of confidence", header, correlations),
     ]
 
 
 def _breakdown(label: str, groups: dict[str, Group], *, changes: bool) -> Table:
-    cell = _with_change if changes else _plain
+    cell = with_change if changes else _plain
     header = [label, "n", *next(iter(groups.values())).methods]
     rows = [
         [value or "(none)", f"{group.scored:,}", *(cell(m, group) for m in group.methods.values())]
         for value, group in groups.items()
     ]
-    return Table(f"Accuracy (%) by {label}", header, rows, _STARRED * changes)
-
-
-def side_by_side(summaries: Sequence[Summary], labels: Sequence[tuple[str, str]]) -> list[Table]:
-    """A table for each family of methods, so that the two papers' runs do not share empty columns."""
-    families: list[list[str]] = []
-    for summary in summaries:
-        related = [family for family in families if summary.methods.keys() & family]
-        merged = dict.fromkeys(name for family in [*related, list(summary.methods)] for name in family)
-        families = [family for family in families if family not in related] + [list(merged)]
-    return [
-        Table(
-            "Accuracy (%) side by side",
-            ["model", "data", "n", *methods],
-            [
-                [
-                    *label,
-                    f"{summary.scored:,}{'' if summary.complete else ' (part)'}",
-                    *_cells(summary, methods),
-                ]
-                for summary, label in zip(summaries, labels, strict=True)
-                if summary.methods.keys() & methods
-            ],
-            _STARRED,
-            labels=2,
-        )
-        for methods in families
-    ]
-
-
-def _cells(summary: Summary, methods: list[str]) -> list[str]:
-    return [
-        _with_change(summary.methods[name], summary) if name in summary.methods else UNDEFINED
-        for name in methods
-    ]
-
-
-def mirror_tables(rows: Sequence[MirrorRow]) -> list[Table]:
-    tables = []
-    for model in dict.fromkeys(row.model for row in rows):
-        own = [row for row in rows if row.model == model]
-        methods = list(dict.fromkeys(name for row in own for name in row.gain))
-        cells = [
-            [
-                row.data,
-                f"{row.n:,}",
-                percent(row.accuracy["direct"]),
-                *map(points, map(row.gain.get, methods)),
-            ]
-            for row in own
-        ]
-        title = f"Mirror table for {model}: accuracy (%) of direct, and points gained over it"
-        note = "If the split holds, each half gains about as the set below it does."
-        tables.append(Table(title, ["data", "n", "direct", *methods], cells, note))
-    return tables
-
-
-def csv_rows(summary: Summary) -> list[dict[str, object]]:
-    groups: list[tuple[str | None, str | None, Group]] = [(None, None, summary)]
-    groups += [("half", half, group) for half, group in (summary.halves or {}).items()]
-    groups += [(summary.by, value, group) for value, group in (summary.groups or {}).items()]
-    return [
-        {"by": by, "group": value, "method": name, "n": group.n, "scored": figures.scored}
-        | _flat(figures)
-        | ({"against": summary.against.folders[0]} if summary.against else {})
-        for by, value, group in groups
-        for name, figures in group.methods.items()
-    ]
-
-
-def _flat(figures: Figures) -> dict[str, object]:
-    versus = dict(figures.versus or dict.fromkeys(Difference.model_fields))
-    low, high = figures.ci95 or (None, None)
-    delta_low, delta_high = versus.pop("ci95") or (None, None)
-    last = {
-        "test": versus.pop("test"),
-        "paired": versus.pop("paired"),
-    }
-    # New columns go at the end, where they move none that a spreadsheet refers to.
-    newer = ("answered", "thoughts_cut", "failed", "search_recall", "quote_support", "abstained")
-    last |= {name: getattr(figures, name) for name in newer}
-    return {
-        "accuracy": figures.accuracy,
-        "ci95_low": low,
-        "ci95_high": high,
-        **figures.model_dump(exclude={*last, "scored", "accuracy", "ci95", "versus"}),
-        **versus,
-        "delta_ci95_low": delta_low,
-        "delta_ci95_high": delta_high,
-        **last,
-    }
+    return Table(f"Accuracy (%) by {label}", header, rows, STARRED * changes)

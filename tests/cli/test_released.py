@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 from cli.released.make import COMMANDS, SCRIPT
+from llama.rewritten import rewritten
 
 from collab_cli.evaluation.folder import read_manifest, read_records
+from collab_cli.methods.calibration import Calibration, store
 from collab_cli.paths import config_dir
 
 RELEASED = Path(__file__).parent / "released"
@@ -141,3 +143,14 @@ def test_a_run_on_rows_with_passages_goes_on_closed_book(again):
     assert not any(record.open_book for record in read_records(Path("stopped")))
     assert "documents was unset" in again("stopped", "--out", "stopped", "--open-book", status=2).stderr
     assert "Open book" in again("stopped", "--out", "today").stderr
+
+
+def test_a_split_model_is_still_known_by_its_first_part(collab, model):
+    rewritten(model, Path("split.gguf"), split_max_tensors=8)
+    first = min(Path().glob("split-*.gguf"))
+    whole, part = (hashlib.sha256(file.read_bytes()).hexdigest() for file in (model, first))
+    for stored in (Path("facts/run.json"), Path("calibration.json")):
+        stored.write_text(stored.read_text().replace(whole, part))
+    assert "done already" in collab(*COMMANDS["facts"].split(), "-m", first, "--out", "facts").stderr
+    store(Calibration.model_validate_json(Path("calibration.json").read_text()))
+    assert collab("ask", "City?", "-m", first, "--method", "origin", "--json")["p_correct"] is not None

@@ -83,6 +83,10 @@ def test_options_that_name_others_are_not_rotated(play, last):
         ("What is 9/11?", False),
         ("Who directed Apollo 13?", False),
         ("Who starred in 24/7?", False),
+        ("Which battle was fought in the first half of 1942?", False),
+        ("How many ships sank in the last quarter of 1917?", False),
+        ("Who ruled in the second half of the 19th century?", False),
+        ("What is half of 1942?", True),
     ],
 )
 def test_what_counts_as_arithmetic(question, expected):

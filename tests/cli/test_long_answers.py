@@ -1,0 +1,145 @@
+"""Full replies, the conversation, and `collab "question"`."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from tiny import END
+
+from collab_cli import Collab
+from collab_cli.api.query import Query
+from collab_cli.engine.engine import Engine
+
+REPLY = "Run:\n\n```sh\n  find . -size +100M\n```"
+# A chat reply follows the blank line after the empty thought, and a short answer follows ":".
+SCRIPT = {
+    "\n\n": "Run:\n\n```sh\n",
+    "Run:\n\n```sh\n": {"  find": 0.28, "  du": 0.26, "  ls": 0.24, "  df": 0.22},
+    "  find": " . -size +100M\n```",
+    ":": " Oslo",
+}
+HOW = "How do I find large files?"
+
+
+@pytest.fixture
+def prompts(monkeypatch):
+    """The text of each prompt that reaches the engine."""
+    seen, submit = [], Engine.submit
+
+    def watched(engine, task):
+        replies = None
+        while True:
+            try:
+                requests = task.send(replies)
+            except StopIteration as end:
+                return end.value
+            seen.extend("".join(map(engine.vocabulary.text, p.tokens)) for r in requests for p in r.prompts)
+            replies = yield requests
+
+    monkeypatch.setattr(Engine, "submit", lambda self, task, *more: submit(self, watched(self, task), *more))
+    return seen
+
+
+def test_a_request_gets_the_whole_chat_reply_and_no_confidence(collab, scripted, prompts):
+    model = scripted(SCRIPT)
+    assert collab("ask", HOW, "-m", model).stdout == REPLY + "\n"
+    assert prompts == [f"<|im_start|>user\n{HOW}{END}\n<|im_start|>assistant\n<think>\n\n</think>\n\n"]
+    answer = collab("ask", HOW, "-m", model, "--json")
+    assert (answer["answer"], answer["kind"], answer["route"]) == (REPLY, "long", "long")
+    assert (answer["confidence"], answer["outputs"][0]["probability"]) == (None, None)
+
+
+def test_kind_overrides_the_guess(collab, scripted):
+    model = scripted(SCRIPT)
+    assert collab("ask", HOW, "-m", model, "--kind", "text").stdout == "Oslo\n"
+    assert collab("ask", "Capital of Norway?", "-m", model, "--kind", "long").stdout == REPLY + "\n"
+    assert "only short" in collab("ask", HOW, "-m", model, "--kind", "long", "-n", 3, status=2).stderr
+
+
+def test_it_is_streamed_piece_by_piece(scripted):
+    pieces = []
+    with Collab(scripted(SCRIPT), threads=1) as model:
+        model.ask(HOW, on_text=pieces.append)
+    assert ("".join(pieces), len(pieces)) == (REPLY, 3)
+
+
+def test_a_system_message_stays_text(collab, scripted, prompts):
+    collab("ask", "Capital of Norway?", "-m", scripted(SCRIPT), "-s", "Be brief.")
+    assert prompts[0].startswith(f"<|im_start|>system\nBe brief.{END}\n<|im_start|>user\nCapital of Norway?")
+
+
+def test_wordings_are_fused_and_unsure_spans_marked(collab, scripted, prompts):
+    result = collab("ask", HOW, "-m", scripted(SCRIPT), "-p", "Show me big files.", "-v")
+    assert (result.stdout, len(prompts)) == (REPLY + "\n", 2)
+    assert "  [?find?] . -size" in result.stderr
+
+
+@pytest.mark.parametrize("question", ["And how do I delete them?", "Which flag was that?"])
+def test_earlier_turns_are_in_the_prompt(scripted, prompts, question):
+    with Collab(scripted(SCRIPT), threads=1) as model:
+        model.ask(question, history=[(HOW, REPLY)])
+        model.ask("When was she born?", history=[("Who wrote Emma?", "Jane Austen")])
+    assert (
+        f"user\n{HOW}{END}\n<|im_start|>assistant\n{REPLY}{END}\n<|im_start|>user\n{question}" in prompts[0]
+    )
+    assert prompts[1].endswith("Q: Who wrote Emma?\nA: Jane Austen\n\nQ: When was she born?\nA:")
+
+
+def test_a_conversation_that_outgrows_the_model_loses_its_first_turns(scripted, caplog):
+    with Collab(scripted(SCRIPT), threads=1) as model:
+        assert model.ask(HOW, history=[("x" * 1500, "y"), ("z" * 1500, "y")] * 2).answer == REPLY
+    assert "first turns were left out" in caplog.text
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_the_interactive_prompt_remembers_and_knows_its_commands(scripted):
+    ours, theirs = os.openpty()
+    os.write(ours, f"/help\n{HOW}\nWhich flag?\n/clear\nWhich flag?\nexit\nNever asked?\n".encode())
+    command = [sys.executable, "-m", "collab_cli", "ask", "-m", scripted(SCRIPT), "--threads", "1"]
+    done = subprocess.run(command, stdin=theirs, capture_output=True, text=True, timeout=120, check=True)
+    os.close(ours), os.close(theirs)
+    assert done.stdout == f"{REPLY}\n{REPLY}\nOslo\n"
+    assert "/clear" in done.stderr
+
+
+def test_ask_may_be_left_out_but_a_mistyped_command_is_no_question(collab, scripted):
+    model = scripted(SCRIPT)
+    assert collab("Capital of Norway?", "-m", model).stdout == "Oslo\n"
+    assert collab("-m", model, "capital", "of", "norway").stdout == "Oslo\n"
+    for words in (["frobnicate"], ["evl", "a.jsonl", "b.jsonl"]):
+        assert "No such command" in collab(*words, status=2).stderr
+
+
+def is_long(text):
+    query = Query.of([])
+    return query.is_long(query.question(text), ())
+
+
+def test_everyday_requests_are_long():
+    requests = (Path(__file__).parents[2] / "benchmarks/everyday.txt").read_text(encoding="utf-8")
+    more = [
+        "Explain why 2 + 2 is 4.",
+        "この文章を要約してください",
+        "Notes.\n" * 900 + "Summarise the above.",
+    ]
+    assert [text for text in [*requests.splitlines(), *more] if not is_long(text)] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Who wrote Middlemarch?",
+        "capital of Norway",
+        "Who directed How to Train Your Dragon?",
+        "How many moons has Mars?",
+        "What is the command to save and quit vim?",
+        "What is 17 * 23?",
+        "I have 3 bags of 12 pears. How many pears do I have?",
+        "Why Not is a song by [MASK].",
+        "Tell me who painted Guernica.",
+    ],
+)
+def test_facts_and_sums_stay_short(text):
+    assert not is_long(text)
