@@ -1,12 +1,12 @@
 """Everyday requests, answered by `auto` and by llama-cpp-python's own greedy chat, side by side."""
 
-from os.path import commonprefix
 from pathlib import Path
 
 import click
 from llama_cpp import Llama
 
 from collab_cli import Collab
+from collab_cli.engine.request import shared_length
 from collab_cli.models import resolve
 
 
@@ -30,7 +30,7 @@ def main(model: str, max_tokens: int, threads: int | None) -> None:
         plain = reply["choices"][0]["message"]["content"].strip()
         same += plain == str(answer)
         if plain != str(answer):
-            shared = commonprefix([plain, str(answer)])
+            shared = plain[: shared_length(plain, str(answer))]
             click.echo(f"# {answer.question}\nboth: {shared}")
             click.echo(f"auto: {str(answer)[len(shared) :]}\nchat: {plain[len(shared) :]}\n")
     long = sum(answer.kind == "long" for answer in ours)

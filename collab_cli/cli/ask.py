@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="Answer from this file or folder; - is stdin.",
 )
-@click.option("--passages", type=int, metavar="K", help="Most passages to read.  [default: 4]")
+@click.option("--passages", type=int, metavar="K", help="Most passages to read.  [default: up to 4]")
 @click.option("-s", "--system", metavar="TEXT", help="A system message. It implies --kind long.")
 @click.option(
     "--method",

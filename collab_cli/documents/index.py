@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from collab_cli.documents.passage import Passage
-from collab_cli.documents.ranking import rank
+from collab_cli.documents.ranking import rank, rarities
 from collab_cli.documents.words import all_terms
 
 _SCHEMA = """
@@ -100,6 +100,9 @@ class Index:
     def passages(self, document: Document, path: str) -> Iterator[Passage]:
         for row in self._database.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", _ids(document)):
             yield _passage(row, path)
+
+    def rarities(self, words: Iterable[str], size: int) -> dict[str, float]:
+        return rarities(self._database, list(words), size)
 
     def search(self, query: str, k: int, paths: Mapping[int, str], size: int) -> Iterator[Passage]:
         """`paths` names the documents by id, in the order that settles ties. `size` counts their passages."""

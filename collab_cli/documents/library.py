@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Self
@@ -67,6 +67,10 @@ class Library:
     def search(self, query: str, k: int) -> list[Passage]:
         """The best `k` of the passages that share a word with `query`, best first."""
         return list(self._index.search(query, k, self._paths, self._size))
+
+    def rarities(self, words: Iterable[str]) -> dict[str, float]:
+        """The search's weight for each of some `terms`. One that no passage holds counts as the rarest."""
+        return self._index.rarities(words, self._size)
 
     def passages(self) -> Iterator[Passage]:
         for document, path in self._documents:

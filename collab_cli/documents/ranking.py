@@ -39,7 +39,7 @@ def rank(
     counts: dict[str, int] = dict(database.execute(_RAREST, (json.dumps(_terms(query)), _MAX_QUERY_TERMS)))
     if not counts or k <= 0:
         return []
-    odds = {word: (size - count + 0.5) / (count + 0.5) for word, count in counts.items()}
+    odds = {word: _odds(count, size) for word, count in counts.items()}
     # Terms hold only letters and digits, so quoting them keeps all of FTS5's syntax out.
     matches = database.execute(_MATCHES, (_TITLE_WEIGHT, " OR ".join(f'"{word}"' for word in odds)))
     ids = json.dumps([id_ for id_, _ in best(max(k, _CANDIDATES), matches)])
@@ -48,6 +48,15 @@ def rank(
         for id_, score in database.execute(_MATCHES_AMONG, (_TITLE_WEIGHT, f'"{word}"', ids)):
             scores[id_] += score * _weight(odds[word]) / _fts5_weight(odds[word])
     return best(k, scores.items())
+
+
+def rarities(database: sqlite3.Connection, words: list[str], size: int) -> dict[str, float]:
+    counts: dict[str, int] = dict(database.execute(_RAREST, (json.dumps(words), len(words))))
+    return {word: _weight(_odds(counts.get(word, 1), size)) for word in words}
+
+
+def _odds(holders: int, size: int) -> float:
+    return (size - holders + 0.5) / (holders + 0.5)
 
 
 def _terms(query: str) -> list[str]:

@@ -64,6 +64,8 @@ class Engine:
                 )
         self.vocabulary = first.vocabulary
         self.template = Template(first.template, first.vocabulary)
+        self.max_length = min(hardware.ctx or 2**31, *(model.trained_length for model in self._models))
+        """The most tokens in a prompt with its answer, if memory allows."""
         self.name = "+".join(file.name for file in files)
         self.device = ", ".join(dict.fromkeys(model.device for model in self._models))
         store = cache(partial(_prefix_store, files, self._models, threads.most))

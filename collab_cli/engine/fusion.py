@@ -15,12 +15,6 @@ def softmax(logits: Logits) -> Logits:
     return weights
 
 
-def sureness(logits: Logits) -> float:
-    """1 / perplexity: 1 where one token has all the probability, and 1 / n where n share it."""
-    shares = softmax(logits)
-    return float(np.exp(np.dot(shares, np.log(shares + np.finfo(np.float32).tiny))))
-
-
 def fuse(rows: Sequence[Logits], weights: Sequence[float], fusion: Fusion) -> Logits:
     """The logits of the weighted mean of `rows`, taken over logits or over probabilities."""
     if len(rows) == 1:

@@ -66,8 +66,6 @@ class Request:
     seed: str = ""
     sampling: Sampling = _GREEDY
     fusion: Fusion = "logit"
-    by_entropy: bool = False
-    """Whether a prompt weighs less at a token where it is less sure."""
     stop: tuple[str, ...] = ()
     thought_tokens: int = 0
     """A thought is closed after this many tokens. `max_tokens` and the stops apply only after it."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from collab_cli.engine.fusion import fuse, softmax, sureness
+from collab_cli.engine.fusion import fuse, softmax
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
 from collab_cli.engine.sampling import choose
 from collab_cli.engine.transcript import Transcript
@@ -82,8 +82,6 @@ class Sample:
     def _choose(self, rows: Sequence[Logits]) -> int:
         request, thinking = self.request, self._transcript.thinking
         weights = [prompt.weight for prompt in request.prompts] * (len(rows) // len(request.prompts))
-        if request.by_entropy:
-            weights = [weight * sureness(row) for weight, row in zip(weights, rows, strict=True)]
         logits = fuse(rows, weights, request.fusion)
         if thinking:
             return choose(logits, request.thought_sampling, self._stream)

@@ -6,7 +6,7 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.passages import best_guess, find, reading_prompt
+from collab_cli.methods.reading.passages import best_guess, find, not_found, reading_prompt
 from collab_cli.methods.trace import Trace, Wording
 
 
@@ -16,9 +16,10 @@ def origin(problem: Problem) -> Task[Trace]:
 
 
 def read_together(problem: Problem) -> Task[Trace]:
-    """The best passages in one prompt. It always answers, since abstaining could only lower a baseline."""
+    """The best passages in one prompt. It always guesses, since abstaining would lower a baseline."""
     problem.on_stage("Reading")
-    passages = find(problem)
+    if not (passages := find(problem)):
+        return not_found()
     *tried, answer = yield from best_guess(problem.line_request([reading_prompt(problem, passages)]))
     return Trace.of([answer], tried, passages=passages)
 

@@ -17,6 +17,7 @@ Examples = Sequence[tuple[str, str]]
 
 class Prompter:
     def __init__(self, engine: Engine, settings: Settings, prompts: dict[str, PromptFile]) -> None:
+        self.engine = engine
         self.settings = settings
         self.prompts = prompts
         self.template = engine.template

@@ -73,7 +73,7 @@ def run_method(problem: Problem, method: Method) -> Task[Trace]:
         open_book, passages = yield from problem.once(with_passages)
         trace = (yield from open_book.once(run)).but(passages=passages) if passages else not_found()
     trace = trace.but(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
-    if not trace.passages:
+    if not trace.passages or trace.abstained:
         return trace
     # Methods that share their outputs can still give different answers, and so cite different sentences.
     return cited(problem, trace).but(shared_as=method.name)

@@ -9,6 +9,8 @@ from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.origin import origin
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.evidence import missing_names
+from collab_cli.methods.reading.passages import with_passages
 from collab_cli.methods.self_consistency import draw_votes
 from collab_cli.methods.trace import Trace
 
@@ -29,6 +31,15 @@ def auto(problem: Problem) -> Task[Trace]:
     return (yield from recall(problem))
 
 
+def read(problem: Problem) -> Task[Trace]:
+    """The result of a sum stands in no passage, so it is worked out by a vote with the passages in view."""
+    if is_arithmetic(problem.text):
+        open_book, passages = yield from problem.once(with_passages)
+        if passages and not missing_names(problem.text, passages):
+            return (yield from auto(open_book)).but(passages=passages)
+    return (yield from read_as_needed(problem))
+
+
 def write_long(problem: Problem) -> Task[Trace]:
     return (yield from write(problem)).but(route="long")
 
@@ -40,6 +51,6 @@ AUTO = Method(
     settings=("effort", "fusion", "stop", "force_answer", "pool"),
     prompts=(*PROMPTS, "chain", "recall", "opening", "facts"),
     revision="2",
-    read=read_as_needed,
+    read=read,
     write=write_long,
 )

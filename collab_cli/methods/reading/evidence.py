@@ -1,30 +1,54 @@
-"""The sentences of the passages that support an answer. They are found by matching, and never generated."""
+"""How far passages bear on a question, and their sentences that support an answer. Nothing is generated."""
 
 import re
 from collections.abc import Sequence
 
-from collab_cli.documents import Passage, Source, terms
+from collab_cli.answers.normal_form import UNSPACED
+from collab_cli.documents import Library, Passage, Source, terms
 from collab_cli.documents.sentences import sentence_spans
 from collab_cli.documents.words import all_terms
 
 MOST_SOURCES = 3
+_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
+_NUMBERS = {word: str(number) for number, word in enumerate(all_terms(_NUMBER_WORDS))}
+_NAME = re.compile(r"(?<!^)(?<![.?!:] )\b[A-Z][\w'’-]*(?: [A-Z][\w'’-]*)*", re.MULTILINE)
 _SHARED_TERMS, _SHARED_PART = 3, 0.5
 """A sentence supports one of a long answer if they share this many words, and this part of the shorter."""
 
 
+def coverage(question: str, passages: Sequence[Passage], library: Library) -> float:
+    """The share of the question's words that the best two passages hold. Rare words count for more."""
+    weights = library.rarities(terms(question))
+    held = [weights.keys() & terms(f"{passage.title} {passage.text}") for passage in passages]
+    best = max((sum(weights[word] for word in one | other) for one in held for other in held), default=0)
+    return best / sum(weights.values()) if weights else 1
+
+
+def names(question: str) -> list[str]:
+    """Runs of capitalised words, apart from a sentence's first word."""
+    return [name for name in _NAME.findall(question) if terms(name)]
+
+
+def missing_names(question: str, passages: Sequence[Passage]) -> float:
+    """The share of the question's names that no passage has."""
+    text, asked = " . ".join(f"{passage.title} . {passage.text}" for passage in passages), names(question)
+    return sum(not holds(text, name) for name in asked) / len(asked) if asked else 0
+
+
 def holds(text: str, answer: str) -> bool:
     """Whether the answer's words stand together in `text`, whatever their case, accents and endings."""
-    words = all_terms(re.sub(r"(?i)^(?:the|an?) ", "", answer))
-    if len(words) > len(answer.split()) and not answer.isascii():
-        # Text without spaces is cut into overlapping pieces, which do not follow one another.
-        return "".join(answer.casefold().split()) in "".join(text.casefold().split()) or _in_order(
-            words, text
-        )
-    return _in_order(words, text) if words else bool(answer) and answer in text
+    words = _plain_words(re.sub(r"(?i)^(?:the|an?) ", "", answer))
+    if not words.strip():
+        return bool(answer) and answer in text
+    # A script without spaces is cut into overlapping pieces, which do not follow one another.
+    unspaced = re.search(f"[{UNSPACED}]", answer) and "".join(answer.split()) in "".join(text.split())
+    return bool(unspaced) or words in _plain_words(text)
 
 
-def _in_order(words: Sequence[str], text: str) -> bool:
-    return f" {' '.join(words)} " in f" {' '.join(all_terms(text))} "
+def _plain_words(text: str) -> str:
+    """Numbers are spelled one way, since a model writes "3 years" for "three years"."""
+    words = all_terms(re.sub(r"(?<=\d),(?=\d{3})", "", text))
+    return f" {' '.join(_NUMBERS.get(word, word) for word in words)} "
 
 
 def is_yes_or_no(answer: str) -> bool:

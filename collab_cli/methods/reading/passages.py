@@ -10,19 +10,25 @@ from collab_cli.documents import Library, Passage
 from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem, posed
-from collab_cli.methods.reading.evidence import support, support_long
+from collab_cli.methods.reading.evidence import coverage, support, support_long
 from collab_cli.methods.trace import Output, Trace
 from collab_cli.notices import notify
 
 PASSAGES = 4
 UNKNOWN = "unknown"
-_WHOLE_CHARACTERS = 20_000
-"""The most that is read for a request about the documents as a whole. It is about 5,000 tokens."""
+MOST_DOUBT = 0.5
+"""Passages lack the answer if the model is likelier than this to say "unknown"."""
+_GUESSES = 3
+_WHOLE_TOKENS = 6000
+"""The most that is read for a request about the documents as a whole."""
+_LONGEST_TOKEN = 10
+"""In characters, on average. It spares tokenising documents that are far too long."""
 _ABOUT_THE_WHOLE = re.compile(
     r"(?i)\b(?:summar|sum up|tl;?dr|overview|translat|rewrit|proofread|review|outline|résum|zusammenfass"
     r"|th(?:is|ese) (?:\w+ )?(?:text|file|doc|code|script|note|page|log|error|diff)"
     r"|(?:key|main) (?:points|ideas)|this\W*$)|要約|翻訳|总结|翻译"
 )
+_ASKS = re.compile(r"(?i)[?？]\s*$|^\W*(?:wh|how|explain|describe|tell)")
 _FOLLOW_UP = re.compile(
     r"(?i)^\W*(?:and|what about|how about)\b|\b(?:he|she|it|they|him|her|his|its|them|their|that|there)\b"
 )
@@ -46,22 +52,22 @@ def shown(passages: Sequence[Passage]) -> str:
     return "".join(f"Passage ({passage.title}): {passage.text.strip()}\n" for passage in passages)
 
 
-def reading_prompt(problem: Problem, passages: Sequence[Passage]) -> Prompt:
+def reading_prompt(problem: Problem, passages: Sequence[Passage], think: bool = True) -> Prompt:
     """The passages come first, so that reading one more keeps those before it in the cache."""
     prompter, text = problem.prompter, f"{shown(passages)}Question: {problem.text}"
     history = [(f"Question: {asked}", reply) for asked, reply in problem.history]
     examples = prompter.prompts["read"].examples
     return prompter.prompt(
-        "read", examples, text, ("", "Answer:"), think=problem.settings.think, history=history
+        "read", examples, text, ("", "Answer:"), think=think and problem.settings.think, history=history
     )
 
 
 def best_guess(request: Request) -> Task[list[Completion]]:
-    """The greedy answer and then, if that is "unknown", the best other one."""
-    [answers] = yield [request]
-    if is_unknown(answers[0].text) and not request.thought_tokens:
-        answers += (yield [replace(request, ranked=True, samples=range(1, 2), on_text=None)])[0]
-    return answers
+    """All that was tried, with the answer last: the greedy one, or if that is "unknown" the next best."""
+    [tried] = yield [request]
+    while is_unknown(tried[-1].text) and len(tried) < _GUESSES and not request.thought_tokens:
+        tried += (yield [replace(request, ranked=True, samples=range(len(tried), len(tried) + 1))])[0]
+    return tried
 
 
 def doubt_request(problem: Problem, prompts: Sequence[Prompt]) -> Request:
@@ -71,7 +77,8 @@ def doubt_request(problem: Problem, prompts: Sequence[Prompt]) -> Request:
 
 
 def is_unknown(text: str) -> bool:
-    return text.casefold().strip(" .") == UNKNOWN
+    """A model that may not begin with "unknown" often writes the rest of that word."""
+    return text.casefold().strip(" .") in (UNKNOWN, "known")
 
 
 def not_found(passages: Sequence[Passage] = (), spent: Sequence[Completion] = ()) -> Trace:
@@ -83,27 +90,39 @@ def not_found(passages: Sequence[Passage] = (), spent: Sequence[Completion] = ()
 
 def with_passages(problem: Problem) -> Task[tuple[Problem, list[Passage]]]:
     """The same problem with passages before its question, for a method that has no way of its own to read."""
-    yield from ()
-    passages = _for_long_answer(problem) if problem.long else find(problem)
+    passages = (yield from _for_long_answer(problem)) if problem.long else find(problem)
     instruction = problem.prompter.prompts["read-long"].instruction
     preamble = f"{shown(passages)}\n{instruction}\n\n" if problem.long else shown(passages)
     return replace(problem, preamble=preamble, library=None), passages
 
 
-def _for_long_answer(problem: Problem) -> list[Passage]:
-    """A summary needs all of the text, or where that is too long, passages from all over it."""
+def _for_long_answer(problem: Problem) -> Task[list[Passage]]:
+    """None at all for a question that they do not answer: a long reply would come from memory."""
     library = problem.library
     assert library
-    if problem.settings.passages or not _ABOUT_THE_WHOLE.search(problem.text):
-        return find(problem)
+    if _ABOUT_THE_WHOLE.search(problem.text):
+        return (find(problem) if problem.settings.passages else []) or _whole(problem, library)
+    passages = find(problem)
+    off_topic = passages and _ASKS.search(problem.text) and coverage(problem.text, passages, library) < 0.5
+    if off_topic and not problem.history:
+        [[doubt]] = yield [doubt_request(problem, [reading_prompt(problem, passages, think=False)])]
+        return [] if doubt.probability > MOST_DOUBT else passages
+    return passages
+
+
+def _whole(problem: Problem, library: Library) -> list[Passage]:
+    """A summary needs all of the text, or where that is too long, passages from all over it."""
+    most = min(_WHOLE_TOKENS, problem.prompter.engine.max_length * 2 // 3)
     size = sum(len(passage.text) for passage in library.passages())
-    if size <= _WHOLE_CHARACTERS:
-        return list(library.passages())
-    passages = list(islice(library.passages(), 0, None, -(-size // _WHOLE_CHARACTERS)))
-    notify(
-        f"The documents are too long to read whole: {len(passages)} of {len(library):,} passages were read, "
-        "evenly spread. Give fewer files, or search for a topic with --passages."
-    )
+    passages = list(islice(library.passages(), 0, None, 1 + size // (_LONGEST_TOKEN * most)))
+    while len(passages) > 1 and (tokens := len(problem.prompter.template.encode(shown(passages)))) > most:
+        kept = max(1, len(passages) * most // tokens)
+        passages = [passages[place * len(passages) // kept] for place in range(kept)]
+    if len(passages) < len(library):
+        notify(
+            f"The documents are too long to read whole: {len(passages)} of {len(library):,} passages were "
+            "read, evenly spread. Give fewer files, or search for a topic with --passages."
+        )
     return passages
 
 
@@ -116,4 +135,7 @@ def cited(problem: Problem, trace: Trace) -> Trace:
     if problem.long:
         return trace.but(sources=support_long(answer, trace.passages))
     options = {letter(index): text for index, text in enumerate(question.choices)}
-    return trace.but(sources=support(options.get(answer, answer), problem.text, trace.passages))
+    # A number is predicted in a standard form, and the document may spell it as the model did.
+    spellings = [options.get(answer, answer), *([trace.outputs[0].text] if question.kind == "number" else [])]
+    found = (support(spelling, problem.text, trace.passages) for spelling in spellings)
+    return trace.but(sources=next(filter(None, found), []))

@@ -6,16 +6,22 @@ import numpy as np
 
 from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.passages import best_guess, doubt_request, find, not_found, reading_prompt
+from collab_cli.methods.reading.passages import (
+    MOST_DOUBT,
+    best_guess,
+    doubt_request,
+    find,
+    not_found,
+    reading_prompt,
+)
 from collab_cli.methods.trace import Trace, Wording
 
 _RELEVANCE = 4
 """A lane's weight has its share of the best search score to this power."""
-_MOST_DOUBT = 0.5
 
 
 def read_apart(problem: Problem) -> Task[Trace]:
-    """Most lanes lack the answer, so each is weighed by its match, and by how sure it is."""
+    """Most lanes lack the answer, so each is weighed by its match, and against its saying "unknown"."""
     if not (passages := find(problem)):
         return not_found()
     problem.on_stage(f"Reading {len(passages)} passages")
@@ -25,12 +31,12 @@ def read_apart(problem: Problem) -> Task[Trace]:
     if not problem.settings.think:
         [doubts] = yield [doubt_request(problem, prompts)]
         doubt = doubts[0].steps[0].probabilities
-        if doubt.min() > _MOST_DOUBT:
+        if doubt.min() > MOST_DOUBT:
             return not_found(passages, doubts)
         weights *= np.maximum(1 - doubt, 1e-3)
     weights /= weights.sum()
     lanes = [replace(prompt, weight=float(weight)) for prompt, weight in zip(prompts, weights, strict=True)]
-    *tried, answer = yield from best_guess(replace(problem.line_request(lanes), by_entropy=True))
+    *tried, answer = yield from best_guess(problem.line_request(lanes))
     wordings = [
         Wording(text=passage.title, weight=lane.weight) for passage, lane in zip(passages, lanes, strict=True)
     ]
