@@ -1,5 +1,6 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
+import codecs
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
@@ -16,6 +17,8 @@ NOT_SURE = "not sure"
 class Token(NamedTuple):
     text: str
     """Empty for the end of the turn."""
+    written: str
+    """The characters that it completes. A token can hold part of one, as is common in Chinese."""
     probability: float
     preferred: list[str]
     """What each prompt would have chosen alone."""
@@ -23,17 +26,18 @@ class Token(NamedTuple):
 
 class Answer(BaseModel):
     question: str
-    kind: Kind | Literal["long"]
+    kind: Kind | Literal["long"] = "text"
+    """Fields that the first release lacked have defaults, so that its JSON can still be read."""
     answer: str | None
     """A choice question's is a letter. None if no answer could be read; "not sure" if `abstained`."""
-    choice: str | None
+    choice: str | None = None
     """The text of the chosen option."""
     confidence: float | None
     """A raw score from 0 to 1, and not the chance of being right."""
     p_correct: float | None
     """The chance of being right, where `collab calibrate` has measured it."""
     abstained: bool
-    sources: list[Source]
+    sources: list[Source] = []
     """Quotes from the documents that support the answer, the best first."""
     candidates: list[str]
     """The answers that were considered, the best first."""
@@ -48,7 +52,7 @@ class Answer(BaseModel):
     unparsed: int
     truncated: int
     forced: int
-    thoughts_cut: int
+    thoughts_cut: int = 0
     outputs: list[Output]
     usage: Usage
     _tokens: list[Token] = []
@@ -64,8 +68,14 @@ class Answer(BaseModel):
 
         last = trace.spent[-1] if trace.spent else None
         if last and not last.request.given and [last.text] == [output.text for output in trace.outputs]:
+            decode = codecs.getincrementaldecoder("utf-8")("replace").decode
             self._tokens = [
-                Token(text(step.token), float(step.probabilities.mean()), list(map(text, step.preferred)))
+                Token(
+                    text(step.token),
+                    "" if step is last.stop_step else decode(vocabulary.piece(step.token)),
+                    float(step.probabilities.mean()),
+                    list(map(text, step.preferred)),
+                )
                 for step in filter(None, [*last.steps, last.stop_step])
             ]
         return self

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from collab_cli.api.answer import Answer
-from collab_cli.api.query import Query
+from collab_cli.api.query import Query, checked_history
 from collab_cli.data.question import Question
 from collab_cli.documents import Library
 from collab_cli.documents.limits import MAX_FILE_BYTES
@@ -79,20 +79,27 @@ class Collab:
         answer as it is written, and `on_stage` a line that says what is being done.
         """
         query = Query.of(self._plugins, method, choices, wordings, kind, min_confidence, **settings)
-        while True:
-            try:
-                return self._answer(query, [question], files, history, on_text=on_text, on_stage=on_stage)[0]
-            except TooLongError:
-                if not history:
-                    raise
-                history = history[(len(history) + 1) // 2 :]
-                notify("The conversation is too long for the model, so its first turns were left out.")
+        asked, history = query.question(question), checked_history(history)
+        with _open_documents(files) as library:
+            while True:
+                try:
+                    return self._answer(query, [asked], library, history, on_text=on_text, on_stage=on_stage)[
+                        0
+                    ]
+                except TooLongError:
+                    if not history:
+                        raise
+                    history = history[(len(history) + 1) // 2 :]
+                    notify("The conversation is too long for the model, so its first turns were left out.")
 
     def ask_many(self, questions: Iterable[str], *, files: Files = (), **settings: Any) -> list[Answer]:
-        """The answers in order, from one shared batch. `settings` are those of `ask`."""
+        """The answers in order, from one shared batch. `settings` are those of `ask` that have a flag."""
         if isinstance(questions, str):
             raise InputError("Give ask_many a list of questions; ask takes one.")
-        return self._answer(Query.of(self._plugins, **settings), questions, files)
+        query = Query.of(self._plugins, **settings)
+        asked = [query.question(text) for text in questions]
+        with _open_documents(files) as library:
+            return self._answer(query, asked, library)
 
     def evaluate(
         self,
@@ -129,30 +136,33 @@ class Collab:
         return self._engine
 
     def _answer(
-        self, query: Query, texts: Iterable[str], files: Files, history: Examples = (), **hooks: Any
+        self,
+        query: Query,
+        questions: Sequence[Question],
+        library: Library | None,
+        history: Examples = (),
+        **hooks: Any,
     ) -> list[Answer]:
-        questions = [query.question(text) for text in texts]
-        with _open_documents(files) as library:
-            if query.settings.passages and library is None:
-                raise InputError("--passages needs documents; give them with -f.")
-            engine = self._load()
-            prompter = Prompter(engine, query.settings, self._prompts)
+        if query.settings.passages and library is None:
+            raise InputError("--passages needs documents; give them with -f.")
+        engine = self._load()
+        prompter = Prompter(engine, query.settings, self._prompts)
 
-            def task(place: int, question: Question) -> Task[tuple[int, Answer]]:
-                long = query.is_long(question, history)
-                problem = Problem(prompter, question, library=library, history=history, long=long, **hooks)
-                return place, (yield from query.answer(engine, problem))
+        def task(place: int, question: Question) -> Task[tuple[int, Answer]]:
+            long = query.is_long(question, history)
+            problem = Problem(prompter, question, library=library, history=history, long=long, **hooks)
+            return place, (yield from query.answer(engine, problem))
 
-            answers = {}
-            tasks = starmap(task, enumerate(questions))
-            with closing(engine.jobs(tasks, store_prefixes=True, fresh=not history)) as jobs:
-                for job in jobs:
-                    place, answer = job.result
-                    answers[place], answer.usage = answer, job.usage
+        answers = {}
+        tasks = starmap(task, enumerate(questions))
+        with closing(engine.jobs(tasks, store_prefixes=True, fresh=not history)) as jobs:
+            for job in jobs:
+                place, answer = job.result
+                answers[place], answer.usage = answer, job.usage
         return [answers[place] for place in sorted(answers)]
 
 
 def _open_documents(files: Files) -> AbstractContextManager[Library | None]:
-    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
     piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
     return Library.open(paths, notify, piped) if paths else nullcontext()

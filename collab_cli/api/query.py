@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pydantic import TypeAdapter, ValidationError
+
 from collab_cli.answers import Kind, letter
 from collab_cli.api.answer import NOT_SURE, Answer
 from collab_cli.data.limits import MAX_CHOICES
@@ -20,7 +22,7 @@ from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples
-from collab_cli.methods.registry import PRESETS, find_methods, run_method
+from collab_cli.methods.registry import PRESETS, find_methods, reads_itself, run_method
 from collab_cli.methods.self_collab import COLLAB
 from collab_cli.methods.self_consistency import SC
 from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
@@ -29,6 +31,7 @@ from collab_cli.notices import notify
 from collab_cli.usage import Usage
 
 MAX_CHARACTERS = 200_000
+_HISTORY = TypeAdapter(list[tuple[str, str]])
 
 
 @dataclass(frozen=True)
@@ -127,6 +130,8 @@ class Query:
         """Its `usage` is left for the caller, who has the job."""
         question = problem.question
         calibration = None if problem.long else self._calibration(engine, problem)
+        if self.wordings and reads_itself(problem, self.method):
+            notify("-p was not used: with documents, a short answer fuses passages and not wordings.")
         trace = yield from run_method(problem, self.method)
         found = predict(trace, question.kind, self.choices, self.settings.pool)
         confidence = found.confidence
@@ -164,6 +169,8 @@ class Query:
         hashes = ([file.sha256(first_part) for file in engine.files] for first_part in (False, True))
         stored = next(filter(None, (find_calibration(each, name, kind, documents) for each in hashes)), None)
         change = stored.change(self.method.definition(problem.prompter, documents)) if stored else None
+        if stored and problem.history:
+            change = change or "no earlier turns of a conversation"
         reason = f"{name} has no calibration for {kind} questions on {engine.name}"
         if change:
             stored, reason = None, f"the calibration was made with {change}"
@@ -195,3 +202,10 @@ def checked(text: str, what: str) -> str:
     if not (text := "\n".join(text.removeprefix("\ufeff").splitlines()).strip()):
         raise InputError(f"{what} is empty.")
     return text
+
+
+def checked_history(history: Examples | None) -> Examples:
+    try:
+        return _HISTORY.validate_python(history or ())
+    except ValidationError:
+        raise InputError("Give history as a list of (question, answer), both of them texts.") from None

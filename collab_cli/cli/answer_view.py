@@ -19,11 +19,11 @@ class Progress:
 
     def __init__(self, stream: bool) -> None:
         self._stream = stream
-        self._written = False
+        self.written = False
         self._status = err().status("Loading", refresh_per_second=6) if sys.stderr.isatty() else None
 
     def stage(self, line: str) -> None:
-        if self._status and not self._written:
+        if self._status and not self.written:
             from rich.text import Text
 
             self._status.update(Text(printable(line)))
@@ -33,7 +33,7 @@ class Progress:
         if self._stream:
             if self._status:
                 self._status.stop()
-            self._written = True
+            self.written = True
             print(printable(text) if sys.stdout.isatty() else text, end="", flush=True)
 
     def __enter__(self) -> Self:
@@ -42,15 +42,14 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._status:
             self._status.stop()
-        if self._written:
+        if self.written:
             print(flush=True)
 
 
 def show_answer(
-    answer: Answer, choices: Sequence[str], verbose: bool, as_json: bool, documents: bool
+    answer: Answer, choices: Sequence[str], verbose: bool, as_json: bool, documents: bool, streamed: bool
 ) -> None:
     options = {letter(index): f"{letter(index)}. {choice}" for index, choice in enumerate(choices)}
-    streamed = answer.kind == "long" and answer.answer and not answer.abstained
     if verbose:
         _show_work(answer)
         if answer._tokens:
@@ -162,11 +161,19 @@ def _show_unsure(tokens: Sequence[Token]) -> None:
     from rich.text import Text
 
     text = Text()
-    for unsure, span in groupby(
-        tokens, lambda token: token.probability < _UNSURE and any(map(str.isalnum, token.text))
-    ):
-        words = printable("".join(token.text for token in span))
+    for unsure, span in groupby(_with_doubt(tokens), lambda piece: piece[0]):
+        words = printable("".join(written for _, written in span))
         text.append(words[: len(words) - len(words.lstrip())] if unsure else words)
         text.append(f"[?{words.lstrip()}?]" if unsure else "", "yellow")
     err().rule(Text("[?...?] marks where the model was unsure"), style="dim")
     err().print(text, "", sep="\n", soft_wrap=True)
+
+
+def _with_doubt(tokens: Sequence[Token]) -> Iterator[tuple[bool, str]]:
+    """Whole characters, and whether the model was unsure of any token that spells them."""
+    least = 1.0
+    for token in tokens:
+        least = min(least, token.probability)
+        if token.written:
+            yield least < _UNSURE and any(map(str.isalnum, token.written)), token.written
+            least = 1.0

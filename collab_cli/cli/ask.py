@@ -2,6 +2,7 @@ import os
 import stat
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -67,6 +68,10 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
     interactive = not words and sys.stdin.isatty()
     if interactive and (given["choices"] or given["wordings"]):
         raise InputError("--choice and -p belong to one question; give it as an argument.")
+    if interactive and any(Path(file).is_fifo() for file in given["files"]):
+        raise InputError(
+            "A pipe can be read only once; save it to a file, or give the question as an argument."
+        )
     if "-" in given["files"] and words in ((), ("-",)):
         raise InputError("-f - reads the document from stdin, so give the question as an argument.")
     if words not in ((), ("-",)) and not {"-", "/dev/stdin"} & set(given["files"]) and _stdin_is_piped():
@@ -82,19 +87,20 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
                 )
             if as_json:
                 print_json(found.model_dump(mode="json"))
-            show_answer(found, given["choices"], verbose, as_json, documents=bool(given["files"]))
+            show_answer(found, given["choices"], verbose, as_json, bool(given["files"]), progress.written)
             return found
 
         if interactive:
             # Bad flags and a missing model are reported before anything is typed.
             model.ask_many([], **given)
-            converse(answer)
+            # A calibration holds only for a question that stands alone.
+            converse(answer, remember=not (given["min_p_correct"] or given["abstain"]))
         else:
             answer(_given(words), [])
 
 
 def _stdin_is_piped() -> bool:
-    with suppress(OSError, ValueError):
+    with suppress(OSError, ValueError, AttributeError):  # A closed stdin is None.
         mode = os.fstat(sys.stdin.fileno()).st_mode
         return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
     return False

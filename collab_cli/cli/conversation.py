@@ -13,15 +13,15 @@ if TYPE_CHECKING:
 
 History = list[tuple[str, str]]
 
-_HELP = """Type a question or a request. Earlier ones are remembered.
+_HELP = """Type a question or a request. Earlier ones are remembered, unless a calibration is required.
   /clear  forget the conversation
   /help   show this
   exit    leave; so does Ctrl-D. Ctrl-C stops an answer"""
 
 
-def converse(answer: Callable[[str, History], "Answer"]) -> None:
+def converse(answer: Callable[[str, History], "Answer"], remember: bool) -> None:
     history: History = []
-    notice("Type a question, /help or exit.")
+    notice("Type a question, /help or exit." + ("" if remember else " Each question stands alone."))
     for text in _typed():
         command = text.lower()
         if command.removeprefix("/") in ("exit", "quit", "bye"):
@@ -34,7 +34,9 @@ def converse(answer: Callable[[str, History], "Answer"]) -> None:
         else:
             try:
                 found = answer(text, history)
-                history += [(found.question, found.answer)] if found.answer else []
+                # The model would copy "not sure", which is not an answer of its own.
+                if remember and found.answer and not found.abstained:
+                    history.append((found.question, found.answer))
             except (InputError, KeyboardInterrupt) as error:
                 notice(str(error) or "Interrupted.")
 

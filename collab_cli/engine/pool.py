@@ -67,7 +67,7 @@ class ContextPool:
         if longest + least > trained:
             raise TooLongError(
                 f"The prompt has {longest} tokens, and the model reads at most {trained} with its answer; "
-                "shorten the question or use fewer shots."
+                "shorten the question, or use fewer shots or --passages."
             )
         groups = [[prompt] for prompt in prompts] if self._resources.separate else [prompts]
         room = min((cells - _prompt_cells(group)) // len(group) for group in groups)

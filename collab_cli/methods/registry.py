@@ -67,7 +67,7 @@ def run_method(problem: Problem, method: Method) -> Task[Trace]:
     run = (problem.long and method.write) or method.run
     if problem.library is None:
         trace = yield from problem.once(run)
-    elif method.read and not problem.long and not problem.question.choices:
+    elif method.read and reads_itself(problem, method):
         trace = yield from problem.once(method.read)
     else:
         open_book, passages = yield from problem.once(with_passages)
@@ -77,3 +77,8 @@ def run_method(problem: Problem, method: Method) -> Task[Trace]:
         return trace
     # Methods that share their outputs can still give different answers, and so cite different sentences.
     return cited(problem, trace).but(shared_as=method.name)
+
+
+def reads_itself(problem: Problem, method: Method) -> bool:
+    """Whether the method puts the passages to the model in its own way."""
+    return bool(problem.library and method.read and not problem.long and not problem.question.choices)

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from collab_cli import Collab
+
 SCRIPT = {
     ":": {" Oslo": 0.9, " Bergen": 0.1},
     "!": {" Oslo": 0.91234567, " Bergen": 0.08765433},
@@ -87,3 +89,11 @@ def test_a_calibration_keeps_the_revision_of_its_run(collab, model):
     file.write_text(json.dumps(manifest))
     collab("calibrate", "run")
     assert "another version of origin" in collab("ask", SURE, *model).stderr
+
+
+def test_a_calibration_does_not_hold_in_a_conversation(collab, model):
+    collab("eval", "data.jsonl", *model, "--out", "run")
+    collab("calibrate", "run")
+    with Collab(model[1], threads=1) as loaded:
+        assert loaded.ask(SURE, method="origin").p_correct is not None
+        assert loaded.ask(SURE, method="origin", history=[(UNSURE, "Rome")]).p_correct is None

@@ -154,3 +154,12 @@ def test_a_split_model_is_still_known_by_its_first_part(collab, model):
     assert "done already" in collab(*COMMANDS["facts"].split(), "-m", first, "--out", "facts").stderr
     store(Calibration.model_validate_json(Path("calibration.json").read_text()))
     assert collab("ask", "City?", "-m", first, "--method", "origin", "--json")["p_correct"] is not None
+
+
+def test_the_first_releases_imports_and_saved_answers_still_work(scripted):
+    from collab_cli.api import Answer, Collab
+
+    with Collab(scripted({":": " Oslo"}), threads=1) as model:
+        answer = model.ask("Capital of Norway?")
+    saved = answer.model_dump_json(exclude={"kind", "choice", "sources", "thoughts_cut"})
+    assert Answer.model_validate_json(saved).model_dump() == answer.model_dump()
