@@ -16,10 +16,15 @@ _VERBS = """
     explain describe write rewrite rephrase reword summari[sz]e tl;?dr translate draft compose create generate
     make implement refactor debug fix correct proofread edit improve review compare contrast outline plan
     suggest recommend brainstorm list show teach help define discuss analy[sz]e elaborate continue prove
-    shorten expand extract turn sort format design expliquez? écri[sv]e?z? résume[rz]? tradui[st]e?z?
+    shorten convert expand extract turn sort format design expliquez? écri[sv]e?z? résume[rz]? tradui[st]e?z?
     erkläre? schreibe? fasse übersetze explica escribe resume traduce
 """
-_OPENING = r"(?:^|[.!?:,] |\n)\W*(?:(?:please|now|also|then|just|briefly|(?:can|could|would|will) you) )*"
+_ALSO_IN_SUMS = "write make show help list compare plan turn continue convert expand format design"
+"""Verbs that open a sentence of a word problem too, as in "Plan A costs $5"."""
+_EXPLAIN_UNSPACED = "なぜ|説明|要約|翻訳|为什么|為什麼|解释|总结|翻译"
+_OPENING = (
+    r"(?:^|[.!?:,] |\n)\W{0,20}(?:(?:please|now|also|then|just|briefly|(?:can|could|would|will) you) )*"
+)
 _TASK = re.compile(
     rf"{_OPENING}(?:{'|'.join(_VERBS.split())}|sum up|walk me|give (?!(?:me |us )?the\b)"
     r"|tell (?:me|us) (?:about|more|how|why|an?))\b(?! (?:is|was|are|were)\b)"
@@ -36,11 +41,13 @@ _OPEN_QUESTION = re.compile(
     r"|examples?|tips|ideas|recipe) (?:to|for|that)\b"
     r"|\b(?:should|can|do) (?:i|we)\b|(?:^|[.!?,] )(?:i|my)\b|^\W*(?:hi|hello|hey|thanks|thank you)\b|```"
     r"|\b(?:pourquoi|comment (?!s['’]appel)|warum|wie (?:kann|funktioniert|mache)|por qué|cómo (?!se llama))"
-    r"|なぜ|どうやって|方法|説明|要約|書いて|翻訳|为什么|為什麼|如何|怎么|解释|总结|写一|翻译"
+    rf"|{_EXPLAIN_UNSPACED}|どうやって|方法|書いて|について教えて|如何|怎么|写一|介绍"
 )
 _BEYOND_A_SUM = re.compile(
-    rf"{_OPENING}(?:explain|summari[sz]e|translate|rewrite|prove|fix|debug|why|how (?:do i|can i|to)"
-    r"|show (?:me )?(?:how|the steps)|write (?:me )?an? )|```"
+    rf"{_OPENING}(?:(?:{'|'.join(verb for verb in _VERBS.split() if verb not in _ALSO_IN_SUMS.split())})\b"
+    r"|why|how (?:do i|can i|to)|what(?: is|['’]s) wrong|what does (?:this|the following) (?:\w+ )?do\b"
+    r"|show (?:me )?(?:how|the steps)|write (?:me )?(?:an? |(?:\w+ )?code\b))|```"
+    rf"|{_EXPLAIN_UNSPACED}"
 )
 _ONE_FACT = re.compile(r"\W*(?:who|when|which|(?:in )?what year|how (?:many|much|old))\b[^?\n]*\??\W*")
 _QUESTION = re.compile(r"[?？]|\b(?:what|which|who|whom|whose|when|where|how)\b")
@@ -50,8 +57,7 @@ def wants_long_answer(text: str) -> bool:
     """It asks to explain, write, summarise or show how, and not for a name, a date or a number."""
     if MASK in text:
         return False
-    # A request stands before or after the text that it is about. This also bounds the patterns' time.
-    text = (text if len(text) < 2000 else f"{text[:1000]}\n{text[-1000:]}").casefold()
+    text = _ends(text)
     if _ONE_FACT.fullmatch(text) and not re.search(r"\b(?:should|and (?:why|how)|better|explain)\b", text):
         return False
     if _TASK.search(text) or _OPEN_QUESTION.search(text):
@@ -61,7 +67,12 @@ def wants_long_answer(text: str) -> bool:
 
 def asks_for_text(text: str) -> bool:
     """Whether even a request that holds a sum wants more than its result."""
-    return bool(_BEYOND_A_SUM.search(text[:2000].casefold()))
+    return bool(_BEYOND_A_SUM.search(_ends(text)))
+
+
+def _ends(text: str) -> str:
+    """A request stands before or after the text that it is about. This also bounds the patterns' time."""
+    return (text if len(text) < 2000 else f"{text[:1000]}\n{text[-1000:]}").casefold()
 
 
 def is_long(text: str) -> bool:

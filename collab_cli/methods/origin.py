@@ -6,7 +6,7 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.passages import best_guess, find, not_found, reading_prompt
+from collab_cli.methods.reading.passages import best_guess, find, gave_up, not_found, reading_prompt
 from collab_cli.methods.trace import Trace, Wording
 
 
@@ -21,6 +21,8 @@ def read_together(problem: Problem) -> Task[Trace]:
     if not (passages := find(problem)):
         return not_found()
     *tried, answer = yield from best_guess(problem.line_request([reading_prompt(problem, passages)]))
+    if gave_up(answer):
+        return not_found(passages, [answer])
     return Trace.of([answer], tried, passages=passages)
 
 

@@ -1,6 +1,7 @@
 """`collab ask -f`. The scripted model gives the same answer whatever it reads, so the passages decide."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -176,3 +177,49 @@ def test_the_first_quote_is_the_one_about_the_question():
     passage = Passage("p", "", "Ines likes tea. Ines owns the gateway. Bob owns a boat.")
     quotes = [source.quote for source in support("Ines", "Who owns the gateway?", [passage])]
     assert quotes == ["Ines owns the gateway.", "Ines likes tea."]
+
+
+@pytest.mark.parametrize("method", ["auto", "origin", "collab"])
+def test_a_thought_that_ends_in_unknown_abstains(ask, method):
+    script = {"\n": "<think>", "<think>": "Hm.", "Hm.": "</think>", "</think>": "unknown"}
+    answer = ask(script, "-f", "notes.md", "--think", "--method", method, "--json")
+    assert (answer["answer"], answer["abstained"]) == ("not sure", True)
+
+
+def test_a_yes_in_japanese_has_its_sentence(ask):
+    Path("notes.md").write_text("今週の当番は田中さんです。", encoding="utf-8")
+    answer = ask({":": "はい"}, question="今週の当番は田中さんですか")
+    assert (answer["answer"], answer["sources"][0]["quote"]) == ("はい", "今週の当番は田中さんです。")
+
+
+def test_wordings_that_are_not_used_are_named(ask):
+    assert "-p was not used" in ask({":": " Ines"}, "-f", "notes.md", "-p", "Who has the pager?").stderr
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How do I request a review?",
+        "Explain the review process.",
+        "How do I fix this error: review request refused?",
+    ],
+)
+def test_a_question_is_searched_for_though_it_has_a_word_for_the_whole(ask, question):
+    rule = "In this process you request a review from Ines, and fix any refused error."
+    file = write_passages({"Rules": "Be kind.", "Process": rule}, filler=2000)
+    result = ask({"\n\n": rule}, "-f", file, question=question)
+    assert result.stderr == f"{file}:2: {rule}\n"
+
+
+@pytest.mark.parametrize("question", ["List all the tasks.", "What is this about?"])
+def test_a_long_answer_reads_a_few_pages_whole(ask, question):
+    file = write_passages({f"Day {n}": f"Ines paints wall {n} blue." for n in range(12)}, filler=0)
+    answer = ask({"\n\n": "Ines paints wall 11 blue."}, "-f", file, "--json", question=question)
+    assert answer["sources"][0]["line"] == 12
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_a_conversation_refuses_a_pipe(collab, monkeypatch):
+    os.mkfifo("pipe")
+    monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda self: True, raising=False)
+    assert "only once" in collab("ask", "-f", "pipe", status=2).stderr

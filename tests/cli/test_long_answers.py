@@ -1,15 +1,18 @@
 """Full replies, the conversation, and `collab "question"`."""
 
+import io
 import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from tiny import END
 
-from collab_cli import Collab
+from collab_cli import Collab, InputError
 from collab_cli.api.query import Query
+from collab_cli.cli.conversation import converse
 from collab_cli.engine.engine import Engine
 
 REPLY = "Run:\n\n```sh\n  find . -size +100M\n```"
@@ -143,3 +146,77 @@ def test_everyday_requests_are_long():
 )
 def test_facts_and_sums_stay_short(text):
     assert not is_long(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Proofread this: we meet 10 - 12 on Friday.", True),
+        ("Draft an email saying the office is open 9 - 5.", True),
+        ("Review this code: x = 1 + 2", True),
+        ("Write code to calculate the sum of 3 and 4.", True),
+        ("What does this do? print(2 * 3)", True),
+        ("What's wrong with x = 2 * 3;", True),
+        pytest.param("Notes.\n" * 900 + "We meet 10 - 12.\nSummarise the above.", True, id="at the end"),
+        ("2 + 2 が 4 になる理由を説明して", True),
+        ("Write 3 / 4 as a decimal", False),
+        ("Plan A costs $5 and plan B costs $7. How much do both cost?", False),
+    ],
+)
+def test_a_request_about_text_with_numbers_is_no_sum(text, expected):
+    assert is_long(text) == expected
+
+
+def test_unsure_spans_are_whole_characters(collab, scripted):
+    start, end = "田".encode()[:2], "田".encode()[2:]
+    script = {"\n\n": {start: 0.28, "a": 0.26, "b": 0.24, "c": 0.22}, start: end, end: "中"}
+    assert "[?田?]中" in collab("ask", "説明して", "-m", scripted(script), "-v").stderr
+
+
+def test_a_long_answer_that_was_not_streamed_is_printed(collab, scripted):
+    Path("mine.py").write_text(
+        "from collab_cli import Method, Trace\n"
+        "def mine(problem):\n"
+        "    [answers] = yield [problem.request(problem.text)]\n"
+        "    return Trace.of(answers)\n"
+        'MINE = Method("mine", mine, write=mine)\n'
+    )
+    flags = ("--plugin", "mine.py", "--method", "mine", "--kind", "long")
+    assert collab("ask", HOW, "-m", scripted(SCRIPT), *flags).stdout == "Oslo\n"
+
+
+@pytest.mark.parametrize("history", [[{"role": "user", "content": "Hi"}], ["Hi"], [("Hi", None)]])
+def test_a_history_of_another_shape_is_refused(history):
+    with pytest.raises(InputError, match="question, answer"):
+        Collab("no-such.gguf", lazy=True).ask(HOW, history=history)
+
+
+@pytest.mark.parametrize(("remember", "expected"), [(True, [0, 1, 1]), (False, [0, 0, 0])])
+def test_the_conversation_holds_only_the_models_own_answers(monkeypatch, remember, expected):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("known\nunknown\nknown\n"))
+    turns = []
+
+    def answer(text, history):
+        turns.append(len(history))
+        return SimpleNamespace(question=text, answer="x", abstained=text == "unknown")
+
+    converse(answer, remember)
+    assert turns == expected
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell that can close stdin")
+def test_a_question_is_answered_with_stdin_closed(scripted):
+    command = [
+        sys.executable,
+        "-m",
+        "collab_cli",
+        "Capital of Norway?",
+        "-m",
+        scripted(SCRIPT),
+        "--threads",
+        "1",
+    ]
+    done = subprocess.run(
+        ["sh", "-c", '"$@" <&-', "sh", *command], capture_output=True, text=True, check=True
+    )
+    assert done.stdout == "Oslo\n"

@@ -9,7 +9,7 @@ from collab_cli.documents import Passage, terms
 from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import coverage, missing_names, names, support
-from collab_cli.methods.reading.passages import find, is_unknown, not_found, reading_prompt
+from collab_cli.methods.reading.passages import find, is_short, is_unknown, not_found, reading_prompt
 from collab_cli.methods.reading.retrieval import two_hop_search
 from collab_cli.methods.trace import Trace
 
@@ -17,8 +17,6 @@ _TWO_HOP_TERMS = 7
 """A question with this many content words seldom has its answer in one passage."""
 _MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
 """How many more passages each reading has than the first."""
-_FEW_PASSAGES, _FEW_PAGES = 40, 6000
-"""Documents within this many passages and characters are short enough to read whole."""
 _SURE, _CERTAIN = 0.6, 0.9
 _RIVALS, _RIVAL_TOKENS = range(1, 3), 10
 _PROBABILITY, _COVERAGE, _MISSING, _ENOUGH = 1.2, 6.0, 4.0, 2.6
@@ -67,10 +65,8 @@ def _readings(problem: Problem) -> Iterator[list[Passage]]:
     )
     found = find(problem, two_hop_search, counts[-1])
     yield from (found[:count] for count in counts)
-    if not settings.passages and settings.effort != "low" and len(library) <= _FEW_PASSAGES:
-        everything = list(dict.fromkeys([*found, *library.passages()]))
-        if sum(len(passage.text) for passage in everything) <= _FEW_PAGES:
-            yield everything
+    if not settings.passages and settings.effort != "low" and is_short(library):
+        yield list(dict.fromkeys([*found, *library.passages()]))
 
 
 def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:

@@ -11,6 +11,7 @@ from collab_cli.documents.words import all_terms
 MOST_SOURCES = 3
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: str(number) for number, word in enumerate(all_terms(_NUMBER_WORDS))}
+_YES_AND_NO = "yes no oui nein sí はい いいえ 是 是的 不是 否"
 _NAME = re.compile(r"(?<!^)(?<![.?!:] )\b[A-Z][\w'’-]*(?: [A-Z][\w'’-]*)*", re.MULTILINE)
 _SHARED_TERMS, _SHARED_PART = 3, 0.5
 """A sentence supports one of a long answer if they share this many words, and this part of the shorter."""
@@ -52,7 +53,7 @@ def _plain_words(text: str) -> str:
 
 
 def is_yes_or_no(answer: str) -> bool:
-    return answer.casefold().strip(" .") in ("yes", "no")
+    return answer.casefold().strip(" .。") in _YES_AND_NO.split()
 
 
 def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Source]:

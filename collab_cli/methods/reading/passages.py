@@ -23,11 +23,16 @@ _WHOLE_TOKENS = 6000
 """The most that is read for a request about the documents as a whole."""
 _LONGEST_TOKEN = 10
 """In characters, on average. It spares tokenising documents that are far too long."""
+_FEW_PASSAGES, _FEW_PAGES = 40, 6000
+"""Documents within this many passages and characters are short enough to read whole for any question."""
 _ABOUT_THE_WHOLE = re.compile(
-    r"(?i)\b(?:summar|sum up|tl;?dr|overview|translat|rewrit|proofread|review|outline|résum|zusammenfass"
+    r"(?i)\b(?:summar|sum up|tl;?dr|overview|résum|zusammenfass"
     r"|th(?:is|ese) (?:\w+ )?(?:text|file|doc|code|script|note|page|log|error|diff)"
-    r"|(?:key|main) (?:points|ideas)|this\W*$)|要約|翻訳|总结|翻译"
+    r"|(?:key|main) (?:points|ideas)|(?:this|it)(?: all)? about\W*$|this\W*$)|要約|翻訳|总结|翻译"
+    r"|(?:^|[.!?,] |\b(?:please|you|and) )(?:translate|rewrite|proofread|review|outline)\b"
+    r"|\b(?:translation|review|outline) of\b"
 )
+_HOW_OR_WHY = re.compile(r"(?i)\W*(?:how|why)\b")
 _ASKS = re.compile(r"(?i)[?？]\s*$|^\W*(?:wh|how|explain|describe|tell)")
 _FOLLOW_UP = re.compile(
     r"(?i)^\W*(?:and|what about|how about)\b|\b(?:he|she|it|they|him|her|his|its|them|their|that|there)\b"
@@ -70,6 +75,11 @@ def best_guess(request: Request) -> Task[list[Completion]]:
     return tried
 
 
+def gave_up(answer: Completion) -> bool:
+    """After a thought there is no next best answer to take."""
+    return bool(answer.request.thought_tokens) and is_unknown(answer.text)
+
+
 def doubt_request(problem: Problem, prompts: Sequence[Prompt]) -> Request:
     """Scores how likely each prompt's answer is to begin as "unknown" does."""
     word = UNKNOWN if prompts[0].opens_reply else f" {UNKNOWN}"
@@ -101,8 +111,11 @@ def _for_long_answer(problem: Problem) -> Task[list[Passage]]:
     library = problem.library
     assert library
     if _ABOUT_THE_WHOLE.search(problem.text):
-        return (find(problem) if problem.settings.passages else []) or _whole(problem, library)
+        return _for_the_whole(problem, library)
     passages = find(problem)
+    if not problem.settings.passages and is_short(library):
+        everything = _spread(problem, library)
+        passages = everything if len(everything) == len(library) else passages
     off_topic = passages and _ASKS.search(problem.text) and coverage(problem.text, passages, library) < 0.5
     if off_topic and not problem.history:
         [[doubt]] = yield [doubt_request(problem, [reading_prompt(problem, passages, think=False)])]
@@ -110,19 +123,33 @@ def _for_long_answer(problem: Problem) -> Task[list[Passage]]:
     return passages
 
 
-def _whole(problem: Problem, library: Library) -> list[Passage]:
-    """A summary needs all of the text, or where that is too long, passages from all over it."""
+def is_short(library: Library) -> bool:
+    return len(library) <= _FEW_PASSAGES and sum(len(one.text) for one in library.passages()) <= _FEW_PAGES
+
+
+def _for_the_whole(problem: Problem, library: Library) -> list[Passage]:
+    """A summary needs all of the text. Where that is too long, "How do I fix this error?" needs a search."""
+    if problem.settings.passages and (found := find(problem)):
+        return found
+    if len(passages := _spread(problem, library)) == len(library):
+        return passages
+    if _HOW_OR_WHY.match(problem.text) and (found := find(problem)):
+        return found
+    notify(
+        f"The documents are too long to read whole: {len(passages)} of {len(library):,} passages were "
+        "read, evenly spread. Give fewer files, or search for a topic with --passages."
+    )
+    return passages
+
+
+def _spread(problem: Problem, library: Library) -> list[Passage]:
+    """All of the text, or where that is too long, passages from all over it."""
     most = min(_WHOLE_TOKENS, problem.prompter.engine.max_length * 2 // 3)
     size = sum(len(passage.text) for passage in library.passages())
     passages = list(islice(library.passages(), 0, None, 1 + size // (_LONGEST_TOKEN * most)))
     while len(passages) > 1 and (tokens := len(problem.prompter.template.encode(shown(passages)))) > most:
         kept = max(1, len(passages) * most // tokens)
         passages = [passages[place * len(passages) // kept] for place in range(kept)]
-    if len(passages) < len(library):
-        notify(
-            f"The documents are too long to read whole: {len(passages)} of {len(library):,} passages were "
-            "read, evenly spread. Give fewer files, or search for a topic with --passages."
-        )
     return passages
 
 

@@ -11,6 +11,7 @@ from collab_cli.methods.reading.passages import (
     best_guess,
     doubt_request,
     find,
+    gave_up,
     not_found,
     reading_prompt,
 )
@@ -37,6 +38,8 @@ def read_apart(problem: Problem) -> Task[Trace]:
     weights /= weights.sum()
     lanes = [replace(prompt, weight=float(weight)) for prompt, weight in zip(prompts, weights, strict=True)]
     *tried, answer = yield from best_guess(problem.line_request(lanes))
+    if gave_up(answer):
+        return not_found(passages, [answer])
     wordings = [
         Wording(text=passage.title, weight=lane.weight) for passage, lane in zip(passages, lanes, strict=True)
     ]
