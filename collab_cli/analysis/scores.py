@@ -10,6 +10,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from collab_cli.analysis.confusion import Confusion, ConfusionCounter
 from collab_cli.evaluation.records import Record, Result
 from collab_cli.usage import Usage
 
@@ -40,6 +41,7 @@ class Scores:
     unanswered: int
     """The questions with no result at all."""
     usage: Usage
+    confusion: Confusion | None
 
     def correct(self, method: str, ids: Sequence[str]) -> NDArray[np.float64]:
         """The method's score on each of these questions, or NaN where it has none."""
@@ -62,7 +64,9 @@ def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
     ids, labels, routes, open_book, errors = [], [], [], [], {}
     numbers, spent, unanswered = array("d"), array("d"), 0
     result_fields, usage_fields = attrgetter(*_FIELDS), attrgetter(*Usage.model_fields)
+    confusion = ConfusionCounter()
     for record in records:
+        confusion.add(record)
         ids.append(record.id)
         subject = {"subject": record.subject} if record.subject else {}
         labels.append({**record.columns, "kind": record.kind, **subject})
@@ -87,6 +91,7 @@ def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
         errors=errors,
         unanswered=unanswered,
         usage=Usage.model_validate(dict(zip(Usage.model_fields, totals.tolist(), strict=True))),
+        confusion=confusion.table(methods),
     )
 
 

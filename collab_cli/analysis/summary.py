@@ -7,6 +7,7 @@ from pydantic import BaseModel, JsonValue
 
 from collab_cli.analysis import statistics
 from collab_cli.analysis.baselines import Against, Baseline, in_other_run, within_run
+from collab_cli.analysis.confusion import Confusion
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.scores import Columns, Scores, natural, rated, rows_by_value
 from collab_cli.analysis.statistics import Difference, Interval
@@ -91,6 +92,7 @@ class Summary(Group, Outline):
     groups: dict[str, Group] | None
     against: Against | None
     """When this is set, each method's `versus` is against a method of that run."""
+    confusion: Confusion | None
 
 
 def outline(run: Run) -> Outline:
@@ -123,6 +125,7 @@ def summarise(
         by=label,
         groups={value: _group(scores, rows, baselines) for value, rows in groups.items()} if by else None,
         against=other,
+        confusion=scores.confusion,
     )
 
 

@@ -1,5 +1,6 @@
 """An `eval` run's figures as flat rows, unrounded, for a spreadsheet."""
 
+from collab_cli.analysis.confusion import Confusion
 from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.summary import Figures, Group, Summary
 
@@ -8,12 +9,22 @@ def csv_rows(summary: Summary) -> list[dict[str, object]]:
     groups: list[tuple[str | None, str | None, Group]] = [(None, None, summary)]
     groups += [("half", half, group) for half, group in (summary.halves or {}).items()]
     groups += [(summary.by, value, group) for value, group in (summary.groups or {}).items()]
-    return [
+    rows: list[dict[str, object]] = [
         {"by": by, "group": value, "method": name, "n": group.n, "scored": figures.scored}
         | _flat(figures)
         | ({"against": summary.against.folders[0]} if summary.against else {})
         for by, value, group in groups
         for name, figures in group.methods.items()
+    ]
+    return rows + (_confusion_rows(summary.confusion) if summary.confusion else [])
+
+
+def _confusion_rows(confusion: Confusion) -> list[dict[str, object]]:
+    return [
+        {"by": "confusion", "group": gold, "method": name, "n": sum(row), "predicted": given, "count": count}
+        for name, counts in confusion.methods.items()
+        for gold, row in zip(confusion.labels, counts, strict=True)
+        for given, count in zip([*confusion.labels, None], row, strict=True)
     ]
 
 

@@ -5,12 +5,15 @@ from statistics import median
 from textwrap import shorten
 
 from collab_cli.analysis.baselines import Against
+from collab_cli.analysis.confusion import Confusion
 from collab_cli.analysis.scores import Scores
 from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
+from collab_cli.answers import letter
 from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
 
 STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
+_LONGEST_LABEL = 24
 _TESTS = {"mcnemar": "the exact McNemar test", "bootstrap": "a paired bootstrap"}
 
 
@@ -70,6 +73,7 @@ def tables(summary: Summary) -> list[Table]:
         _accuracy(summary),
         *_pairs(summary.against),
         _differences(summary),
+        *_confusion(summary.confusion),
         _documents(summary),
         _confidence(summary),
         _outputs(summary),
@@ -175,6 +179,25 @@ def _verdict(versus: Difference) -> str:
     if not versus.distinguishable:
         return "not distinguishable"
     return "better" if versus.delta > 0 else "worse"
+
+
+def _confusion(confusion: Confusion | None) -> list[Table]:
+    if not confusion:
+        return []
+    labels = [
+        label if len(label) <= _LONGEST_LABEL else f"{label[:_LONGEST_LABEL]}…" for label in confusion.labels
+    ]
+    if len(set(labels)) < len(labels):
+        labels = [f"{letter(index)}. {label}" for index, label in enumerate(labels)]
+    found = []
+    for name, counts in confusion.methods.items():
+        rows = [
+            [label, *(f"{count:,}" for count in row), percent(row[index] / sum(row) if any(row) else None)]
+            for index, (label, row) in enumerate(zip(labels, counts, strict=True))
+        ]
+        title = f"Confusion of {name}: a row for each gold label, a column for each answer"
+        found.append(Table(title, ["gold", *labels, "(no answer)", "recall (%)"], rows))
+    return found
 
 
 def _documents(summary: Summary) -> Table:
