@@ -43,8 +43,8 @@ def command() -> None:
 def show(data: str, limit: int | None, as_json: bool, data_options: "DataOptions") -> None:
     """Check all of DATA and print what was understood.
 
-    DATA is a JSON Lines, JSON, CSV, TSV or Parquet file, a folder of them, or OWNER/NAME on the
-    Hugging Face hub.
+    DATA is a JSON Lines, JSON, CSV, TSV, Excel or Parquet file, a .txt with a question a line, a folder,
+    or OWNER/NAME on the Hugging Face hub.
 
     \b
     Examples:

@@ -12,8 +12,8 @@ def _column(role: str, text: str) -> Flag:
     return click.option(f"--{role}-column", metavar="NAME", help=text)
 
 
-_DATA_FLAGS = flags(
-    _column("question", "Column with the question."),
+_COLUMN_FLAGS = flags(
+    _column("question", "Column with the question, or its parts in order: a,b."),
     _column("answer", "Column with the gold answers, or several: a,b."),
     _column("choices", "Column with a list of options, or one for each: a,b,c."),
     _column("paraphrases", "Column with other wordings, or several: a,b."),
@@ -21,6 +21,13 @@ _DATA_FLAGS = flags(
     _column("rationale", "Column with a worked solution."),
     _column("context", 'Column with the row\'s own passages; "" reads none.'),
     _column("id", 'Column with the id; "" numbers the rows.'),
+    click.option(
+        "--choice",
+        "choices",
+        metavar="TEXT",
+        multiple=True,
+        help="A label for every row; repeat it for each.",
+    ),
     click.option("--separator", metavar="TEXT", help="Split cells of answers, options or wordings here."),
     click.option("--kind", type=click.Choice(["text", "number", "choice"]), help="How answers are compared."),
     click.option(
@@ -28,6 +35,11 @@ _DATA_FLAGS = flags(
         type=click.Choice(["0", "1", "letter", "text"]),
         help="How an answer names its option: counting from 0 or 1, by letter or by its text.",
     ),
+    click.option("--sheet", metavar="NAME", help="Sheet of a workbook.  [default: the first with questions]"),
+)
+
+_DATA_FLAGS = flags(
+    _COLUMN_FLAGS,
     click.option("--config", metavar="NAME", help="Configuration of a hub data set."),
     click.option("--split", metavar="NAME", help="Split of a folder or hub data set.  [default: test]"),
 )
@@ -48,17 +60,26 @@ _SPLIT_FLAGS = flags(
 
 def data_options(command: Command) -> Command:
     """Add the flags, and pass them to `command` as one `data_options: DataOptions`."""
+    return _DATA_FLAGS(_gathered(command))
 
+
+def saved_options(command: Command) -> Command:
+    """The same for one file of saved outputs."""
+    return flags(_column("outputs", "Column with the outputs."), _COLUMN_FLAGS)(_gathered(command))
+
+
+def _gathered(command: Command) -> Command:
     @functools.wraps(command)
     def gather(*args: Any, **given: Any) -> Any:
         from dataclasses import fields
 
         from collab_cli.data.options import DataOptions
 
-        options = DataOptions(**{field.name: given.pop(field.name) for field in fields(DataOptions)})
+        names = [field.name for field in fields(DataOptions) if field.name in given]
+        options = DataOptions(**{name: given.pop(name) for name in names})
         return command(*args, data_options=options, **given)
 
-    return _DATA_FLAGS(gather)
+    return gather
 
 
 def split_options(command: Command) -> Command:

@@ -48,14 +48,16 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
 def command(**given: Any) -> None:
     """Measure methods side by side on a set of questions.
 
-    DATA is a JSONL, JSON, CSV, TSV or Parquet file, a folder, or a hub data set. The same command resumes a
-    run that was stopped and tries again what failed. With one more method, it computes only that one.
+    DATA is a JSONL, JSON, CSV, TSV, Excel, Parquet or text file, a folder, or a hub data set. The same
+    command resumes a run that was stopped and tries again what failed. With one more method, it computes
+    only that one.
 
     \b
     Examples:
       collab eval samples/facts.jsonl
       collab eval hotpot.jsonl --method origin,collab --shots 5 --limit 200
       collab eval questions.jsonl -f handbook/
+      collab eval tickets.csv --choice billing --choice bug --choice other
       collab eval mmlu/test --method direct,cot,sc -n 3,5,20 --out runs/mmlu
     """
     run_and_report(**given)

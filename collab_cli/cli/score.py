@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from collab_cli.cli.console import out, print_json, printable
+from collab_cli.cli.data_options import saved_options
 
 if TYPE_CHECKING:
+    from collab_cli.data.options import DataOptions
     from collab_cli.evaluation.outputs import Scored
 
 _PREVIEW = 40
@@ -17,10 +19,11 @@ _PREVIEW = 40
 @click.command("score")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each row.")
-def command(file: Path, as_json: bool) -> None:
+@saved_options
+def command(file: Path, as_json: bool, data_options: "DataOptions") -> None:
     """Extract, vote on and score saved outputs, with no model.
 
-    FILE is JSON Lines, JSON, CSV or Parquet. Each row has "answer" (one, or a list of accepted ones) and
+    FILE is read as `collab eval` reads its data. Each row has "answer" (one, or a list of accepted ones) and
     "outputs", and may have "id", "choices" and "kind" (text, number or choice):
 
     \b
@@ -30,10 +33,11 @@ def command(file: Path, as_json: bool) -> None:
     Examples:
       collab score outputs.jsonl
       collab score outputs.jsonl --json > scores.jsonl
+      collab score results.csv --answer-column key --outputs-column reply
     """
     from collab_cli.evaluation.outputs import score_file, summary
 
-    rows = score_file(file)
+    rows = score_file(file, data_options)
     if as_json:
         for row in rows:
             print_json(row.shown())

@@ -43,6 +43,31 @@ def texts(value: Any, where: str, column: str, separator: str | None = None) -> 
     return [text(item, where, column) for item in value]
 
 
+def outputs(value: Any, where: str, column: str) -> list[str]:
+    """Unlike other cells, a listed output may be of any length, or cut off inside a character."""
+    items = structure(value)
+    if not isinstance(items, list):
+        return texts(value, where, column)
+    if any(map(_is_likelihood, items)):
+        raise InputError(
+            f'{where}: column "{column}" holds likelihoods, not text; save the samples of a generating task'
+        )
+    # A harness keeps a list of outputs for each request.
+    flat = (each for item in items for each in (item if isinstance(item, list) else [item]))
+    return [
+        each.encode(errors="replace").decode() if isinstance(each, str) else text(each, where, column)
+        for each in flat
+    ]
+
+
+def _is_likelihood(request: Any) -> bool:
+    """lm-evaluation-harness saves one as [-1.5, false], or as a list that holds such a pair."""
+    match request:
+        case [[score, greedy]] | [score, greedy]:
+            return str(greedy) in ("True", "False") and bool(re.fullmatch(r"-?\d[\d.e-]*", str(score)))
+    return False
+
+
 def _printed_list(cell: str) -> list[str] | None:
     """Only quoted items make a list: `[0, 1]` is an interval."""
     if not cell.startswith("[") or not _PRINTED_LIST.fullmatch(cell):

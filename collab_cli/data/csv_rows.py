@@ -3,22 +3,23 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import islice
 from string import ascii_uppercase
 from typing import Any
 
-from collab_cli.data.limits import MAX_FIELD_CHARS, field_too_long
-from collab_cli.data.names import QUESTION, USUAL, fold
+from collab_cli.data.limits import MAX_FIELD_CHARS, MAX_ROWS, field_too_long
+from collab_cli.data.names import ANSWER, QUESTION, RARE_QUESTION, USUAL, fold
 from collab_cli.errors import InputError
 
 _DELIMITERS = ",;\t|"
-_SAMPLE_ROWS = 30
+SAMPLE_ROWS = 30
 _SAMPLE_CHARS = 10 * MAX_FIELD_CHARS
 
-_Record = tuple[int, list[str]]
+Record = tuple[int, list[str]]
 """The line that a record starts on, and its cells."""
 
 
@@ -43,26 +44,72 @@ class _Layout:
         return self.evidence, len(self.header) > 1, -self.header_line, len(self.header)
 
 
-def csv_rows(text: str, name: str, header_names: Collection[str]) -> Iterator[tuple[dict[str, Any], str]]:
+Rows = Iterator[tuple[dict[str, Any], str]]
+
+
+def csv_rows(text: str, name: str, header_names: Collection[str]) -> Rows:
+    return _text_rows(text, name, _best_layout(text, name, header_names))
+
+
+def sheet_rows(records: list[Record], name: str, header_names: Collection[str]) -> Rows:
+    layout = max(_layouts(records[:SAMPLE_ROWS], "", header_names), key=_Layout.fit)
+    return _rows(records, f"{name} row", layout)
+
+
+def names_a_question(records: list[Record], header_names: Collection[str]) -> bool:
+    return any(layout.evidence for layout in _layouts(records, "", header_names))
+
+
+def table_or_lines(text: str, name: str, header_names: Collection[str]) -> Rows:
+    """A table if it has a header, or a tab on every line. Else each line is a question."""
+    lines = [(number, line) for number, raw in enumerate(text.split("\n"), 1) if (line := raw.strip())]
+    try:
+        layout = _best_layout(text, name, header_names)
+    except InputError:
+        layout = _Layout(",", [], 0, _Evidence.NONE)
+    headed = layout.evidence is _Evidence.STRONG and len(layout.header) > 1
+    if headed or header_names or all("\t" in line for _, line in lines):
+        return csv_rows(text, name, header_names)
+    if layout.evidence:
+        # One column whose cells hold commas, or a line that only looks like a header, does not parse.
+        with suppress(InputError):
+            return iter(list(islice(_text_rows(text, name, layout), MAX_ROWS + 1)))
+    titled = len(lines[0][1]) < 200 and fold(lines[0][1]) in QUESTION
+    return (({"question": line}, f"{name} line {number}") for number, line in lines[titled:])
+
+
+def _best_layout(text: str, name: str, header_names: Collection[str]) -> _Layout:
     csv.field_size_limit(max(csv.field_size_limit(), _SAMPLE_CHARS))
-    given = {fold(column) for column in header_names if column}
     sample = text[:_SAMPLE_CHARS]
-    layouts = (layout for mark in _DELIMITERS for layout in _layouts(sample, name, mark, given))
-    layout = max(layouts, key=_Layout.fit)
-    columns = _columns(layout, name)
-    for line, cells in _records(text, name, layout.delimiter, strict=True):
+    tops = {
+        mark: list(islice(_records(sample, name, mark, strict=False), SAMPLE_ROWS)) for mark in _DELIMITERS
+    }
+    return max(
+        (each for mark, top in tops.items() for each in _layouts(top, mark, header_names)), key=_Layout.fit
+    )
+
+
+def _text_rows(text: str, name: str, layout: _Layout) -> Rows:
+    return _rows(_records(text, name, layout.delimiter, strict=True), f"{name} line", layout)
+
+
+def _rows(records: Iterable[Record], place: str, layout: _Layout) -> Rows:
+    """`place` is such as `questions.csv line`."""
+    columns = _columns(layout, place)
+    for line, cells in records:
         if line <= layout.header_line or cells == layout.header:
             continue
         if len(cells) > len(columns):
+            quotes = f", and put double quotes around a cell that holds {layout.delimiter!r}"
             raise InputError(
-                f"{name} line {line}: {len(cells)} cells under {len(columns)} column names; name every "
-                f"column, and put double quotes around a cell that holds {layout.delimiter!r}"
+                f"{place} {line}: {len(cells)} cells under {len(columns)} column names; "
+                f"name every column{quotes if layout.delimiter else ''}"
             )
         cells += [""] * (len(columns) - len(cells))
-        yield dict(zip(columns, cells, strict=True)), f"{name} line {line}"
+        yield dict(zip(columns, cells, strict=True)), f"{place} {line}"
 
 
-def _records(text: str, name: str, delimiter: str, *, strict: bool) -> Iterator[_Record]:
+def _records(text: str, name: str, delimiter: str, *, strict: bool) -> Iterator[Record]:
     """The records that hold anything, without their trailing empty cells."""
     quoted = not (strict and delimiter == "\t" and _plain_tabs(text))
     reader = csv.reader(
@@ -101,8 +148,8 @@ def _plain_tabs(text: str) -> bool:
     return False
 
 
-def _layouts(sample: str, name: str, delimiter: str, given: set[str]) -> Iterator[_Layout]:
-    records = list(islice(_records(sample, name, delimiter, strict=False), _SAMPLE_ROWS))
+def _layouts(records: list[Record], delimiter: str, header_names: Collection[str]) -> Iterator[_Layout]:
+    given = {fold(column) for column in header_names if column}
     if not records:
         yield _Layout(delimiter, [], 0, _Evidence.NONE)
         return
@@ -121,11 +168,12 @@ def _evidence(cells: list[str], given: set[str]) -> _Evidence:
     if "question" in names or names & given:
         return _Evidence.STRONG
     if names.isdisjoint(QUESTION):
-        return _Evidence.NONE
+        rare = not names.isdisjoint(RARE_QUESTION) and not names.isdisjoint(ANSWER)
+        return _Evidence.WEAK if rare else _Evidence.NONE
     return _Evidence.STRONG if len(names & USUAL) > 1 else _Evidence.WEAK
 
 
-def _headerless(records: list[_Record], delimiter: str, known: Collection[str]) -> _Layout | None:
+def _headerless(records: list[Record], delimiter: str, known: Collection[str]) -> _Layout | None:
     """MMLU's layout: a question, its options and a letter, with no header."""
     table = [record for record in records if len(record[1]) > 2]
     lettered = [cells for _, cells in table if len(cells) > 3 and _ends_in_letter(cells)]
@@ -142,11 +190,11 @@ def _ends_in_letter(cells: list[str]) -> bool:
     return len(cells) <= 28 and len(cells[-1]) == 1 and cells[-1].upper() in ascii_uppercase[: len(cells) - 2]
 
 
-def _columns(layout: _Layout, name: str) -> list[str]:
+def _columns(layout: _Layout, place: str) -> list[str]:
     columns = [cell or f"column {number}" for number, cell in enumerate(layout.header, 1)]
     for column, count in Counter(columns).items():
         if count > 1:
             raise InputError(
-                f'{name} line {layout.header_line}: two columns are named "{column:.40}"; rename one'
+                f'{place} {layout.header_line}: two columns are named "{column:.40}"; rename one'
             )
     return columns

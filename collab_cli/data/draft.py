@@ -1,14 +1,13 @@
 """One row, read but for what only the whole file can settle: its kind, its label and its id."""
 
-import re
-from dataclasses import dataclass
-from typing import Any, cast, get_args
+from dataclasses import dataclass, field
+from typing import cast, get_args
 
 from collab_cli.answers import Kind, letter
-from collab_cli.data.cells import structure, text, texts
+from collab_cli.data import choices, golds
+from collab_cli.data.cells import outputs, text
 from collab_cli.data.columns import Columns
 from collab_cli.data.context import Context, is_hotpotqa, read_context, read_titles
-from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.options import DataOptions
 from collab_cli.data.rows import Row
 from collab_cli.errors import InputError
@@ -16,69 +15,146 @@ from collab_cli.errors import InputError
 _KINDS = get_args(Kind)
 _HOTPOTQA_TYPES = ("bridge", "comparison")
 _SHORT = 100
-_WORKED = re.compile(r"(?:^|\s)#### *(\S[^\n]*)\Z")
-_CALCULATOR = re.compile(r"<<[^<>]*>>")
-_THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 
 @dataclass(slots=True)
 class Draft:
     where: str
+    roles: Columns
     id: str
     question: str
-    kind: Kind | None
     answers: list[str]
-    choices: tuple[str, ...]
-    subject: str | None
-    paraphrases: tuple[str, ...]
-    rationale: str | None
-    columns: dict[str, str]
-    context: Context
-    closed_book: bool
-    gold_titles: tuple[str, ...]
+    kind: Kind | None = None
+    choices: tuple[str, ...] = ()
+    lettered: bool = False
+    """The answers are already the letters of their options."""
+    boxed: bool = False
+    """The answer came from the box of a worked solution."""
+    spare_answers: list[str] = field(default_factory=list)
+    """The golds, if the file's answer column turns out to be empty."""
+    possible_choices: tuple[str, ...] = ()
+    """The options, if the file's golds turn out to name them."""
+    subject: str | None = None
+    paraphrases: tuple[str, ...] = ()
+    rationale: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    context: Context = ()
+    closed_book: bool = False
+    gold_titles: tuple[str, ...] = ()
+    outputs: list[str] = field(default_factory=list)
 
 
 def read_draft(row: Row, columns: Columns, options: DataOptions) -> Draft:
-    def cell(column: str | None) -> str:
-        return "" if column is None else text(row.cells[column], row.where, column)
+    answers = golds.items(row, columns.answers, options.separator)
+    draft = Draft(row.where, columns, _cell(row, columns.id), _question(row, columns), answers)
+    if columns.outputs is None:
+        _read_details(draft, row, options)
+    else:
+        _read_outputs(draft, row, columns.outputs)
+    _read_choices(draft, row, options)
+    if not answers and columns.spare_answer and (draft.choices or row.cells[columns.answers[0]] is None):
+        draft.spare_answers = _spare_answers(row, columns.spare_answer, options.separator)
+    if len(draft.answers) == 1:
+        _read_solution(draft)
+    draft.kind = "choice" if draft.choices else options.kind or draft.kind
+    return draft
 
-    question = cell(columns.question)
+
+def _cell(row: Row, column: str | None) -> str:
+    return "" if column is None else text(row.cells[column], row.where, column)
+
+
+def _question(row: Row, columns: Columns) -> str:
+    if columns.outputs is not None:
+        # Scoring only looks for options in it, so it may be missing, or of any shape and length.
+        return "\n\n".join(cell.strip() for c in columns.question if isinstance(cell := row.cells[c], str))
+    question = "\n\n".join(filter(None, (_cell(row, column) for column in columns.question)))
     if not question:
         raise InputError(
-            f'{row.where}: no value in column "{columns.question}"; '
+            f'{row.where}: no value in column "{columns.question[0]}"; '
             "fill it in, remove the row or pass --question-column"
         )
-    answers = _items(row, columns.answers, options.separator)
-    choices, labels = _choices(row, columns.choices, options.separator)
-    if choices and options.kind not in (None, "choice"):
+    return question
+
+
+def _read_details(draft: Draft, row: Row, options: DataOptions) -> None:
+    """What a run needs and scoring does not."""
+    columns = draft.roles
+    draft.subject = _cell(row, columns.subject) or None
+    draft.rationale = _cell(row, columns.rationale) or None
+    wordings = golds.items(row, columns.paraphrases, options.separator)
+    draft.paraphrases = tuple(wording for wording in wordings if wording != draft.question)
+    draft.context = _context(row, columns.context, named=options.context_column is not None)
+    draft.closed_book = any(is_hotpotqa(row.cells[column]) for column in columns.context)
+    draft.gold_titles = read_titles(row.cells[columns.gold_titles]) if columns.gold_titles else ()
+    draft.columns = others = _short_cells(row, columns.others)
+    if columns.kind in others and others[columns.kind].lower() in _KINDS:
+        draft.kind = cast(Kind, others.pop(columns.kind).lower())
+    elif columns.free_text or others.get("type") in _HOTPOTQA_TYPES:
+        draft.kind = "text"
+
+
+def _read_outputs(draft: Draft, row: Row, column: str) -> None:
+    draft.outputs = outputs(row.cells[column], row.where, column)
+    kind = _cell(row, draft.roles.kind).lower()
+    if kind and kind not in _KINDS:
+        raise InputError(f'{row.where}: the kind "{kind:.40}" is unknown; use text, number or choice')
+    draft.kind = cast(Kind, kind) or None
+
+
+def _read_choices(draft: Draft, row: Row, options: DataOptions) -> None:
+    columns, saved = draft.roles, draft.roles.outputs is not None
+    if saved and draft.kind in ("text", "number"):
+        return
+    own, labels = choices.listed(row, columns.choices, options.separator)
+    if "" in own and not saved:
+        raise InputError(f"{row.where}: option {own.index('') + 1} is empty; fill it in or close the gap")
+    if own and options.choices:
+        raise InputError(f'{row.where}: has options; drop --choice, or hide them with --choices-column ""')
+    if own and options.kind not in (None, "choice"):
         raise InputError(f'{row.where}: has options; drop --kind, or hide them with --choices-column ""')
     if labels and options.label_base is None:
-        answers = [letter(labels.index(answer)) if answer in labels else answer for answer in answers]
-    rationale = cell(columns.rationale)
-    if len(answers) == 1 and "####" in answers[0] and (worked := _WORKED.search(answers[0])):
-        rationale = rationale or _CALCULATOR.sub("", answers[0][: worked.start()]).strip()
-        answers = [worked[1].replace(",", "") if _THOUSANDS.fullmatch(worked[1]) else worked[1]]
-    others = _short_cells(row, columns.others)
-    kind: Kind | None = None
-    if columns.kind in others and others[columns.kind].lower() in _KINDS:
-        kind = cast(Kind, others.pop(columns.kind).lower())
-    elif columns.free_text or others.get("type") in _HOTPOTQA_TYPES:
-        kind = "text"
-    return Draft(
-        where=row.where,
-        id=cell(columns.id),
-        question=question,
-        kind="choice" if choices else options.kind or kind,
-        answers=answers,
-        choices=choices,
-        subject=cell(columns.subject) or None,
-        paraphrases=tuple(p for p in _items(row, columns.paraphrases, options.separator) if p != question),
-        rationale=rationale or None,
-        columns=others,
-        context=_context(row, columns.context, named=options.context_column is not None),
-        closed_book=any(is_hotpotqa(row.cells[column]) for column in columns.context),
-        gold_titles=read_titles(row.cells[columns.gold_titles]) if columns.gold_titles else (),
-    )
+        draft.answers = [letter(labels.index(each)) if each in labels else each for each in draft.answers]
+    draft.choices = (columns.layout.lettered and choices.unlettered(own)) or own or options.choices
+    if (
+        not draft.choices
+        and options.choices_column is None
+        and (options.kind or draft.kind) in (None, "choice")
+    ):
+        _find_choices(draft, row, options.separator)
+
+
+def _find_choices(draft: Draft, row: Row, separator: str | None) -> None:
+    """For a row with no column of options."""
+    columns = draft.roles
+    wrong = golds.items(row, columns.wrong, separator or columns.layout.separator)
+    if draft.answers and (wrong := [option for option in wrong if option not in draft.answers]):
+        draft.choices = choices.shuffled(draft.question, [draft.answers[0], *wrong], row.where)
+        draft.answers, draft.lettered = [letter(draft.choices.index(draft.answers[0]))], True
+    elif found := choices.inline(draft.question, draft.answers):
+        draft.question, draft.choices, draft.answers = found
+        draft.lettered = bool(draft.answers)
+    elif columns.possible_choices:
+        try:
+            possible, _ = choices.listed(row, columns.possible_choices, None)
+        except InputError:
+            return
+        draft.possible_choices = possible if all(possible) else ()
+
+
+def _spare_answers(row: Row, column: str, separator: str | None) -> list[str]:
+    try:
+        return golds.items(row, [column], separator)
+    except InputError:
+        return []
+
+
+def _read_solution(draft: Draft) -> None:
+    [solution] = draft.answers
+    if worked := golds.after_hashes(solution):
+        draft.answers, draft.rationale = [worked[0]], draft.rationale or worked[1] or None
+    elif not draft.choices and (boxed := golds.last_box(solution)):
+        draft.answers, draft.rationale, draft.boxed = [boxed], draft.rationale or solution, True
 
 
 def _context(row: Row, columns: tuple[str, ...], named: bool) -> Context:
@@ -93,52 +169,6 @@ def _context(row: Row, columns: tuple[str, ...], named: bool) -> Context:
             )
         context += passages or ()
     return context
-
-
-def _items(row: Row, columns: tuple[str, ...], separator: str | None) -> list[str]:
-    """The distinct texts in `columns`."""
-    found: list[str] = []
-    for column in columns:
-        value = row.cells[column]
-        # SQuAD's answers are {"text": [...]} and TriviaQA's {"value": ..., "aliases": [...]}.
-        parts = [value[k] for k in ("text", "value", "aliases") if k in value] if type(value) is dict else []
-        for part in parts or [value]:
-            found += texts(part, row.where, column, separator)
-    return list(dict.fromkeys(filter(None, found)))
-
-
-def _choices(row: Row, columns: tuple[str, ...], separator: str | None) -> tuple[tuple[str, ...], list[str]]:
-    """The options, and their labels where the row brings its own."""
-    labels: list[str] = []
-    if len(columns) == 1:
-        values, marks = _labelled(structure(row.cells[columns[0]]))
-        choices = texts(values, row.where, columns[0], separator)
-        labels = texts(marks, row.where, columns[0]) if marks else []
-    else:
-        choices = [text(row.cells[column], row.where, column) for column in columns]
-    while choices and not choices[-1]:
-        choices.pop()
-    if "" in choices:
-        raise InputError(f"{row.where}: option {choices.index('') + 1} is empty; fill it in or close the gap")
-    if len(choices) == 1:
-        raise InputError(
-            f"{row.where}: only one option; give a list, or pass --separator if one cell holds them all"
-        )
-    if len(choices) > MAX_CHOICES:
-        raise InputError(f"{row.where}: {len(choices)} options, and the limit is {MAX_CHOICES}")
-    return tuple(choices), labels[: len(choices)]
-
-
-def _labelled(value: Any) -> tuple[Any, Any]:
-    if isinstance(value, dict):
-        if "text" in value:
-            return value["text"], value.get("label")
-        # Writers that sort keys or shuffle them do not mean to move option A.
-        labels = sorted(value, key=lambda label: (len(label), label))
-        return [value[label] for label in labels], labels
-    if isinstance(value, list) and all(isinstance(item, dict) and "text" in item for item in value):
-        return [item["text"] for item in value], [item.get("label") for item in value]
-    return value, None
 
 
 def _short_cells(row: Row, columns: tuple[str, ...]) -> dict[str, str]:

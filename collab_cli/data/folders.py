@@ -1,10 +1,10 @@
 """Which files of a folder hold the questions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from collab_cli.data.rows import SUFFIXES, suffix
+from collab_cli.data.rows import SUFFIXES, WORKBOOK, suffix
 from collab_cli.errors import InputError
 
 # In order of preference.
@@ -28,11 +28,11 @@ def preferred_split(splits: Iterable[str], source: str) -> str | None:
     return next((name for name in _SPLITS if name in present), None)
 
 
-def _data_files(folder: Path) -> list[Path]:
+def _data_files(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     return sorted(
         path
         for path in folder.rglob("*")
-        if suffix(path) in SUFFIXES
+        if suffix(path) in suffixes
         and not _METADATA.fullmatch(path.name)
         and not any(part.startswith((".", "~$", "__")) for part in path.relative_to(folder).parts)
         and not path.is_dir()
@@ -43,9 +43,10 @@ def question_files(folder: Path, split: str | None) -> list[Path]:
     """The files of one split, so that training rows are never scored by accident."""
     if (folder / "triples.jsonl").exists() and (folder / "templates.jsonl").exists():
         return [folder / "triples.jsonl"]
-    files = _data_files(folder)
+    # Beside other files, a workbook is most likely what they were exported from.
+    files = _data_files(folder, SUFFIXES) or _data_files(folder, [WORKBOOK])
     if not files:
-        raise InputError(f"{folder}: holds no {', '.join(SUFFIXES)} file")
+        raise InputError(f"{folder}: holds no {', '.join(SUFFIXES)} or {WORKBOOK} file")
     splits = {path: _split_of(path.relative_to(folder)) for path in files}
     present = sorted({name for name in splits.values() if name})
     if split == "all" or (split is None and not present):

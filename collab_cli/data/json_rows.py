@@ -6,11 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from collab_cli.data.names import USUAL, fold
 from collab_cli.errors import InputError
 
 # Files joined with `cat` keep their byte order marks.
 _SPACE = re.compile(r"[\s\ufeff]*")
 _WRAPPERS = ("data", "questions", "rows", "items", "examples", "records")
+# A row can have these too, so they hold the rows only where no usual column stands beside them.
+_SAVED_WRAPPERS = ("outputs", "samples", "results")
 
 
 class _RepeatedKeyError(Exception):
@@ -108,5 +111,7 @@ def _wrapped(value: Any) -> list[Any] | None:
     """The rows of a file like `{"version": 1, "data": [...]}`."""
     if not isinstance(value, dict) or "question" in (key.lower() for key in value):
         return None
-    lists = (items for key, items in value.items() if key.lower() in _WRAPPERS and isinstance(items, list))
+    is_row = any(fold(key) in USUAL for key in value)
+    wrappers = _WRAPPERS if is_row else _WRAPPERS + _SAVED_WRAPPERS
+    lists = (items for key, items in value.items() if key.lower() in wrappers and isinstance(items, list))
     return next((items for items in lists if items and isinstance(items[0], dict)), None)

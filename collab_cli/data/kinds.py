@@ -3,11 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from collab_cli.answers import parse_number
+from collab_cli.answers import normalise, parse_number
+from collab_cli.answers.formulas import is_formula
 from collab_cli.data.draft import Draft
 from collab_cli.errors import InputError
+from collab_cli.notices import notify
 
-_CODE = re.compile(r"0\d+")
+# AIME pads its answers to three digits. Five or more with a leading zero are a postcode or the like.
+_PADDED = re.compile(r"0\d{1,3}")
+_CODE = re.compile(r"0\d{4,}")
 _STRAY_SHARE = 0.1
 # What spreadsheets and data frames write for a negative, missing or failed number.
 _SPOILT_NUMBER = re.compile(r"\([\d.,]+\)|[\d.,]+-|#[A-Z/0]+[!?]|#?n/a|nan|-?inf", re.I)
@@ -15,17 +19,60 @@ _DECIMAL_COMMA = re.compile(r"\D*(?:0,\d+|[\d. ]+,(?:\d\d?|\d{4,}))\D*")
 _ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
-def settle_kinds(drafts: Sequence[Draft]) -> None:
-    """Words among the answers make them all text, so a year in a set of facts is not a number."""
-    numeric = _all_numbers([draft for draft in drafts if draft.kind is None])
+def settle_kinds(drafts: Sequence[Draft], *, saved: bool = False) -> None:
+    """Words among the answers make them all text, so a year in a set of facts is not a number.
+
+    Mathematics goes row by row. So do `saved` outputs, whose prompts a kind can no longer change.
+    """
     for draft in drafts:
-        if draft.kind is None:
-            draft.kind = "number" if numeric else "text"
-        elif draft.kind == "choice" and not draft.choices:
+        if draft.kind == "choice" and not draft.choices and not saved:
             raise InputError(f"{draft.where}: a choice question with no options; pass --choices-column")
-        elif draft.kind == "number":
+        if draft.kind == "number":
             _check_numbers(draft)
-    _refuse_unclear_marks([draft for draft in drafts if draft.kind == "number"])
+    unsettled = [draft for draft in drafts if draft.kind is None]
+    if _is_mathematics(unsettled):
+        for draft in unsettled:
+            _settle_mathematics(draft)
+    elif saved:
+        for draft in unsettled:
+            draft.kind = "number" if all(map(_is_number, draft.answers)) else "text"
+    else:
+        numeric = _all_numbers(unsettled)
+        for draft in unsettled:
+            draft.kind = "number" if numeric else "text"
+        _drop_padding(unsettled if numeric else [])
+        _refuse_unclear_marks([draft for draft in drafts if draft.kind == "number"])
+
+
+def _is_number(answer: str) -> bool:
+    plain = len(answer) < 20 and answer.isascii() and answer.isdigit()
+    return plain or parse_number(answer) is not None
+
+
+def _is_mathematics(drafts: Sequence[Draft]) -> bool:
+    """The golds come from boxes, or some are formulas and most are formulas or numbers."""
+    golds = [answer for draft in drafts for answer in draft.answers]
+    if 2 * sum(draft.boxed for draft in drafts) > len(golds):
+        return True
+    formulas = words = 0
+    for answer in golds:
+        if not _is_number(answer):
+            formula = is_formula(answer) and not _SPOILT_NUMBER.fullmatch(answer)
+            formulas, words = formulas + formula, words + (not formula)
+            if 2 * words >= len(golds):
+                return False
+    return formulas > 0
+
+
+def _settle_mathematics(draft: Draft) -> None:
+    """Here `1,2` is a list of solutions, and not a decimal."""
+    numeric = all(_is_number(answer) and not _DECIMAL_COMMA.fullmatch(answer) for answer in draft.answers)
+    draft.kind = "number" if numeric else "text"
+    if numeric:
+        draft.answers = [
+            normalise(answer, "number") if "frac" in answer or _PADDED.fullmatch(answer) else answer
+            for answer in draft.answers
+        ]
 
 
 def _all_numbers(drafts: Sequence[Draft]) -> bool:
@@ -35,11 +82,11 @@ def _all_numbers(drafts: Sequence[Draft]) -> bool:
     for draft, answer in golds:
         if _CODE.fullmatch(answer):
             return False
-        if parse_number(answer) is None:
+        if not _is_number(answer):
             strays.append((draft, answer))
             if len(strays) > _STRAY_SHARE * len(golds) and not _SPOILT_NUMBER.fullmatch(answer):
                 return False
-    if 0 < len(strays) < len(golds):
+    if 0 < len(strays) < len(golds) and not any(_PADDED.fullmatch(answer) for _, answer in golds):
         draft, answer = strays[0]
         raise InputError(
             f'{draft.where}: the answer "{answer:.40}" is not a number, and {len(golds) - len(strays):,} '
@@ -48,9 +95,17 @@ def _all_numbers(drafts: Sequence[Draft]) -> bool:
     return bool(golds) and not strays
 
 
+def _drop_padding(drafts: Sequence[Draft]) -> None:
+    padded = [(draft, answer) for draft in drafts for answer in draft.answers if _PADDED.fullmatch(answer)]
+    for draft, answer in padded:
+        draft.answers[draft.answers.index(answer)] = str(int(answer))
+    for draft, answer in padded[:1]:
+        notify(f'{draft.where}: "{answer}" is read as the number {int(answer)}. For codes, pass --kind text.')
+
+
 def _check_numbers(draft: Draft) -> None:
     for answer in draft.answers:
-        if parse_number(answer) is None:
+        if not _is_number(answer) and not is_formula(answer):
             raise InputError(f'{draft.where}: the answer "{answer:.40}" is not a number; pass --kind text')
 
 

@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from collab_cli.answers import letter
+from collab_cli.answers import Kind, extract, letter, normalise, parse_number
+from collab_cli.data.columns import holds_labels, listing, named_like_options
 from collab_cli.data.draft import Draft
+from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.options import LabelBase
 from collab_cli.errors import InputError
+from collab_cli.notices import notify
 
 _LETTER = re.compile(r"(?:op|option ?|choice ?)?[(\[]?([a-z])(?:[.):\]]+\s*(.*))?", re.I | re.S)
+_LOOSE_LETTER = re.compile(r"(?:option )?\W?[a-z](?:\W?|[.):] .*)", re.I | re.S)
 _INDEX = re.compile(r"([0-9]{1,2})(?:[.,]0+)?")
 _NO_LABEL = ("-1", "-1.0")
 
@@ -40,6 +45,20 @@ def _by_text(label: str, choices: Sequence[str]) -> int | None:
 def _by_letter_or_text(label: str, choices: Sequence[str]) -> int | None:
     found = {_by_letter(label, choices), _by_text(label, choices)} - {None}
     return found.pop() if len(found) == 1 else None
+
+
+def _by_name(label: str, choices: Sequence[str]) -> int | None:
+    """A letter, or an option's text in any spelling. "iron oxide" does not name the option "iron"."""
+    if len(label) > 1 and label in choices:
+        return choices.index(label)
+    if len(label) == 1 and (index := _by_letter(label, choices)) is not None:
+        return index
+    if _LOOSE_LETTER.fullmatch(label) and (option := extract(label, "choice", choices)):
+        return ord(option) - ord("A")
+    kind: Kind = "text" if parse_number(label) is None else "number"
+    form = normalise(label, kind)
+    named = [index for index, choice in enumerate(choices) if form and normalise(choice, kind) == form]
+    return named[0] if len(named) == 1 else None
 
 
 def _counting_from(base: int) -> _Reading:
@@ -75,6 +94,60 @@ def settle_labels(drafts: Sequence[Draft], base: LabelBase | None, *, likely_fro
         indices = _all_read(_by_letter_or_text, drafts)
     if indices is None:
         raise _misfit(drafts, bases)
+    _assign(drafts, indices)
+
+
+def settle_saved_labels(drafts: Sequence[Draft], base: LabelBase | None) -> None:
+    """Beside saved outputs, a letter or a text comes before a number, and options may be left out."""
+    for draft in drafts:
+        draft.choices = draft.choices or ("",) * MAX_CHOICES
+    indices = None if base else _all_read(_by_name, drafts)
+    if indices is None:
+        settle_labels(drafts, base, likely_from_0=False)
+    else:
+        _assign(drafts, indices)
+
+
+def settle_label_set(drafts: Sequence[Draft], base: LabelBase | None) -> None:
+    """The golds of --choice are its labels. Where none is, they may count or letter them."""
+    golds = [(draft, label) for draft in drafts for label in draft.answers]
+    unknown = [(draft, label) for draft, label in golds if _by_text(label, draft.choices) is None]
+    if base is None and not unknown:
+        base = "text"
+    elif base is None and (len(unknown) < len(golds) or not _readings_that_fit(drafts, unlabelled=True)):
+        draft, label = unknown[0]
+        raise InputError(
+            f'{draft.where}: the answer "{label:.40}" is none of {listing(draft.choices)}; '
+            "mend it, add a --choice, or pass --answer-column"
+        )
+    settle_labels(drafts, base, likely_from_0=False)
+
+
+def adopt_possible_choices(drafts: Sequence[Draft]) -> None:
+    """A list under an unusual name is the options if every gold names one of its items."""
+    trials = [replace(draft, choices=draft.possible_choices) for draft in drafts if draft.answers]
+    if not trials or not (fitting := _readings_that_fit(trials, unlabelled=False)):
+        return
+    columns = trials[0].roles
+    indexed = holds_labels(columns) and not fitting.isdisjoint("01")
+    alike = len({len(trial.choices) for trial in trials}) == 1
+    name = ",".join(columns.possible_choices)
+    if not named_like_options(columns) and not (alike and (indexed or "letter" in fitting)):
+        notify(f'{trials[0].where}: if "{name:.40}" holds the options, pass --choices-column "{name:.40}".')
+        return
+    notify(f'{trials[0].where}: "{name:.40}" is read as the options. If it is not, pass --choices-column "".')
+    for draft in drafts:
+        if draft.possible_choices:
+            draft.choices, draft.kind = draft.possible_choices, "choice"
+
+
+def _readings_that_fit(drafts: Sequence[Draft], *, unlabelled: bool) -> set[LabelBase]:
+    """`unlabelled` passes over the rows that -1 marks as having no label."""
+    drafts = [draft for draft in drafts if not (unlabelled and set(draft.answers) <= set(_NO_LABEL))]
+    return {name for name, (reading, _) in _READINGS.items() if _all_read(reading, drafts) is not None}
+
+
+def _assign(drafts: Sequence[Draft], indices: list[list[int]]) -> None:
     for draft, found in zip(drafts, indices, strict=True):
         draft.answers = [letter(index) for index in dict.fromkeys(found)]
 
@@ -96,8 +169,8 @@ def _refuse_ambiguity(fitting: dict[LabelBase, list[list[int]]], drafts: Sequenc
         if any(reading != readings[0] for reading in readings):
             meanings = " or ".join(_READINGS[name][1] for name in fitting)
             raise InputError(
-                f'{draft.where}: answers such as "{draft.answers[0]}" could be {meanings}; '
-                f"pass --label-base {' or '.join(fitting)}"
+                f'{draft.where}: the answer "{draft.answers[0]}" names no option for sure, as answers '
+                f"could be {meanings}; pass --label-base {' or '.join(fitting)}"
             )
 
 
@@ -110,6 +183,6 @@ def _misfit(drafts: Sequence[Draft], bases: Sequence[LabelBase]) -> InputError:
     name = min(failures, key=lambda name: len(failures[name]))
     draft, label = failures[name][0]
     return InputError(
-        f'{draft.where}: the answer "{label:.40}" names none of its {len(draft.choices)} options when the '
+        f'{draft.where}: the answer "{label:.40}" names no option of its {len(draft.choices)} when the '
         f"file's answers are read as {_READINGS[name][1]}; mend it, or pass --label-base or --answer-column"
     )

@@ -7,6 +7,7 @@ MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_FIELD_CHARS = 100_000
 MAX_ROWS = 1_000_000
 MAX_CHOICES = 26
+MAX_SHEET_CELLS = 10_000_000
 
 
 def check_file_size(name: str, size: int) -> None:

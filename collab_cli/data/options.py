@@ -13,6 +13,7 @@ class DataOptions:
     """Each field is the flag of the same name. A column given as "" is not read."""
 
     question_column: str | None = None
+    """One column, or the parts of the question in order, their names joined by commas."""
     answer_column: str | None = None
     choices_column: str | None = None
     """One column that holds a list, or several names joined by commas."""
@@ -28,3 +29,8 @@ class DataOptions:
     split: str | None = None
     context_column: str | None = None
     """The row's own passages: one column, or several names joined by commas."""
+    choices: tuple[str, ...] = ()
+    """--choice: one set of labels, which become the options of every row."""
+    sheet: str | None = None
+    outputs_column: str | None = None
+    """Only for `collab score`."""

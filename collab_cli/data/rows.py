@@ -8,16 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from collab_cli.data.csv_rows import csv_rows
+from collab_cli.data.csv_rows import csv_rows, table_or_lines
 from collab_cli.data.json_rows import json_rows
 from collab_cli.data.limits import MAX_UNPACKED_BYTES, check_file_size
 from collab_cli.errors import InputError
 
 _JSON = (".jsonl", ".json", ".ndjson")
 _TABLES = (".csv", ".tsv")
-_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+_OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 _COLUMNAR = (".parquet", ".arrow")
 SUFFIXES = (*_JSON, *_TABLES, *_COLUMNAR)
+WORKBOOK = ".xlsx"
+LINES = ".txt"
+# Narrower than a bracket, since a line of text can begin with [MASK].
+_JSON_START = re.compile(r'\s*+(?:\{\s*+["}]|\[\s*+[{\]])')
 
 
 @dataclass(slots=True)
@@ -31,26 +35,36 @@ def suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_rows(path: Path, header_names: Collection[str] = ()) -> Iterator[Row]:
-    """The rows of a JSON Lines, JSON, CSV, TSV, Parquet or Arrow file.
+def read_rows(path: Path, header_names: Collection[str] = (), sheet: str | None = None) -> Iterator[Row]:
+    """The rows of a JSON Lines, JSON, CSV, TSV, Excel, Parquet, Arrow or text file.
 
     `header_names` are unusual column names that tell a table's header from a title above it.
     """
     try:
-        for cells, where in _read(path, header_names):
+        for cells, where in _read(path, header_names, sheet):
             yield Row(cells, where)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
-def _read(path: Path, header_names: Collection[str]) -> Iterator[tuple[dict[str, Any], str]]:
+def _read(
+    path: Path, header_names: Collection[str], sheet: str | None
+) -> Iterator[tuple[dict[str, Any], str]]:
     check_file_size(path.name, path.stat().st_size)
     ending = suffix(path)
-    if ending in _WORKBOOKS:
-        raise InputError(f"{path.name}: workbooks are not read; save the sheet as CSV UTF-8")
+    if ending == WORKBOOK:
+        from collab_cli.data.workbook import workbook_rows
+
+        return workbook_rows(path, header_names, sheet)
+    if ending in _OTHER_WORKBOOKS:
+        raise InputError(
+            f"{path.name}: {ending} is not read; save it as .xlsx, or save the sheet as CSV UTF-8"
+        )
     if ending in _COLUMNAR:
         return _columnar_rows(path)
     text = _unfenced(_text(path))
+    if ending == LINES and not _JSON_START.match(text):
+        return table_or_lines(text, path.name, header_names)
     if ending in _JSON or (ending not in _TABLES and text[:1000].lstrip().startswith(("{", "["))):
         return json_rows(text, path.name)
     return csv_rows(text, path.name, header_names)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from collab_cli.data.columns import named_columns
 from collab_cli.data.folders import question_files
 from collab_cli.data.hub import card_files, has_card, hub_files
 from collab_cli.data.options import DataOptions
-from collab_cli.data.rows import SUFFIXES, Row, read_rows, suffix
+from collab_cli.data.rows import LINES, SUFFIXES, WORKBOOK, Row, read_rows, suffix
 from collab_cli.errors import InputError
 
 _HUB_NAME = re.compile(r"(?P<sure>hf:)?(?P<name>\w[\w.-]*/\w[\w.-]*)(?::(?P<split>\w+))?", re.ASCII)
@@ -30,20 +30,25 @@ def on_hub(source: str) -> tuple[str, str | None] | None:
     if not found:
         return None
     path = Path(found["name"])
-    if not found["sure"] and (suffix(path) in SUFFIXES or os.path.lexists(path.parent)):
+    if not found["sure"] and (suffix(path) in (*SUFFIXES, WORKBOOK, LINES) or os.path.lexists(path.parent)):
         return None
     return found["name"], found["split"]
 
 
 def tables(source: str, options: DataOptions) -> list[Table]:
-    names = [name for given in named_columns(options).values() for name in given]
     files = _files(source, options)
     # From the files' own folder, so that `mmlu` and `mmlu/test` give the same ids.
     top = os.path.commonpath(files)
     return [
-        Table(read_rows(file, names), file, f"{file.relative_to(top).as_posix()}:" if len(files) > 1 else "")
+        one_table(file, options, f"{file.relative_to(top).as_posix()}:" if len(files) > 1 else "")
         for file in files
     ]
+
+
+def one_table(path: Path, options: DataOptions, prefix: str = "", known: Sequence[str] = ()) -> Table:
+    """`known` are names that mark a table's header, besides the usual ones and those of the flags."""
+    names = [name for given in named_columns(options).values() for name in given]
+    return Table(read_rows(path, [*names, *known], options.sheet), path, prefix)
 
 
 def _files(source: str, options: DataOptions) -> list[Path]:

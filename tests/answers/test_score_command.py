@@ -89,3 +89,49 @@ def test_the_table_shows_outputs_as_text(tmp_path):
     assert "[red]a\\x1b[2J" in shown
     assert "Correct   0 of 1" in shown
     assert "Unparsed  1 of 2 outputs" in shown
+
+
+def test_columns_have_the_names_and_flags_of_eval(tmp_path):
+    path = saved(tmp_path, {"qid": "q7", "key": "Oslo|Christiania", "reply": "Christiania"})
+    flags = ["--answer-column", "key", "--outputs-column", "reply", "--separator", "|", "--json"]
+    row = json.loads(run(path, *flags).stdout)
+    assert (row["id"], row["correct"]) == ("q7", True)
+
+
+@pytest.mark.parametrize(
+    ("row", "prediction"),
+    [
+        ({"doc": {"question": "?", "options": METALS, "answer": 1}, "target": "B", "resps": [["iron"]]}, "B"),
+        ({"gt": "18", "answer": "9 and 9", "code": [r"\boxed{18}"], "pred": ["17"]}, "18"),
+        ({"options": METALS, "answer": "B", "pred": "C", "model_outputs": "The answer is (B)."}, "B"),
+        ({"input": "Which?\nOptions:\n(A) tin\n(B) iron", "target": "(B)", "prediction": "iron"}, "B"),
+        ({"instruction": "Name one.", "output": "tin", "response": "tin"}, "tin"),
+        ({"answer": "9 + 9\n#### 18", "outputs": ["18"]}, "18"),
+    ],
+)
+def test_files_of_other_harnesses(tmp_path, row, prediction):
+    assert [(row["prediction"], row["correct"]) for row in scores(saved(tmp_path, row))] == [
+        (prediction, True)
+    ]
+
+
+def test_a_harness_sample_counts_once_and_needs_text(tmp_path):
+    sample = {"doc_id": 0, "target": "18", "resps": [["18"]]}
+    assert len(scores(saved(tmp_path, sample | {"filter": "strict"}, sample | {"filter": "flexible"}))) == 1
+    likelihoods = sample | {"resps": [[["-1.5", "False"]], [["-0.2", "True"]]]}
+    assert "holds likelihoods" in run(saved(tmp_path, likelihoods)).stderr
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"answer": "7", "outputs": ["7"], "a": 3, "b": 4, "question": ["?"], "subject": {}, "qid": "q"},
+        {"answer": "1", "outputs": ["A"], "choices": ["1", "2"]},
+        {"answer": "C", "outputs": ["C"], "choices": ["x", "", "z"]},
+        {"answer": "F", "outputs": ["(F)"], "kind": "choice"},
+        {"answer": "iron", "outputs": ["iron"], "choices": METALS, "kind": "text"},
+    ],
+)
+def test_rows_that_eval_would_refuse_are_scored(tmp_path, cells):
+    rows = scores(saved(tmp_path, cells, cells | {"id": "x"}, cells | {"id": "x"}))
+    assert [(row["id"], row["correct"]) for row in rows] == [("1", True), ("x", True), ("x", True)]

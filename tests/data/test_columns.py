@@ -53,7 +53,7 @@ def test_a_missing_id_never_takes_a_given_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("answers", "kind"),
-    [(["12", "-3.5", "1,200", "$4"], "number"), (["1911", "Oslo"], "text"), (["007", "12"], "text")],
+    [(["12", "-3.5", "1,200", "$4"], "number"), (["1911", "Oslo"], "text"), (["02134", "12"], "text")],
 )
 def test_kind_is_decided_for_the_whole_file(tmp_path, answers, kind):
     questions = read(tmp_path / "q.jsonl", [{"question": "What?", "answer": answer} for answer in answers])

@@ -17,6 +17,7 @@ TRIALS = 250 * int(os.environ.get("COLLAB_FUZZ", "1"))
 KEYS = [
     *("question", "answer", "answers", "Answer", "choices", "id", "subject", "paraphrases", "kind", "type"),
     *("A", "B", "cop", "text", "label", "value", "data", "", "\ud800", "rationale", "aliases"),
+    *("stem", "labels", "role", "content", "qas"),
 ]
 LAYOUTS = [
     ["question"],
@@ -24,6 +25,11 @@ LAYOUTS = [
     ["question", "choices", "answer"],
     ["uuid", "manual_paraphrases", "answers"],
     ["uuid", "template", "sub_ent", "is_manual", "obj_aliases"],
+    ["question", "correct_answer", "incorrect_answers"],
+    ["question", "endings", "label", "answer"],
+    ["question", "mc1_targets"],
+    ["messages"],
+    ["paragraphs", "qas"],
 ]
 SCALARS = [
     *(
