@@ -67,10 +67,13 @@ def table_or_lines(text: str, name: str, header_names: Collection[str]) -> Rows:
         layout = _best_layout(text, name, header_names)
     except InputError:
         layout = _Layout(",", [], 0, _Evidence.NONE)
-    headed = layout.evidence is _Evidence.STRONG and len(layout.header) > 1
+    # "Which of these tags is oldest: div, input, label?" holds the names of two columns.
+    asks = "".join(layout.header).endswith("?") and len(layout.header[0].split()) > 3
+    evidence = _Evidence.NONE if asks else layout.evidence
+    headed = evidence is _Evidence.STRONG and len(layout.header) > 1
     if headed or header_names or all("\t" in line for _, line in lines):
         return csv_rows(text, name, header_names)
-    if layout.evidence:
+    if evidence:
         # One column whose cells hold commas, or a line that only looks like a header, does not parse.
         with suppress(InputError):
             return iter(list(islice(_text_rows(text, name, layout), MAX_ROWS + 1)))

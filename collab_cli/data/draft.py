@@ -150,7 +150,7 @@ def _spare_answers(row: Row, column: str, separator: str | None) -> list[str]:
 
 
 def _read_solution(draft: Draft) -> None:
-    [solution] = draft.answers
+    solution = draft.answers[0] = golds.without_range(draft.answers[0])
     if worked := golds.after_hashes(solution):
         draft.answers, draft.rationale = [worked[0]], draft.rationale or worked[1] or None
     elif not draft.choices and (boxed := golds.last_box(solution)):

@@ -39,6 +39,11 @@ def _parts(value: Any) -> list[Any]:
     return [fields[key] for key in ("text", "value", "aliases") if key in fields] or [value]
 
 
+def without_range(answer: str) -> str:
+    """SimpleQA Verified adds a note for its grader, which no answer could match."""
+    return answer.partition(" (acceptable range: ")[0]
+
+
 def after_hashes(solution: str) -> tuple[str, str] | None:
     """The answer and the working of GSM8K's `... #### 18`."""
     found = _WORKED.search(solution) if "####" in solution else None

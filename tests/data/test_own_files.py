@@ -67,7 +67,12 @@ def test_a_folder_gives_its_workbooks_only_if_it_has_nothing_else(tmp_path):
 
 @pytest.mark.parametrize("title", ["", "Questions:\n", "question\n"])
 def test_a_question_on_each_line(tmp_path, title):
-    lines = ["[MASK] lies in Norway.", "Who, then; and why?", '"Zed" is by whom?', "{x} or y?"]
+    lines = [
+        "[MASK] lies in Norway.",
+        "Who, then; and why?",
+        '"Zed" is by whom?',
+        "Which tag is it: div, input, label?",
+    ]
     questions = read(tmp_path / "q.txt", title + "\r\n\r\n".join(lines))
     assert [(q.question, q.answers) for q in questions] == [(line, ()) for line in lines]
 

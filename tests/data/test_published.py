@@ -56,6 +56,7 @@ def chat(*turns):
         ({"instruction": "Name one.", "context": "", "response": "tin"}, "Name one.", "tin"),
         ({"prompt": "Name one.", "completion": " tin"}, "Name one.", "tin"),
         ({"metadata": "{'topic': 'Art'}", "problem": "Who?", "answer": "Ann"}, "Who?", "Ann"),
+        ({"problem": "How many?", "answer": "150 (acceptable range: 148 to 152)"}, "How many?", "150"),
         ({"Question": "Who?", "Answer": {"Value": "Ann", "Aliases": ["Lee"]}}, "Who?", "Ann Lee"),
         ({"question": "Who?", "answer": {"value": "<unk>", "aliases": []}}, "Who?", ""),
         ({"question": "Who?", "answer": "<unk>"}, "Who?", ""),
