@@ -1,23 +1,23 @@
 """Which of the options that an output names is its answer."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from collab_cli.answers.cues import cue, marker
 from collab_cli.answers.mentions import LETTER, MENTION, TEXT, masked, option_of
+from collab_cli.answers.reply import is_cut_off
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, sentences
 
-_AND = r"(?: ?[,/&、] ?|,? (?:or|and|nor|ou|et|ni)(?: maybe| perhaps| possibly)? |か|と|または)"
+_AND = rf"(?: ?[,/&+、] ?|,? ?(?:{cue('or')}|{cue('and')}) ?| (?={LETTER}(?! \w)))"
 _SEVERAL = rf"{MENTION}(?:{_AND}{MENTION}){{0,25}}"
 _DENIED = re.compile(
-    rf"(?:\b(?:not|cannot|neither|nor|never|except|unlike|than|instead of|rules? out|eliminates?|pas|ni)|n't)"
-    rf"(?: (?:be|think|believe|it's|it|is|choose|pick|the|an?|answer|options|le|la)){{0,5}} {_SEVERAL}",
+    rf"(?:{cue('denies')}|{cue('excludes')})"
+    rf"(?: (?:be|think|believe|it's|it|is|choose|pick|the|an?|answer|options|le|la)){{0,5}} ?{_SEVERAL}",
     re.IGNORECASE,
 )
-_REJECTED = re.compile(
-    rf"{_SEVERAL}(?: (?:(?:is|are|seems|est) (?:not|wrong|incorrect|false|out|faux|fausse)|isn't|aren't|can't"
-    rf"|cannot|does not|doesn't|n'est)\b|では(?:な|ありません)|は(?:不正解|誤り|間違))"
-)
+_JUDGED = re.compile(rf"{_SEVERAL}( ?{cue('rejects')})?")
+_OFFERED = re.compile(rf"{MENTION}(?:\)?{_AND}{MENTION}(?! (?:is|are|was|would|does)\b| ?{cue('rejects')}))*")
+_TICK = re.compile(marker("tick"), re.IGNORECASE)
 _FILLER = r"(?i:(?!unlikely|hardly)\w+ly|almost|most|maybe|perhaps|I think|it's|it is|the|an?|le|la),? "
 _LEADING = re.compile(rf"[^\w\n\ue000-\ue1ff]*(?:(?:{_FILLER}){{1,3}}(?!{LETTER} is ))?({MENTION})")
 _ITEM = re.compile(rf"^\W{{0,3}}?({LETTER})", re.MULTILINE)
@@ -26,10 +26,14 @@ _DOUBT = re.compile(r"(?i)\b(?:if|whether|neither|incorrect|wrong|unsure|not sur
 
 @dataclass(frozen=True)
 class ChoiceReader:
-    choices: Sequence[str]
+    choices: tuple[str, ...]
 
     def stated(self, statement: Statement) -> str | None:
-        text, form = masked(statement.text, self.choices), statement.form
+        text, form = statement
+        if form == "prose":
+            # Only its first sentence is read.
+            text = text.partition("\n")[0][: 150 + max(map(len, self.choices))]
+        text = masked(text, self.choices)
         if form == "before":
             last = sentences(text)[-1]
             named = re.search(rf"({_SEVERAL})\W*$", _DENIED.sub("", last))
@@ -48,9 +52,13 @@ class ChoiceReader:
 
     def implied(self, text: str) -> str | None:
         """An option with which the output opens, or else the only one that its last sentence leaves."""
-        # "A:" before another letter is the label of a Q: and A: prompt.
-        text = re.sub(r"\AA: (?=\W?[A-Z](?:[.):]|$))", "", text, flags=re.MULTILINE)
-        head, tail = masked(text[: 2 * WINDOW], self.choices), masked(text[-2 * WINDOW :], self.choices)
+        head = masked(text[: 2 * WINDOW], self.choices)
+        tail = head if len(text) <= 2 * WINDOW else masked(text[-2 * WINDOW :], self.choices)
+        if ticked := _ticked(tail):
+            return ticked
+        # "A:" before anything but option A or its grounds is the label of a Q: and A: prompt.
+        if re.match(rf"{LETTER}: (?!because)", head) and text.startswith("A: ") and not _lists_options(head):
+            head, tail = head[3:], tail.removeprefix(head[:3])
         first, last = sentences(head)[0], sentences(tail)[-1]
         opens = re.match(rf"\W*?(?:{LETTER}(?:[.):,]| [-–—]|{REASON}|$)|{TEXT}(?:\W*$|{REASON}))", first)
         if opens and not _lists_options(head) and not _DOUBT.search(first):
@@ -62,7 +70,14 @@ class ChoiceReader:
             and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\.?", tail)
         ):
             return None
-        return None if _DOUBT.search(_REJECTED.sub("", last)) else _only(last)
+        runs_on = first != last and re.search(rf"{MENTION}(?:,? \w+){{3}}[\w ,]*$", tail[-200:])
+        return None if is_cut_off(text) or runs_on or _DOUBT.search(_unrejected(last)) else _only(last)
+
+
+def _ticked(text: str) -> str | None:
+    """The one option that is marked as right in a list of them."""
+    marked = [item[1] for line in text.splitlines() if (item := _ITEM.match(line)) and _TICK.search(line)]
+    return option_of(marked[0]) if len(marked) == 1 else None
 
 
 def _lists_options(text: str) -> bool:
@@ -76,13 +91,17 @@ def _lists_options(text: str) -> bool:
 
 def _first(sentence: str) -> str | None:
     """The option with which a sentence opens, unless others are offered beside it."""
-    named = re.search(rf"{MENTION}(?:\)?{_AND}{MENTION}(?! (?:is|are|was|would|does)\b))*", sentence)
+    named = _OFFERED.search(sentence)
     return _only(named[0]) if named else None
+
+
+def _unrejected(sentence: str) -> str:
+    return _JUDGED.sub(lambda options: "" if options[1] else options[0], sentence)
 
 
 def _only(sentence: str) -> str | None:
     """The one option that is named and not denied. Letters outrank words, and claims their grounds."""
-    sentence = _REJECTED.sub("", _DENIED.sub("", sentence))
+    sentence = _unrejected(_DENIED.sub("", sentence))
     for part in (re.split(REASON, sentence)[0], sentence):
         if named := {option_of(mark) for mark in re.findall(LETTER, part) or re.findall(TEXT, part)}:
             return named.pop() if len(named) == 1 else None

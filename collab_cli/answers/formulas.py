@@ -1,27 +1,112 @@
-"""Tell a formula from words."""
+"""Tell a formula from words, and whether two formulas are one answer."""
 
 import re
+from fractions import Fraction
 
-LONGEST = 600
-"""Characters in a formula."""
+from collab_cli.answers import algebra
+from collab_cli.answers.markup import compatible, unstyled
+from collab_cli.answers.numbers import parse_number, spell
+from collab_cli.answers.numerals import SCALE
 
-_COMMAND = re.compile(r"\\[a-zA-Z]+")
-_PROSE = re.compile(r"\\(?:text[a-z]*|mathrm|mbox|begin|end) ?\{[^{}]*\}")
-_FUNCTION = re.compile(
-    r"(?<![a-z])(?:sqrt|a?(?:rc)?(?:sin|cos|tan)h?|cot|sec|csc|log|ln|exp|pi|inf|or|and)(?![a-z])"
+_LONGEST = 600
+DELIMITER = re.compile(r"(?<!\\)(?:\$|\\[()\[\]])")
+"""What opens or closes mathematics in LaTeX."""
+
+_FUNCTION = r"(?<![a-z\\])(?:sqrt|(?:arc)?(?:sin|cos|tan)h?|cot|csc|log|ln|exp|pi)(?![a-z])"
+_COMMAND = r"\\(?:[a-zA-Z]+|[{}])"
+_PROSE = re.compile(r"\\(?:text[a-z]*|math(?:rm|bf|it)|mbox) ?\{[^{}]*\}")
+_NO_WORD = re.compile(rf"\\(?:begin|end|operatorname)\{{\w+\}}|{_COMMAND}|{_FUNCTION}|\b(?:and|or|inf)\b")
+_WORD = re.compile(
+    r"(?![xyz]{3}|abc)[^\W\d_]{3}|(?<!\S)(?:[A-Z][a-z]|i[fnst]|a[st]|o[fn]|[dnst]o|[bhw]e):? [^-+=]|<<|\?"
 )
 _OPERATION = re.compile(
-    r"[\^√π∞±≤≥≠∪∩]|[\w)\]] ?[+=<>×÷] ?[-\w(\[]|[\d)] ?\* ?[\w(]"
-    r"|(?<![a-zA-Z])[a-z] ?[-/] ?(?:\d|[a-z](?![a-z]))|\d ?[-/] ?\d*[a-z](?![a-z])|^-\d*[a-z]$|^\d+[inxyz]$"
-    r"|^[(\[{].*[\d\w],.*[)\]}]$|^-?[\d./]+(?:, ?-?[\d./]+)+$|(?:\d|\b[a-z])!|(?:sqrt|sin|cos|tan|log|ln|exp) ?[(\d]"
+    rf"""{_COMMAND} | [√π∞±≤≥≠∪∩] | [\w)]\ ?\^ | \d_\{{?\d
+  | [\w)\]]\ ?(?:[+=×÷]|[<>]=?|!=)\ ?[-\w(\[] | ^[<>]=?\ ?-?\d | (?:[\d)]|\b[a-z])\ ?\*\*?\ ?[\w(]
+  | (?:\b|\d)[a-z]\ ?[-/]\ ?(?:[\d(]|[a-z]\b) | [\d)]\ ?[-/]\ ?\d*[a-z]\b     # x - 3, 1/n
+  | ^-\d*[a-z]$ | ^-?[\d.]+[inxyz]$ | ^-\( | \|[-\w]+\|                      # -x, 5i, |x|
+  | (?:\d|\b[a-z])!(?!!) | {_FUNCTION}(?:\ ?[(\d]|\ [a-z]\b) | \d\ ?pi\b | \bpi\ ?/
+  | ^[(\[{{][^,]*[\w.]\ ?,.*[)\]}}]$ | ^-?[\d./]+(?:,\ ?-?[\d./]+)+$          # (2, 5] and 2, 5, 9
+    """,
+    re.VERBOSE,
 )
+_PLAIN_UNIT = re.compile(
+    r"(?<=\d)(?: ?(?:[kcm]m|kg|ft|mi|in|yd)| [mgLNJW]|(?=/h))(?:/[a-z]{1,2})?(?:\^\{?[23]\}?)?$|^n/a$"
+)
+_UNIT = re.compile(
+    rf"""(?<=[\w}})]) (?: [ ~/] | \\[,;:!\ ] | \\?% | (?:\^\{{?\\circ\}}?|°|\\degree)(?:\ ?[CF])?
+      | \^?\{{?\\(?:text[a-z]*|mathrm|mbox)\ ?\{{(?!\ ?(?:{SCALE}|[ie]\}}))[^{{}}]*\}}\}}?
+        (?:\^\{{?-?\d\}}?)? )++$""",
+    re.VERBOSE,
+)
+_JOINER = re.compile(r",? ?\\text ?\{,? ?(?:and|or) ?\}")
+_SYMBOLS = {"π": "pi", "√": "sqrt", "∞": "infty", "±": "pm", "≤": "le", "≥": "ge", "≠": "ne", "∪": "cup"}
+_SYMBOLS |= {"∩": "cap", "×": "times", "·": "cdot", "÷": "div", "≈": "approx", "∈": "in"}
+_SPELLED = str.maketrans({symbol: f"\\{name} " for symbol, name in _SYMBOLS.items()})
 
 
 def is_formula(text: str) -> bool:
-    r"""Whether `text` is mathematics such as `\sqrt{2}`, `x + 3` or `(2, 5]`. Ask `parse_number` first."""
-    if len(text) > LONGEST:
+    r"""Whether `text` is mathematics such as `\sqrt{2}`, `x + 3`, `(2, 5]` or `45^\circ`.
+
+    A number counts only if it is written with LaTeX's commands.
+    """
+    if len(text) > _LONGEST or text.isalpha() or text.isdigit():
         return False
-    text = _PROSE.sub(" ", text).strip(" $")
-    if re.search(r"[^\W\d_]{3}", _FUNCTION.sub(" ", _COMMAND.sub(" ", text))):
+    if _has_words(text):
         return False
-    return bool(_COMMAND.search(text) or _OPERATION.search(text))
+    text = _bare(text)
+    if "\\" in text and _without_unit(text) != text and quantity(text) is not None:
+        return True
+    if not _OPERATION.search(_PROSE.sub(" ", _PLAIN_UNIT.sub("", text)).strip()):
+        return False
+    return "\\" in text or parse_number(text) is None
+
+
+def quantity(text: str) -> Fraction | None:
+    r"""The value of a number that may have a unit in LaTeX: `45^\circ`, `5 \text{ cm}^2`."""
+    value = parse_number(text)
+    return parse_number(_without_unit(_bare(text))) if value is None and len(text) <= _LONGEST else value
+
+
+def compact(formula: str) -> str:
+    """The formula without what only changes its look: spaces, fonts and sizes."""
+    text = unstyled(_bare(formula).translate(_SPELLED))
+    text = re.sub(r"\\[dtc]frac", r"\\frac", re.sub(r"([_^])\{(\w)\}", r"\1\2", text))
+    return re.sub(r"(?<!\\)\\[,;:! ]|(?<!\d)\s|\s(?!\d)", "", text).casefold()
+
+
+def same_formula(given: str, gold: str) -> bool:
+    """Whether one is a formula, and the other has the same value. Math-Verify decides what is not plain."""
+    if not (is_formula(given) or is_formula(gold)) or max(len(given), len(gold)) > _LONGEST:
+        return False
+    if compact(given) == compact(gold):
+        return True
+    if None not in (values := (quantity(given), quantity(gold))):
+        return values[0] == values[1]
+    return not (_has_words(given) or _has_words(gold)) and algebra.equal(_latex(given), _latex(gold))
+
+
+def _bare(text: str) -> str:
+    """Without the marks of a maths environment, and with `\\text{ and }` as a comma."""
+    text = DELIMITER.sub("", compatible(text)).strip().removesuffix(".")
+    return _JOINER.sub(",", re.sub(r"(?<=[\w)])\*\*(?=[\w(])", "^", text))
+
+
+def _has_words(text: str) -> bool:
+    return bool(_WORD.search(_NO_WORD.sub(" ", _PROSE.sub(" ", text))))
+
+
+def _without_unit(text: str) -> str:
+    return _UNIT.sub("", text)
+
+
+def _latex(text: str) -> str:
+    """What Math-Verify is given. A lone comma stays, since `3,5` beside a formula is likelier a list."""
+    if (value := quantity(text)) is not None and not re.fullmatch(r"-?\d+,\d\d?", text):
+        return spell(value)
+    text = _without_unit(re.sub(r"√(\d+)", r"√{\1}", _bare(text))).translate(_SPELLED)
+    text = re.sub(
+        _FUNCTION, r"\\\g<0> ", text.replace("<=", r"\le ").replace(">=", r"\ge ").replace(" != ", r"\ne ")
+    )
+    return re.sub(
+        r"\\sqrt *(?:\(([^()]*)\)|(?=\{))", lambda root: rf"\sqrt{{{root[1]}}}" if root[1] else r"\sqrt", text
+    )

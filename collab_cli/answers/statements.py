@@ -1,79 +1,73 @@
 """Find where an output states its answer, whatever the kind of question."""
 
+import json
 import re
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Literal, NamedTuple
+
+from collab_cli.answers.cues import cue, marker
 
 WINDOW = 600
 """Characters read at each statement. With the cap on statements, this keeps extraction linear."""
-_MOST = 40
+_MOST = 20
 
-REASON = (
-    r",? (?:because|since|as (?:it|this|they|he|she)|parce que|car (?:il|elle|c'est|l[ea]))\b"
-    r"|, (?:which|as|car)\b"
-)
+REASON = rf"(?<=.),? ?{cue('because')}|, (?:which|as|car)\b"
 """Where an answer ends and its grounds begin."""
 
-_ADVERB = r"""(?:therefore|thus|then|hence|still|indeed|actually|clearly|probably|definitely|obviously|simply
-    |(?:most\ )?likely|of\ course|in\ fact|donc|alors)"""
-_IS = rf"(?:,?\ {_ADVERB},?)?\ (?:is|are|(?:would|should|must|will|(?:has|seems|appears)\ to)\ be)\b"
-_ABOUT = r"(?:\ (?:to|for|here|among|from|based\ on)\b(?!\ (?:\w+\ ){0,2}(?:part|step)\b)[^\n.:]{0,120}?)??"
-_BEST = r"(?:correct|right|best|final|likely|appropriate|accurate|suitable|closest)"
-_END = r"(?=[*_]{0,3}(?:[.,!;]|\ ?$|\ (?:because|since|as|here|to)\b))"
+_END = rf"(?=[*_]{{0,3}}(?:[.,!;。，]|\ ?$|\ (?:as|here|to)\b|\ ?{cue('because')}|{cue('copula')}))"
 _PAUSE = r"(?:[,.:;!—\ ]|-(?!\d)){1,3}+"
+# Nothing starts at a space, at a digit or inside a word. Saying so first makes the search faster.
+_START = r"(?-i:(?<![a-zA-Z])(?![\ 0-9])|(?![a-zA-Z\ 0-9]))"
+# Braces nested up to four deep.
+_BOX = r"\\boxed\{(" + r"(?:[^{}]|\{" * 4 + r"[^{}]{0,80}+" + r"\}){0,80}+" * 4 + r")\}"
+_GAP = r"(?:[$\ ]|\\[()\ ]|\\quad){0,9}+"
+_BESIDE = rf"{_GAP}(?:,?\ ?(?:\\text\{{\ ?)?(?:and|or)(?:\ ?\}})?|,){_GAP}(?:[a-z](?:_\d)?\ ?=\ ?)?"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.MULTILINE
 
 _STATEMENT = re.compile(
-    rf"""
-    (?P<box> \\(?:boxed|fbox)\ ?\{{ )
-  | (?P<tag> <answer> )
+    rf"""{_START} (?:
+    (?P<box> (?:{_BOX}{_BESIDE}){{0,9}} \\(?:boxed|fbox)\ ?\{{ )
+  | (?P<tag> {marker("answer_start")} )
+  | (?P<field> {marker("answer_key")} \ ?:\s? )
   | (?P<hashes> \#(?<!\#\#)\#\#\#(?!\#) )
-  | (?P<correction> [.!?,…—\n]\ ?
-        (?: (?:(?:oh|hmm|but|no),?\ )?
-            (?:wait|actually|no|sorry|oops|correction|my\ mistake|non|pardon)\b {_PAUSE}
-        ){{1,3}}+
-        (?: (?:that(?:['’]s|\ is)\ (?:wrong|not\ right|incorrect)
-              | I\ (?:made\ a\ mistake|slipped|was\ wrong|mis\w{{1,12}}))
-            {_PAUSE} )?
-        (?: (?:it['’]s|it\ is|(?:it|that)\ (?:should|must)\ be|I\ meant?|make\ that|c['’]est)\b
-          | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
-  | \b(?:
-        (?P<before> (?:is|est)\ (?-i:(?:the|my|la)\ (?:{_BEST}\ |bonne\ )?(?:answer|réponse)) {_END} )
-      | (?: final\ answer | réponse\ finale ) [*_"']{{0,3}} (?:\ ?[:：=]|\ ?$)
-      | (?P<label> (?:answer|réponse(?:\ correcte)?) (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})?
-            (?:\ ?[:：=]|\ [-–—](?=\ ))
-          | (?:^|(?<=^\*\*)|(?<=\#\ )) answer (?=[*_\ ]{{0,3}}\n) )
-      | (?: answer(?:\ (?:choice|option|letter))? | final\ result ) [*_]{{0,3}} {_ABOUT} {_IS}
-      | réponse(?:\ (?:finale|correcte|exacte))? [*_]{{0,3}} \ (?:est|serait)\b )
-  | (?P<ahead> が(?:正解|答え)(?=です|だ|。|$) )
-  | (?:答え?|正解|答案) \*{{0,2}}\ ?(?:は|[:：]|是)
+  | (?P<correction> [.!?,…—\n]\ ? (?:{cue("hesitates")}{_PAUSE}){{1,3}}+ (?:{cue("admits")}{_PAUSE})?
+        (?: {cue("restates")} | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
+  | (?P<before> {cue("follows")} {_END} )
+  | {cue("final_label")} [*_"']{{0,3}} (?:\ ?[:：=]|\ ?$)
+  | (?P<label> {cue("label")} (?: (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})? (?:\ ?[:：=]|\ [-–—](?=\ )) )
+      | (?:^|(?<=^\*\*)|(?<=\#\ )) {cue("label")} (?=[*_\ ]{{0,3}}\n) )
+  | {cue("states")} )
     """,
     _FLAGS,
 )
 _PREFERENCE = re.compile(
-    rf"""\b(?:
-        (?P<before> (?:is|est)\ (?:the\ )?(?:most\ |only\ )?{_BEST}e?
-            (?:\ (?:option|choice|one|answer|statement))? {_END} )
-      | (?: {_BEST}\ (?:option|choice|letter|response|statement|one) | my\ choice )
-        [*_]{{0,3}} (?:\ ?:|{_ABOUT}{_IS})
-      | (?:I|we)(?:['’](?:d|ll)|\ would|\ will)?\ (?:choose|pick|select|go\ with)\b )
+    rf"""{_START} (?:
+    (?P<before> {cue("endorses")} {_END} ) | {cue("pick_label")} [*_]{{0,3}} \ ?: | {cue("picks")} )
     """,
     _FLAGS,
 )
-_SUPPOSED = re.compile(
-    r"\b(?:if|whether|unless|suppose|assume|assuming|si|wrong|incorrect|tempting|mauvaise|each|previous|"
-    r"(?:(?:do|does|did)n['’]t|not) (?:think|believe|mean)|(?:might|may|could) (?:think|say))"
-    r"(?: that)?(?: the| my| la)?(?: correct| final)? \**$|不$",
-    re.IGNORECASE,
-)
+_SUPPOSED = re.compile(rf"{cue('supposes')} ?\**$", re.IGNORECASE)
+_COMMENT = re.compile(cue("comments"))
+_ANSWER_END = re.compile(marker("answer_end"), re.IGNORECASE)
 # A colon after a space and right before a word belongs to the answer, as in "the answer is :wq".
 _LEAD_IN = re.compile(
-    rf"(?:[\s：,、}}]|(?<!\s):|:(?![^\s*_])"
-    rf"|[*_]{{1,3}}(?=[\s：]|:(?![^\s*_]))|(?<![\s*_])[*_]{{1,3}}(?=:)|</\w+>|\\\[|\$\$|```\w*\n"
-    rf"|\.\.\.|…|(?<=\n)[-*>]\ |{_ADVERB}\b)*",
+    rf"""(?:\ ?\}}(?=\ ?[\w\\$(*])|(?<!\s)\}})?
+    (?: [\s：,、] | (?<!\s):\}}? | :(?![^\s*_])
+      | [*_]{{1,3}}(?=[\s：]|:(?![^\s*_])) | (?<![\s*_])[*_]{{1,3}}(?=:)
+      | </\w+> | \\\[ | \$\$ | ```\w*\n | \.\.\. | … | (?<=\n)[-*>]\ (?=.*\w) | {cue("adverb")} )*""",
     re.VERBOSE,
 )
+_FIELD = re.compile(
+    r"""(?: \[\s* (?=[^,]*\]) )?
+    (?: ("(?:[^"\\]|\\.)*") | '([^']*)' | ([^\n}]*?) (?=,\ ?["'] | ,?$ | ,?\n | \]?\}) )""",
+    re.VERBOSE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)|\n")
+_CONTENT = re.compile(r"[\w\ue000-\ue1ff]")
+_EXPLANATION = re.compile(rf"\n\W{{0,5}}{cue('explanation')}", re.IGNORECASE)
 
 Form = Literal["prose", "label", "enclosed", "hashes", "before", "correction"]
 
@@ -82,8 +76,8 @@ class Statement(NamedTuple):
     """What is said to be the answer, with whatever follows it.
 
     prose: "the answer is X". label: "Answer: X", which may also head a whole worked solution.
-    enclosed: a box or tag. hashes: "#### X", which may also be a heading. before: "X is the answer".
-    correction: "No, wait, it's X".
+    enclosed: a box, tag or JSON field. hashes: "#### X", which may also be a heading.
+    before: "X is the answer". correction: "No, wait, it's X".
     """
 
     text: str
@@ -101,42 +95,80 @@ def preferences(text: str) -> Iterator[Statement]:
 
 
 def _found(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
-    for found in reversed(deque(pattern.finditer(text), _MOST)):
+    """A statement that a looping model repeats word for word is read once."""
+    seen = set()
+    for found in islice(_last_first(pattern, text), _MOST):
         before = text[max(found.start() - WINDOW, 0) : found.start()]
         after = text[found.end() : found.end() + WINDOW]
-        said = _LEAD_IN.sub("", after, count=1)
-        match found.lastgroup:
-            case "box":
-                yield Statement(_braced(after), "enclosed")
-            case "tag" if "</" in after:
-                yield Statement(after.partition("</")[0].strip(), "enclosed")
-            case "hashes":
-                yield Statement(after.lstrip(" "), "hashes")
-            case "before" | "ahead":
-                yield Statement(before.rpartition("\n")[2], "before")
-            case "correction":
-                yield Statement(said, "correction")
-            case "label" | None if not _SUPPOSED.search(before[-50:]):
-                yield Statement(said, "label" if found.lastgroup else "prose")
+        if (context := (before[-60:], found[0], after[:60])) not in seen:
+            seen.add(context)
+            if statement := _statement(found, before, after):
+                yield statement
+
+
+def _last_first(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """The answer is mostly in the last sentences, and then the rest is never searched."""
+    tail = max(text.rfind(". ", 0, -WINDOW), text.rfind("\n\n", 0, -WINDOW), 0)
+    yield from reversed(deque(pattern.finditer(text, tail), _MOST))
+    if tail:
+        yield from reversed(deque(pattern.finditer(text, 0, tail + 2), _MOST))
+
+
+def _statement(found: re.Match[str], before: str, after: str) -> Statement | None:
+    inside, *closed = _ANSWER_END.split(after, maxsplit=1)
+    match cue_type := found.lastgroup:
+        case "box":
+            # Boxes side by side are one answer with several values.
+            held = [value.strip() for value in (*re.findall(_BOX, found[0]), _braced(after))]
+            return Statement(", ".join(filter(None, dict.fromkeys(held))), "enclosed")
+        case "tag" if closed:
+            return Statement(inside.strip(), "enclosed")
+        case "field":
+            return Statement(_field(after), "enclosed")
+        case "hashes":
+            return Statement(after.lstrip(" "), "hashes")
+        case "before":
+            return Statement(before.rpartition("\n")[2], "before")
+    said = _LEAD_IN.sub("", inside, count=1)
+    if cue_type == "correction":
+        return Statement(said, "correction")
+    if _SUPPOSED.search(before[-50:]) or (not cue_type and _is_comment(before, said)):
+        return None
+    return Statement(said, "label" if cue_type else "prose")
+
+
+def _is_comment(before: str, said: str) -> bool:
+    """Whether it speaks of an answer without giving it: "This answer is short", "the answer is based on"."""
+    return before.endswith(("This ", "this ", "That ")) or bool(_COMMENT.match(said))
 
 
 def _braced(text: str) -> str:
     """What stands before the brace that closes the box; nothing if the box was cut off."""
     depth = 1
-    for index, character in enumerate(text):
-        depth += (character == "{") - (character == "}")
+    for brace in re.finditer(r"\\.|[{}]", text):
+        depth += (brace[0] == "{") - (brace[0] == "}")
         if depth == 0:
-            return text[:index].strip()
+            return text[: brace.start()].strip()
     return ""
+
+
+def _field(text: str) -> str:
+    """The value with which `text` opens, in JSON or as Python prints it."""
+    value = _FIELD.match(text)
+    if not value:
+        return ""
+    # LaTeX is seldom escaped, and JSON would take the start of \frac or \times for a control character.
+    if value[1] and not re.search(r"(?<!\\)\\[bft][a-z]{2}", value[1]):
+        with suppress(ValueError):
+            return str(json.loads(value[1])).strip()
+    return value[1][1:-1] if value[1] else (value[2] or value[3] or "").removeprefix("null")
 
 
 def sentences(text: str) -> list[str]:
     """A rough split, enough for numbers and letters. Never empty."""
-    return [
-        part for part in re.split(r"(?<=[.!?]) |(?<=。)|\n", text) if re.search(r"[\w\ue000-\ue1ff]", part)
-    ] or [""]
+    return [part for part in _SENTENCE_END.split(text) if _CONTENT.search(part)] or [""]
 
 
 def closes(text: str) -> bool:
     """Whether the first sentence of `text` ends the solution."""
-    return len(sentences(re.split(r"(?i)\n\W{0,5}(?:explanation|reason|explication)", text)[0])) == 1
+    return len(sentences(_EXPLANATION.split(text)[0])) == 1

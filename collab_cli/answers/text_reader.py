@@ -1,9 +1,12 @@
 """Where a free-text answer starts and ends. Its spelling stays the model's."""
 
 import re
-import unicodedata
 
+from collab_cli.answers.cues import cue
+from collab_cli.answers.formula_reader import closing_formula, opening_formula
+from collab_cli.answers.formulas import is_formula
 from collab_cli.answers.markup import unstyled
+from collab_cli.answers.normal_form import gist
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, statements
 
 _ABBREVIATED = re.compile(
@@ -16,7 +19,11 @@ _NEW_SENTENCE = re.compile(
 _QUOTES = ('""', "''", "“”", "‘’", "«»", "「」", "『』", "$$")
 _QUOTED = re.compile(r'(?:\*\*([^*]+)\*\*(?![^.]*\*\*)|"([^"]+)"(?![^.,]*")|“([^”]+)”(?![^.]*“))(?! [A-Z])')
 _ASIDE = re.compile(rf"{REASON}|, (?:not|who|but)\b|; | [–—-] (?=[a-z])| \((?=[a-z])")
-_POLITE = re.compile(r"(?:です|でした|である|だ|になります|となります|でしょう)$")
+_POLITE = re.compile(rf"{cue('copula')}$")
+_BOLD = re.compile(r"\*\*([^*]*[^*:])\*\*(?!:)")
+_SUBJECT = re.compile(r" (?:is|was|are|were|has|had|wrote|[a-z]+ed) (?!not\b)")
+_DENIED = re.compile(rf"{cue('denies')}|{cue('or')}|\?", re.IGNORECASE)
+_HEADING = re.compile(r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$")
 _SHORT = 8
 """Words in a line that can be an answer by itself."""
 
@@ -25,7 +32,7 @@ class TextReader:
     def stated(self, statement: Statement) -> str | None:
         text, form = statement
         if form == "enclosed":
-            return _trimmed(unstyled(text).replace("\\ ", " "))
+            return text if is_formula(text) else _trimmed(unstyled(text).replace("\\ ", " "))
         if form == "before":
             clause = re.split(r"[.!?] |。|\b(?:So|Thus|Therefore|Hence|so|think|that),? ", unstyled(text))[-1]
             named = len(clause.split()) <= _SHORT and not re.match(
@@ -35,6 +42,8 @@ class TextReader:
         line = text.partition("\n")[0]
         if form == "hashes" and (line != text or re.match(r"Step|\d+\. |.*:$", line)):
             return None
+        if form != "correction" and (formula := opening_formula(line)):
+            return formula
         quoted = _QUOTED.match(line)
         sentence = _first_sentence(unstyled(quoted[quoted.lastindex or 0] if quoted else line))
         answer = _trimmed(_unpunctuated(sentence if quoted else _ASIDE.split(sentence)[0]))
@@ -42,20 +51,37 @@ class TextReader:
             answer and closes(text) and re.fullmatch(r"(?:[^a-z ]\S* ?){1,4}", answer)
         ):
             return None
-        return None if answer and re.fullmatch(r"<.*>|correct|incorrect|as follows:?", answer) else answer
+        return None if answer and re.fullmatch(r"<.*\w.*>|as follows:?", answer) else answer
 
     def implied(self, text: str) -> str | None:
-        """A short first line, else a short last line, else all of it."""
+        """Words in bold or a last formula, else a short first line, else a short last one, else all."""
         lines = [line for line in unstyled(text.removeprefix("A: ")).splitlines() if _trimmed(line)]
+        lines = [line for line in lines if re.search(r"\w", line)] or lines
         if not lines or any(form in ("prose", "label") for _, form in statements(lines[0][:WINDOW])):
             return None
         opening = re.split(rf"(?<=\.) (?={_NEW_SENTENCE.pattern})", lines[0], maxsplit=1)[0]
+        if gist(opening[:WINDOW]):
+            return _trimmed(opening)
+        if marked := _in_bold(text.partition("\n")[0][:WINDOW]) or closing_formula(text):
+            return marked
         for line in (opening, lines[-1]):
-            if len(line.split()) <= _SHORT and not re.match(
-                r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$", line
-            ):
+            if (len(line.split()) <= _SHORT and not _HEADING.match(line)) or is_formula(line):
                 return _trimmed(line)
         return _trimmed("\n".join(lines))
+
+
+def _in_bold(line: str) -> str | None:
+    """The bold words with which the first sentence ends, or its only ones if they are its subject."""
+    sentence = _first_sentence(line)
+    spans = list(_BOLD.finditer(sentence))
+    if not spans or _DENIED.search(_BOLD.sub("", sentence)) or _HEADING.match(sentence):
+        return None
+    before, after = sentence[: spans[-1].start()], sentence[spans[-1].end() :]
+    linked = re.search(r"\b(?:is|was|are|were|by|in)(?: the| an?)? $", before)
+    ends = re.match(r"[.!。]?$|, | \(", after) and (linked or (len(spans) == 1 and before.count(" ") > 2))
+    if ends or (len(spans) == 1 and (linked or (not before and _SUBJECT.match(after)))):
+        return _trimmed(_unpunctuated(unstyled(spans[-1][1])))
+    return None
 
 
 def _first_sentence(line: str) -> str:
@@ -77,8 +103,8 @@ def _unpunctuated(text: str) -> str:
 
 
 def _trimmed(text: str) -> str | None:
-    """Without quotation marks around the whole; None if it is only punctuation."""
+    """Without quotation marks around the whole; None if it is only dots, rules or other layout."""
     text = text.strip()
     if text[:1] + text[-1:] in _QUOTES and text[0] not in text[1:-1]:
         text = text[1:-1].strip()
-    return text if any(unicodedata.category(character)[0] in "LNS" for character in text) else None
+    return text if re.search(r"""[^\s.,:…。*_"'–—-]""", text) else None

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from collab_cli.answers.formulas import is_formula, same_formula
 from collab_cli.answers.kinds import Kind
-from collab_cli.answers.normal_form import normalise
+from collab_cli.answers.normal_form import gist, normalise
+from collab_cli.answers.numbers import parse_number
 
 # Shorter words that differ by a letter are often different names: Paterson and Patterson.
 _LONG_WORD = 9
@@ -31,11 +33,14 @@ class Tally:
 def vote(predictions: Sequence[str | None], kind: Kind, *, pool: bool = True) -> Tally:
     """Count the answers; None is no vote. `pool` counts variant spellings of a free text as one answer."""
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for prediction in predictions:
-        if prediction and (form := normalise(prediction, kind)):
-            spellings[form][prediction if kind == "text" else form] += 1
+    for prediction, count in Counter(predictions).items():
+        if prediction and (form := (kind == "text" and gist(prediction)) or normalise(prediction, kind)):
+            as_written = kind == "text" or (kind == "number" and parse_number(form) is None)
+            spellings[form][prediction if as_written else form] += count
     shown = {form: min(seen, key=lambda s: (-seen[s], len(s), s)) for form, seen in spellings.items()}
     counts = {form: seen.total() for form, seen in spellings.items()}
+    if kind != "choice" and len(counts) > 1 and any(map(is_formula, shown.values())):
+        counts = _by_value(counts, shown)
     if pool and kind == "text":
         counts = _pooled(counts)
     votes = {shown[form]: counts[form] for form in _ranked(counts)}
@@ -47,6 +52,15 @@ def vote(predictions: Sequence[str | None], kind: Kind, *, pool: bool = True) ->
 
 def _ranked(counts: dict[str, int]) -> list[str]:
     return sorted(counts, key=lambda form: (-counts[form], form))
+
+
+def _by_value(counts: dict[str, int], shown: dict[str, str]) -> dict[str, int]:
+    """Each form gives its votes to the commonest one that is the same formula."""
+    grouped: Counter[str] = Counter()
+    for form in _ranked(counts):
+        head = next((head for head in grouped if same_formula(shown[form], shown[head])), form)
+        grouped[head] += counts[form]
+    return grouped
 
 
 def _pooled(counts: dict[str, int]) -> dict[str, int]:

@@ -66,10 +66,8 @@ NUMBERS = {
     None: [
         "", "No one knows.", "The answer is", "The answer is not 5.", "The answer is 5 or 6.",
         "The answer is 10-15.", "The answer is 5. No, the answer is not 5.", "It is between 10 and 15.",
-        r"\boxed{2\sqrt{3}}", r"\boxed{2\pi}",
         "1/0", "<THINK>30", "The answer is 3:30.", "一緒に考えましょう。", "9" * 5000,
         "1e999", "The answer is 5 to 6.",
-        r"\boxed{\frac{x}{2}}", r"\boxed{\frac{1}{2^{n}}}", r"\boxed{\frac{\sqrt{3}}{2}}",
     ],
 }  # fmt: skip
 

@@ -34,7 +34,7 @@ def test_any_text_gives_a_well_formed_answer_or_none(kind):
         assert score(vote([answer], kind).winner, [answer], kind).correct, output
         if kind == "choice":
             assert answer in ("A", "B", "C"), output
-        if kind == "number":
+        if kind == "number" and parse_number(answer) is not None:
             assert normalise(answer, kind) == answer, output
 
 
@@ -60,6 +60,9 @@ def seconds(output):
     [
         "1", "1,", " ", "\n", "*", "**a", "{", "\\boxed{", "\\frac{", "<think>", "the answer is ",
         "answer to ", "A, ", "no, ", "one ", "十", "\u0323\u0301", "a. It ", "\nQuestion:", '"',
+        "\\boxed{1}, ", "$x", "\\text{a} ", "a. ",
+        "(A) or ", '{"answer": "', "\nQ: a\nP: b", "<|channel|>final",
+        "Check: 1. ", "Yes, ", "1 may ",
     ],
 )  # fmt: skip
 def test_time_grows_linearly(unit):
