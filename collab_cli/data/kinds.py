@@ -33,6 +33,9 @@ def settle_kinds(drafts: Sequence[Draft], *, saved: bool = False) -> None:
     if _is_mathematics(unsettled):
         for draft in unsettled:
             _settle_mathematics(draft)
+            if saved and any(map(_is_formula, draft.answers)):
+                # As a number, a formula is also found at the end of a chain that states no answer.
+                draft.kind = "number"
     elif saved:
         for draft in unsettled:
             draft.kind = "number" if all(map(_is_number, draft.answers)) else "text"
@@ -49,6 +52,10 @@ def _is_number(answer: str) -> bool:
     return plain or parse_number(answer) is not None
 
 
+def _is_formula(answer: str) -> bool:
+    return not _is_number(answer) and is_formula(answer) and not _SPOILT_NUMBER.fullmatch(answer)
+
+
 def _is_mathematics(drafts: Sequence[Draft]) -> bool:
     """The golds come from boxes, or some are formulas and most are formulas or numbers."""
     golds = [answer for draft in drafts for answer in draft.answers]
@@ -57,7 +64,7 @@ def _is_mathematics(drafts: Sequence[Draft]) -> bool:
     formulas = words = 0
     for answer in golds:
         if not _is_number(answer):
-            formula = is_formula(answer) and not _SPOILT_NUMBER.fullmatch(answer)
+            formula = _is_formula(answer)
             formulas, words = formulas + formula, words + (not formula)
             if 2 * words >= len(golds):
                 return False

@@ -106,6 +106,7 @@ def test_columns_have_the_names_and_flags_of_eval(tmp_path):
         ({"options": METALS, "answer": "B", "pred": "C", "model_outputs": "The answer is (B)."}, "B"),
         ({"input": "Which?\nOptions:\n(A) tin\n(B) iron", "target": "(B)", "prediction": "iron"}, "B"),
         ({"instruction": "Name one.", "output": "tin", "response": "tin"}, "tin"),
+        ({"answer": r"2\sqrt{5}", "outputs": [r"Adding up, the side is $2\sqrt{5}$."]}, r"2\sqrt{5}"),
         ({"answer": "9 + 9\n#### 18", "outputs": ["18"]}, "18"),
     ],
 )
