@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test check docs
 
 demo: .venv/.installed
-	$(BIN)/collab ask -m smollm2-360m --method collab -v "Which planet is closest to the Sun?"
+	$(BIN)/collab ask -m smollm2-360m -f samples/documents "Who is on call this week?"
 
 test: .venv/.installed
 	$(BIN)/pytest
