@@ -223,3 +223,14 @@ def test_a_conversation_refuses_a_pipe(collab, monkeypatch):
     os.mkfifo("pipe")
     monkeypatch.setattr("click.testing._NamedTextIOWrapper.isatty", lambda self: True, raising=False)
     assert "only once" in collab("ask", "-f", "pipe", status=2).stderr
+
+
+@pytest.mark.parametrize("pieces", [(" The", " Minister"), (" 1", "942"), ("田", "村")])
+def test_the_beginning_of_an_answer_from_memory_is_no_answer(ask, pieces):
+    Path("notes.md").write_text(f"{NOTES}There is one lift. 田中さんです。", encoding="utf-8")
+    assert ask({":": pieces[0], pieces[0]: pieces[1]})["abstained"]
+
+
+def test_an_answer_that_is_cut_off_says_so(ask):
+    answer = ask({":": " Ines"}, "-f", "notes.md", "--max-tokens", 1, "--json")
+    assert (answer["answer"], answer["truncated"]) == ("Ines", 1)

@@ -18,6 +18,8 @@ _TWO_HOP_TERMS = 7
 _MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
 """How many more passages each reading has than the first."""
 _SURE, _CERTAIN = 0.6, 0.9
+_MAY_END = 1e-3
+"""Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
 _RIVALS, _RIVAL_TOKENS = range(1, 3), 10
 _PROBABILITY, _COVERAGE, _MISSING, _ENOUGH = 1.2, 6.0, 4.0, 2.6
 """The weights of the evidence for an answer, and the sum that it needs. docs/documents.md has the rule."""
@@ -93,13 +95,15 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
     written, steps = b"", [*completion.steps, *filter(None, [completion.stop_step])]
     for length, step in enumerate(steps):
         text = written.decode(errors="ignore").strip()
-        if text and not is_unknown(text):
+        if text and not is_unknown(text) and step.ending >= _MAY_END:
             answer = replace(completion, text=text, steps=steps[:length], finish="stop")
             yield answer.probability * step.ending, answer
         written += problem.prompter.vocabulary.piece(step.token)
     if completion.finish == "stop" and not completion.stop_step and steps:
         # Its last token held both a closing mark and the line break.
         yield completion.probability * 1.001, completion
+    elif completion.finish == "length" and not completion.request.ranked:
+        yield 0, completion
 
 
 def _stands_in(passages: Sequence[Passage], answer: Completion, question: str) -> bool:
