@@ -48,7 +48,7 @@ model_flags = flags(
         help="A name from `collab models list`, a GGUF file, hf:owner/repo[:quant] or "
         "ollama:name[:tag]; repeat to fuse.",
     ),
-    _count("--threads", text="CPU threads.  [default: physical cores]"),
+    _count("--threads", text="CPU threads.  [default: the free performance cores]"),
     _count("--gpu-layers", text="Most layers to put on the GPU.  [default: all that fit]"),
     _count("--ctx", text="Tokens of cache.  [default: as needed]"),
     _one_of(

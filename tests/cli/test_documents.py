@@ -52,6 +52,7 @@ def test_sources_in_json(ask):
 
 @pytest.mark.parametrize("reply", [" Churchill", " unknown"])
 def test_an_answer_from_memory_is_not_given(ask, reply):
+    assert ask({":": reply}, "-f", "notes.md", "--method", "collab").stdout == "not sure\n"
     answer = ask({":": reply})
     assert (answer["answer"], answer["abstained"], answer["sources"]) == ("not sure", True, [])
     assert "do not seem to hold the answer" in ask({":": reply}, "-f", "notes.md").stderr
@@ -75,7 +76,8 @@ def test_a_sure_answer_needs_no_shared_word_but_the_questions_names(ask):
 
 def test_the_likeliest_whole_answer_in_the_passages_wins(ask):
     script = {":": {" Bob": 0.5, " Ines": 0.45, " x": 0.05}, " Ines": {" is": 0.55, "\n": 0.45}, " is": " is"}
-    assert ask(script)["answer"] == "Ines"
+    answer = ask(script)
+    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.45 * 0.45, abs=0.01))
 
 
 def test_more_passages_are_read_only_when_needed(ask):

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from collab_cli.answers import extract
 from collab_cli.documents import Passage, terms
 from collab_cli.engine.request import Completion, Task, TooLongError
@@ -97,7 +99,11 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
         text = written.decode(errors="ignore").strip()
         if text and not is_unknown(text) and step.ending >= _MAY_END:
             answer = replace(completion, text=text, steps=steps[:length], finish="stop")
-            yield answer.probability * step.ending, answer
+            # Where the model would have gone on, its doubt about the ending counts against the answer.
+            ending = (
+                [] if step is completion.stop_step else [replace(step, probabilities=np.array([step.ending]))]
+            )
+            yield answer.probability * step.ending, replace(answer, steps=[*answer.steps, *ending])
         written += problem.prompter.vocabulary.piece(step.token)
     if completion.finish == "stop" and not completion.stop_step and steps:
         # Its last token held both a closing mark and the line break.

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from collab_cli.answers import extract
 from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.evidence import support
 from collab_cli.methods.reading.passages import (
     MOST_DOUBT,
     best_guess,
@@ -38,8 +40,8 @@ def read_apart(problem: Problem) -> Task[Trace]:
     weights /= weights.sum()
     lanes = [replace(prompt, weight=float(weight)) for prompt, weight in zip(prompts, weights, strict=True)]
     *tried, answer = yield from best_guess(problem.line_request(lanes))
-    if gave_up(answer):
-        return not_found(passages, [answer])
+    if gave_up(answer) or not support(extract(answer.text, "text") or "", problem.text, passages):
+        return not_found(passages, [*doubts, *tried, answer])
     wordings = [
         Wording(text=passage.title, weight=lane.weight) for passage, lane in zip(passages, lanes, strict=True)
     ]
