@@ -18,7 +18,7 @@ SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", "t
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
-_READING_PROMPTS = ("read", "read-long")
+_READING_PROMPTS = ("read", "read-check", "read-long")
 
 Run = Callable[["Problem"], Task[Trace]]
 

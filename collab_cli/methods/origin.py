@@ -6,7 +6,7 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.passages import best_guess, find, gave_up, not_found, reading_prompt
+from collab_cli.methods.reading.passages import find, is_unknown, not_found, reading_prompt
 from collab_cli.methods.trace import Trace, Wording
 
 
@@ -16,14 +16,14 @@ def origin(problem: Problem) -> Task[Trace]:
 
 
 def read_together(problem: Problem) -> Task[Trace]:
-    """The best passages in one prompt. It always guesses, since abstaining would lower a baseline."""
+    """The best passages in one prompt. It is not offered "unknown", which would lower a baseline."""
     problem.on_stage("Reading")
     if not (passages := find(problem)):
         return not_found()
-    *tried, answer = yield from best_guess(problem.line_request([reading_prompt(problem, passages)]))
-    if gave_up(answer):
-        return not_found(passages, [answer])
-    return Trace.of([answer], tried, passages=passages)
+    [answers] = yield [problem.line_request([reading_prompt(problem, passages)])]
+    return (
+        not_found(passages, answers) if is_unknown(answers[0].text) else Trace.of(answers, passages=passages)
+    )
 
 
 ORIGIN = Method("origin", origin, baselines=(), settings=("fusion",), read=read_together, write=write)

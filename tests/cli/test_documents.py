@@ -59,7 +59,7 @@ def test_an_answer_from_memory_is_not_given(ask, reply):
 
 
 def test_the_baseline_guesses_but_cites_nothing_for_it(ask):
-    result = ask({":": {" unknown": 0.8, " Churchill": 0.2}}, "-f", "notes.md", "--method", "origin")
+    result = ask({":": " Churchill"}, "-f", "notes.md", "--method", "origin")
     assert (result.stdout, "No sentence" in result.stderr) == ("Churchill\n", True)
 
 

@@ -23,7 +23,7 @@ _SURE, _CERTAIN = 0.6, 0.9
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
 _RIVALS, _RIVAL_TOKENS = range(1, 3), 10
-_PROBABILITY, _COVERAGE, _MISSING, _ENOUGH = 1.2, 6.0, 4.0, 2.6
+_PROBABILITY, _COVERAGE, _MISSING, _ENOUGH = 1.2, 6.0, 4.0, 3.4
 """The weights of the evidence for an answer, and the sum that it needs. docs/documents.md has the rule."""
 
 

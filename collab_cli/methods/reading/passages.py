@@ -18,7 +18,8 @@ PASSAGES = 4
 UNKNOWN = "unknown"
 MOST_DOUBT = 0.5
 """Passages lack the answer if the model is likelier than this to say "unknown"."""
-_GUESSES = 3
+CHECK = "read-check"
+"""The prompt that lets the model say "unknown"."""
 _WHOLE_TOKENS = 6000
 """The most that is read for a request about the documents as a whole."""
 _LONGEST_TOKEN = 10
@@ -57,27 +58,14 @@ def shown(passages: Sequence[Passage]) -> str:
     return "".join(f"Passage ({passage.title}): {passage.text.strip()}\n" for passage in passages)
 
 
-def reading_prompt(problem: Problem, passages: Sequence[Passage], think: bool = True) -> Prompt:
+def reading_prompt(
+    problem: Problem, passages: Sequence[Passage], name: str = "read", think: bool = True
+) -> Prompt:
     """The passages come first, so that reading one more keeps those before it in the cache."""
     prompter, text = problem.prompter, f"{shown(passages)}Question: {problem.text}"
     history = [(f"Question: {asked}", reply) for asked, reply in problem.history]
-    examples = prompter.prompts["read"].examples
-    return prompter.prompt(
-        "read", examples, text, ("", "Answer:"), think=think and problem.settings.think, history=history
-    )
-
-
-def best_guess(request: Request) -> Task[list[Completion]]:
-    """All that was tried, with the answer last: the greedy one, or if that is "unknown" the next best."""
-    [tried] = yield [request]
-    while is_unknown(tried[-1].text) and len(tried) < _GUESSES and not request.thought_tokens:
-        tried += (yield [replace(request, ranked=True, samples=range(len(tried), len(tried) + 1))])[0]
-    return tried
-
-
-def gave_up(answer: Completion) -> bool:
-    """After a thought there is no next best answer to take."""
-    return bool(answer.request.thought_tokens) and is_unknown(answer.text)
+    examples, think = prompter.prompts[name].examples, think and problem.settings.think
+    return prompter.prompt(name, examples, text, ("", "Answer:"), think=think, history=history)
 
 
 def doubt_request(problem: Problem, prompts: Sequence[Prompt]) -> Request:
@@ -87,8 +75,7 @@ def doubt_request(problem: Problem, prompts: Sequence[Prompt]) -> Request:
 
 
 def is_unknown(text: str) -> bool:
-    """A model that may not begin with "unknown" often writes the rest of that word."""
-    return text.casefold().strip(" .") in (UNKNOWN, "known")
+    return text.casefold().strip(" .") == UNKNOWN
 
 
 def not_found(passages: Sequence[Passage] = (), spent: Sequence[Completion] = ()) -> Trace:
@@ -118,7 +105,7 @@ def _for_long_answer(problem: Problem) -> Task[list[Passage]]:
         passages = everything if len(everything) == len(library) else passages
     off_topic = passages and _ASKS.search(problem.text) and coverage(problem.text, passages, library) < 0.5
     if off_topic and not problem.history:
-        [[doubt]] = yield [doubt_request(problem, [reading_prompt(problem, passages, think=False)])]
+        [[doubt]] = yield [doubt_request(problem, [reading_prompt(problem, passages, CHECK, think=False)])]
         return [] if doubt.probability > MOST_DOUBT else passages
     return passages
 

@@ -9,11 +9,11 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import support
 from collab_cli.methods.reading.passages import (
+    CHECK,
     MOST_DOUBT,
-    best_guess,
     doubt_request,
     find,
-    gave_up,
+    is_unknown,
     not_found,
     reading_prompt,
 )
@@ -28,7 +28,7 @@ def read_apart(problem: Problem) -> Task[Trace]:
     if not (passages := find(problem)):
         return not_found()
     problem.on_stage(f"Reading {len(passages)} passages")
-    prompts = [reading_prompt(problem, [passage]) for passage in passages]
+    prompts = [reading_prompt(problem, [passage], CHECK) for passage in passages]
     scores = np.array([passage.score for passage in passages]) + 1e-3
     weights, doubts = (scores / scores.max()) ** _RELEVANCE, []
     if not problem.settings.think:
@@ -39,10 +39,14 @@ def read_apart(problem: Problem) -> Task[Trace]:
         weights *= np.maximum(1 - doubt, 1e-3)
     weights /= weights.sum()
     lanes = [replace(prompt, weight=float(weight)) for prompt, weight in zip(prompts, weights, strict=True)]
-    *tried, answer = yield from best_guess(problem.line_request(lanes))
-    if gave_up(answer) or not support(extract(answer.text, "text") or "", problem.text, passages):
-        return not_found(passages, [*doubts, *tried, answer])
+    request = problem.line_request(lanes)
+    [tried] = yield [request]
+    if is_unknown(tried[0].text) and not problem.settings.think:
+        # One lane has an answer, as was just checked, and the others outweighed it.
+        tried += (yield [replace(request, ranked=True, samples=range(1, 2))])[0]
+    if not support(extract(tried[-1].text, "text") or "", problem.text, passages):
+        return not_found(passages, [*doubts, *tried])
     wordings = [
         Wording(text=passage.title, weight=lane.weight) for passage, lane in zip(passages, lanes, strict=True)
     ]
-    return Trace.of([answer], [*doubts, *tried], passages=passages, wordings=wordings)
+    return Trace.of(tried[-1:], [*doubts, *tried], passages=passages, wordings=wordings)
