@@ -18,6 +18,8 @@ SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", "t
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
+_THINKING_REVISION = "+think2"
+"""How a thought is prompted and cut is common to all methods, and has a revision of its own."""
 _READING_PROMPTS = ("read", "read-check", "read-long")
 
 Run = Callable[["Problem"], Task[Trace]]
@@ -66,7 +68,7 @@ class Method:
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()))
         return Definition(
             family=self.family,
-            revision=self.revision,
+            revision=self.revision + _THINKING_REVISION * prompter.settings.think,
             reading=self.reading,
             baselines=list(self.baselines),
             settings={name: values[name] for name in settings},

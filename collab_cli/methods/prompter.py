@@ -14,6 +14,11 @@ from collab_cli.methods.settings import Settings
 
 Examples = Sequence[tuple[str, str]]
 
+_EXAMPLES_APART = (
+    "These solved examples only show the form of an answer:\n\n{}\n\n"
+    "That was the last example. Now answer only the following, in the same form.\n\n"
+)
+
 
 class Prompter:
     def __init__(self, engine: Engine, settings: Settings, prompts: dict[str, PromptFile]) -> None:
@@ -54,6 +59,10 @@ class Prompter:
         file = self.prompts[name]
         # The instruction opens the first turn, since the system message is the user's own.
         opening = f"{file.instruction}\n\n" if file.instruction else ""
+        if think and examples:
+            # After turns of its own that hold no thought, a model such as SmolLM3 skips the thought too.
+            opening += _EXAMPLES_APART.format("\n\n".join(_blocks(examples, labels)))
+            examples = ()
         messages = self.system()
         for asked, reply in examples:
             messages += [Message("user", fixed=opening + asked), Message("assistant", fixed=reply)]
@@ -73,7 +82,7 @@ class Prompter:
         """The same as text to continue, by default with the file's own examples."""
         file, (asks, replies) = self.prompts[name], labels
         shown, space = file.examples if examples is None else examples, " " if asks else ""
-        pairs = (f"{asks}{space}{asked}\n{replies} {reply}" for asked, reply in shown)
+        pairs = _blocks(shown, labels)
         fixed = "".join(f"{block}\n\n" for block in [self.settings.system, file.instruction, *pairs] if block)
         earlier = "".join(f"{space}{asked}\n{replies} {reply}\n\n{asks}" for asked, reply in history)
         return self.template.completion(
@@ -96,3 +105,8 @@ class Prompter:
         if len({tokens[:-1] for tokens in spelled}) > 1:
             return self.template.encode(" "), tuple(self.template.encode(letter(i))[-1] for i in range(count))
         return spelled[0][:-1], tuple(tokens[-1] for tokens in spelled)
+
+
+def _blocks(examples: Examples, labels: tuple[str, str]) -> list[str]:
+    asks, replies = labels
+    return [f"{asks} " * bool(asks) + f"{asked}\n{replies} {reply}" for asked, reply in examples]

@@ -220,3 +220,9 @@ def test_a_question_is_answered_with_stdin_closed(scripted):
         ["sh", "-c", '"$@" <&-', "sh", *command], capture_output=True, text=True, check=True
     )
     assert done.stdout == "Oslo\n"
+
+
+def test_a_thinker_is_shown_no_turn_of_its_own_without_a_thought(collab, scripted, prompts):
+    collab("ask", "Capital of Norway?", "-m", scripted(SCRIPT), "--think")
+    [prompt] = prompts
+    assert (prompt.count("assistant"), "\nA: Nile\n" in prompt) == (1, True)
