@@ -1,3 +1,5 @@
+import ctypes
+import gc
 import mmap
 import sys
 from contextlib import closing
@@ -40,9 +42,16 @@ def capped(monkeypatch):
     monkeypatch.setattr(memory, "_group_caps", lambda: [cap])
 
 
+def settled_free_memory():
+    """Memory that earlier tests freed is given back first, or a new copy could hide in it."""
+    gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+    return free_memory()
+
+
 def test_a_mapped_file_is_free_memory_and_a_copy_of_it_is_not(capped, tmp_path):
     (tmp_path / "weights").write_bytes(bytes(64 * MIB))
-    before = free_memory()
+    before = settled_free_memory()
     with (
         (tmp_path / "weights").open("rb") as file,
         mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped,
@@ -53,10 +62,10 @@ def test_a_mapped_file_is_free_memory_and_a_copy_of_it_is_not(capped, tmp_path):
 
 def test_weights_in_use_count_once_until_the_model_is_closed(capped, tmp_path):
     path = Path(zeros(tmp_path / "wide.gguf", width=1024, hidden=4096, layers=1))
-    before = free_memory()
+    before = settled_free_memory()
     with load(path):
         assert before - free_memory() == pytest.approx(path.stat().st_size, abs=8 * MIB)
-    assert free_memory() == pytest.approx(before, abs=8 * MIB)
+    assert settled_free_memory() == pytest.approx(before, abs=8 * MIB)
 
 
 def test_a_token_costs_its_keys_and_values(tmp_path, free):
