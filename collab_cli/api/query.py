@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from collab_cli.answers import Kind, letter
+from collab_cli.answers import Kind
+from collab_cli.answers.kinds import by_letter
 from collab_cli.api.answer import NOT_SURE, Answer
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.question import Question
@@ -148,7 +149,7 @@ class Query:
             question=question.question,
             kind="long" if problem.long else question.kind,
             answer=answer,
-            choice={letter(index): text for index, text in enumerate(self.choices)}.get(answer or ""),
+            choice=by_letter(self.choices).get(answer or ""),
             p_correct=p_correct,
             abstained=abstained,
             candidates=list(found.votes or dict.fromkeys(filter(None, considered))),

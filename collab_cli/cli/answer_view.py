@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Self
 
-from collab_cli.answers import letter
+from collab_cli.answers.kinds import by_letter
 from collab_cli.api.answer import Answer, Token
 from collab_cli.cli.console import err, notice, out, printable
 
@@ -49,7 +49,7 @@ class Progress:
 def show_answer(
     answer: Answer, choices: Sequence[str], verbose: bool, as_json: bool, documents: bool, streamed: bool
 ) -> None:
-    options = {letter(index): f"{letter(index)}. {choice}" for index, choice in enumerate(choices)}
+    options = {letter: f"{letter}. {text}" for letter, text in by_letter(choices).items()}
     if verbose:
         _show_work(answer)
         if answer._tokens:

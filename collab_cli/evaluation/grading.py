@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from itertools import count
 from statistics import fmean
 
-from collab_cli.answers import letter, normalise, score
+from collab_cli.answers import normalise, score
+from collab_cli.answers.kinds import by_letter
 from collab_cli.data.question import Question
 from collab_cli.documents import Passage
+from collab_cli.documents.splitting import TITLE_SEPARATOR
 from collab_cli.errors import CollabError
 from collab_cli.evaluation.records import Manifest, Record, Result
 from collab_cli.methods.prediction import predict, read_output
@@ -99,7 +101,9 @@ def _result(record: Record, work: str, trace: Trace, tokens: int, pool: bool) ->
 def _retrieved(record: Record, passages: Sequence[Passage]) -> bool | None:
     if record.gold_titles:
         # A passage's title can be a path of headings.
-        titles = {_folded(title) for one in passages for title in (one.title, *one.title.split(" > "))}
+        titles = {
+            _folded(title) for one in passages for title in (one.title, *one.title.split(TITLE_SEPARATOR))
+        }
         return titles.issuperset(map(_folded, record.gold_titles))
     golds = _quotable(record)
     return any(_holds(f"{one.title}\n{one.text}", golds) for one in passages) if golds else None
@@ -111,7 +115,7 @@ def _folded(title: str) -> str:
 
 def _quotable(record: Record) -> list[str]:
     """The gold answers as a document would have them: an option by its text, and a yes or no not at all."""
-    options = {letter(index): text for index, text in enumerate(record.choices)}
+    options = by_letter(record.choices)
     golds = [options.get(gold, gold) for gold in record.answers]
     return [gold for gold in golds if normalise(gold, "text") not in ("yes", "no")]
 

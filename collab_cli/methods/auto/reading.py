@@ -85,9 +85,10 @@ def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
     best = next((answer for _, answer in ranked if _stands_in(passages, answer, problem.text)), None)
     if best is None:
         return _Attempt(None, False, spent)
-    evident = _evidence(problem, best, passages) > _ENOUGH
+    missing = missing_names(problem.text, passages)
+    evident = _evidence(problem, best, passages, missing) > _ENOUGH
     # People do not ask in the words of their documents, so an answer that the model is sure of needs none.
-    sure = best.probability >= _SURE and not missing_names(problem.text, passages)
+    sure = best.probability >= _SURE and not missing
     settled = not is_unknown(greedy.text) and (evident or (sure and best.probability >= _CERTAIN))
     return _Attempt(best if evident or sure else None, settled, spent)
 
@@ -117,11 +118,11 @@ def _stands_in(passages: Sequence[Passage], answer: Completion, question: str) -
     return bool(text and not is_unknown(text) and support(text, question, passages))
 
 
-def _evidence(problem: Problem, answer: Completion, passages: Sequence[Passage]) -> float:
+def _evidence(problem: Problem, answer: Completion, passages: Sequence[Passage], missing: float) -> float:
     """A model finds something to say in any passage, so the passages must also be about the question."""
     assert problem.library
     return (
         _PROBABILITY * math.log(answer.probability + 1e-3)
         + _COVERAGE * coverage(problem.text, passages, problem.library)
-        - _MISSING * missing_names(problem.text, passages)
+        - _MISSING * missing
     )

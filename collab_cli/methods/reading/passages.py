@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from collab_cli.answers import letter
+from collab_cli.answers.kinds import by_letter
 from collab_cli.documents import Library, Passage
 from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.prediction import predict
@@ -148,7 +148,7 @@ def cited(problem: Problem, trace: Trace) -> Trace:
         return trace
     if problem.long:
         return trace.but(sources=support_long(answer, trace.passages))
-    options = {letter(index): text for index, text in enumerate(question.choices)}
+    options = by_letter(question.choices)
     # A number is predicted in a standard form, and the document may spell it as the model did.
     spellings = [options.get(answer, answer), *([trace.outputs[0].text] if question.kind == "number" else [])]
     found = (support(spelling, problem.text, trace.passages) for spelling in spellings)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from collab_cli.documents import Library, Passage, terms
+from collab_cli.documents.splitting import TITLE_SEPARATOR
 from collab_cli.documents.words import all_terms
 
 _STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
@@ -49,7 +50,7 @@ def _pairs(
 
 def _subject(passage: Passage) -> str:
     """Its nearest heading or its file's name, without a remark such as "(film)"."""
-    return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", passage.title.rpartition(" > ")[2])
+    return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", passage.title.rpartition(TITLE_SEPARATOR)[2])
 
 
 def _is_named(passage: Passage, spelled: str) -> bool:
