@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collab_cli.engine.request import Fusion
 from collab_cli.llama.context import Logits
@@ -13,6 +14,13 @@ def softmax(logits: Logits) -> Logits:
     np.exp(weights, out=weights)
     weights /= weights.sum()
     return weights
+
+
+def log_probabilities(logits: Logits, tokens: Sequence[int], shares: Logits) -> NDArray[np.float64]:
+    """`shares` is the softmax of `logits`. Only its largest value is used, which cannot have underflowed."""
+    best = logits.argmax()
+    logs: NDArray[np.float64] = logits[tokens].astype(np.float64) - logits[best] + np.log(shares[best])
+    return logs
 
 
 def fuse(rows: Sequence[Logits], weights: Sequence[float], fusion: Fusion) -> Logits:

@@ -75,7 +75,7 @@ class Request:
     ranked: bool = False
     """Whether sample 0 begins with the likeliest token, sample 1 with the next, and so on."""
     given: Tokens = ()
-    """If any, these tokens are scored in one pass and nothing is sampled."""
+    """If any, these tokens are scored, many in each pass, and nothing is sampled."""
     check: Callable[[str], bool] | None = None
     """Cancels a sample as soon as it is false of the text so far."""
     on_text: Callable[[str], None] | None = None
@@ -84,6 +84,14 @@ class Request:
     """Whether to work out per-token probabilities, which costs a softmax for each prompt and token."""
     spare: int = 0
     """The task may ask for this many further samples, in a request that is otherwise the same."""
+    top: int = 0
+    """Each scored step lists this many of the likeliest tokens."""
+    on_thought: Callable[[str], None] | None = None
+    """Receives the thought as it grows, as `on_text` does the answer."""
+    on_step: Callable[["Step"], None] | None = None
+    """Receives each of the completion's `steps` as soon as it is known to belong to the answer."""
+    on_done: Callable[["Completion"], None] | None = None
+    """Receives each sample as it finishes. No callback hears of a spare until the task asks for it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +103,10 @@ class Step:
     preferred: Tokens
     ending: float = 0.0
     """For an answer of one line: the first prompt's probability that it ended in place of this token."""
+    logprob: float = 0.0
+    """The token's log-probability in the fused distribution at temperature 1."""
+    top: tuple[tuple[int, float], ...] = ()
+    """That distribution's likeliest tokens with their log-probabilities, best first."""
 
 
 @dataclass(frozen=True)

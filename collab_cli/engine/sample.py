@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from collab_cli.engine.fusion import fuse, softmax
+from collab_cli.engine.fusion import fuse, log_probabilities, softmax
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
-from collab_cli.engine.sampling import choose
+from collab_cli.engine.sampling import choose, top
 from collab_cli.engine.transcript import Transcript
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Logits
@@ -16,6 +16,8 @@ from collab_cli.llama.vocabulary import Vocabulary
 
 HAND_OVER = "\n\nTime is up, so I'll answer."
 """Ends a thought that is cut, so that the model does not meet the closing marker in mid-sentence."""
+_MOST_ROWS = 128
+"""For one lane in one step. A row of logits takes half a megabyte."""
 Place = tuple[tuple[Prompt, ...], Tokens]
 
 
@@ -39,17 +41,24 @@ class Sample:
         self._answer_tokens = 0
         self._steps: list[Step] = []
         self._stop_step: Step | None = None
+        self._asked = False
+        self._steps_sent = 0
         self._close_long_thought()
 
     @property
     def ahead(self) -> Tokens:
         """Coming tokens that are known already, so that one pass can give the logits after each."""
-        return tuple(self._given[:-1])
+        return tuple(self._given[:_MOST_ROWS][:-1])
 
     @property
     def place(self) -> Place:
         """Samples in the same place are waiting for the same logits."""
         return tuple(self.request.prompts), self.tokens
+
+    def ask(self, request: Request) -> None:
+        """The task now wants this sample, and hears what it has done so far as a spare."""
+        self.request, self._asked = request, True
+        self._report()
 
     def advance(self, rows: Sequence[Logits]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
@@ -58,11 +67,14 @@ class Sample:
             self.tokens += (self._closing.pop(0),)
             self.finish = "length" if len(self.tokens) >= self.room else None
         else:
-            self._take(self._given.pop(0) if self._given else self._choose(rows), rows)
+            logits = self._fuse(rows)
+            token = self._given.pop(0) if self._given else self._choose(logits)
+            scored = self.request.scored and not self._transcript.thinking
+            self._take(token, self._score(token, rows, logits) if scored else None)
         if self.finish:
             self._transcript.end()
-        if self.request.on_text and (text := self._transcript.fresh()):
-            self.request.on_text(text)
+        if self._asked:
+            self._report()
 
     def completion(self) -> Completion:
         assert self.finish
@@ -79,10 +91,27 @@ class Sample:
             self._thought_cut,
         )
 
-    def _choose(self, rows: Sequence[Logits]) -> int:
+    def _report(self) -> None:
+        request, transcript = self.request, self._transcript
+        if request.on_thought and (text := transcript.unsent_thought.take()):
+            request.on_thought(text)
+        # Until the answer has begun, a token may still turn out to be part of a marker.
+        if request.on_step and (transcript.answering or self.finish):
+            for step in self._steps[self._steps_sent :]:
+                request.on_step(step)
+            self._steps_sent = len(self._steps)
+        if request.on_text and (text := transcript.unsent_answer.take()):
+            request.on_text(text)
+        if request.on_done and self.finish:
+            request.on_done(self.completion())
+
+    def _fuse(self, rows: Sequence[Logits]) -> Logits:
+        prompts = self.request.prompts
+        weights = [prompt.weight for prompt in prompts] * (len(rows) // len(prompts))
+        return fuse(rows, weights, self.request.fusion)
+
+    def _choose(self, logits: Logits) -> int:
         request, thinking = self.request, self._transcript.thinking
-        weights = [prompt.weight for prompt in request.prompts] * (len(rows) // len(request.prompts))
-        logits = fuse(rows, weights, request.fusion)
         if thinking:
             return choose(logits, request.thought_sampling, self._stream)
         if request.ranked and not self.tokens:
@@ -91,18 +120,22 @@ class Sample:
             return request.allowed[choose(logits[list(request.allowed)], request.sampling, self._stream)]
         return choose(logits, request.sampling, self._stream)
 
-    def _score(self, token: int, rows: Sequence[Logits]) -> Step:
+    def _score(self, token: int, rows: Sequence[Logits], fused: Logits) -> Step:
         """An answer of one line ends as surely as all its endings together, whichever the model prefers."""
         prompts, shares = len(self.request.prompts), [softmax(row) for row in rows]
         endings = self._vocabulary.line_endings if "\n" in self.request.stop else []
         alike = endings if token in endings else [token]
         by_model = np.array([row[alike].sum() for row in shares], np.float64).reshape(-1, prompts)
         preferred = tuple(int(row.argmax()) for row in rows[:prompts])
-        return Step(token, by_model.mean(axis=0), preferred, float(shares[0][endings].sum()))
+        best = _likeliest(fused, self.request.top)
+        own, *logs = log_probabilities(
+            fused, [token, *best], softmax(fused) if rows[1:] else shares[0]
+        ).tolist()
+        ending = float(shares[0][endings].sum())
+        return Step(token, by_model.mean(axis=0), preferred, ending, own, tuple(zip(best, logs, strict=True)))
 
-    def _take(self, token: int, rows: Sequence[Logits]) -> None:
-        step = self._score(token, rows) if self.request.scored and not self._transcript.thinking else None
-        if self._vocabulary.ends_generation(token):
+    def _take(self, token: int, step: Step | None) -> None:
+        if self._vocabulary.ends_generation(token) and not self._given:
             self.finish, self._stop_step = "stop", step
             return
         self.tokens += (token,)
@@ -160,3 +193,10 @@ class Sample:
         if full or len(self.tokens) >= self.room:
             return "length"
         return None
+
+
+def _likeliest(logits: Logits, count: int) -> list[int]:
+    if count <= 0:
+        return []
+    best = top(logits, min(count, logits.size))
+    return [int(token) for token in best[np.argsort(-logits[best], kind="stable")[:count]]]

@@ -16,12 +16,12 @@ def choose(logits: Logits, sampling: Sampling, stream: random.Random) -> int:
     if sampling.temperature < _COLDEST:
         return int(logits.argmax())
     if 0 < sampling.top_k < logits.size:
-        best = _top(logits, sampling.top_k)
+        best = top(logits, sampling.top_k)
         return int(best[_nucleus(logits[best], sampling, stream)])
     return _nucleus(logits, sampling, stream)
 
 
-def _top(logits: Logits, count: int) -> NDArray[np.intp]:
+def top(logits: Logits, count: int) -> NDArray[np.intp]:
     """The best `count` tokens. Each is at least the `count`-th best of the blocks' maxima; few others are."""
     maxima = np.maximum.reduceat(logits, np.arange(0, logits.size, _BLOCK))
     near = np.flatnonzero(

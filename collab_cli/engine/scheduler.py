@@ -167,7 +167,7 @@ class Scheduler:
         return self._pool.logits(self._running, self._owners)
 
     def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
-        """This calls the request's `check` and `on_text`, which may raise, or cancel a job."""
+        """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""
         if job := self._owners.get(sample):
             try:
                 sample.advance(rows)
@@ -242,6 +242,10 @@ class Scheduler:
             if not sample.finish:
                 progress.unfinished += 1
                 insort(self._waiting, sample, key=lambda waiting: self._jobs[self._owners[waiting]].age)
+        for request, samples in zip(requests, progress.samples, strict=True):
+            for sample in samples:
+                if sample in self._owners:
+                    sample.ask(request)
 
     def _samples(self, progress: _Progress, request: Request, room: int) -> list[Sample]:
         """The request's own, taken from the job's spares where they are there. Its spares join those."""

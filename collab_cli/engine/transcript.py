@@ -13,6 +13,26 @@ Part = Literal["thought", "answer", "stop"]
 """What a token turned out to be. Markers count as thought; a stop adds nothing to the answer."""
 
 
+class _Unsent:
+    """Text on its way to a listener. White space waits until something follows it."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._sendable = 0
+
+    def add(self, text: str) -> None:
+        if visible := text.rstrip():
+            self._pieces.append(visible)
+            self._sendable = len(self._pieces)
+        self._pieces.append(text[len(visible) :])
+
+    def take(self) -> str:
+        text = "".join(self._pieces[: self._sendable])
+        del self._pieces[: self._sendable]
+        self._sendable = 0
+        return text
+
+
 class Transcript:
     def __init__(self, prompt: Prompt, stop: Sequence[str]) -> None:
         self._markers = prompt.markers
@@ -24,9 +44,8 @@ class Transcript:
         self._answer: list[str] = []
         self._held = ""
         """The newest text, while it may yet become a marker or a stop string."""
-        self._unsent: list[str] = []
-        self._sendable = 0
-        self._answering = False
+        self.unsent_thought, self.unsent_answer = _Unsent(), _Unsent()
+        self.answering = False
         self.thinking = prompt.opens_thought
         self.stopped = False
 
@@ -36,17 +55,17 @@ class Transcript:
 
     @property
     def answer(self) -> str:
-        return "".join(self._answer) + (self._held if self._answering else "")
+        return "".join(self._answer) + (self._held if self.answering else "")
 
     @property
     def in_marker(self) -> bool:
         """Whether the newest text may be the first part of a marker before the answer."""
-        return not self._answering and bool(self._held.strip())
+        return not self.answering and bool(self._held.strip())
 
     def expects(self, control: str) -> bool:
         """Whether a control token with this spelling means something here. Others are left out."""
         markers = self._markers
-        if self._answering:
+        if self.answering:
             return control in (markers.open, markers.close, markers.footer)
         return any(control in marker for marker in (markers.open, markers.close, markers.header))
 
@@ -54,13 +73,13 @@ class Transcript:
         text = self._decoder.decode(piece)
         self._held += text
         marked = self.thinking
-        while not self._answering and (self._read_thought() if self.thinking else self._read_opening()):
+        while not self.answering and (self._read_thought() if self.thinking else self._read_opening()):
             marked = True
-        visible = not self._answering or self._read_answer(len(text))
+        visible = not self.answering or self._read_answer(len(text))
         return "thought" if marked else "answer" if visible else "stop"
 
     def close_thought(self, last_words: str) -> None:
-        self._thought += [self._held, last_words]
+        self._keep_thought(self._held + last_words)
         self._held, self.thinking = "", False
         self._decoder.reset()
 
@@ -68,25 +87,18 @@ class Transcript:
         """No more will come, so what was held back is text after all."""
         if self.thinking:
             self.close_thought("")
-        elif self._answering:
+        elif self.answering:
             self._keep(self._held.rstrip().removesuffix(self._markers.footer))
         else:
             self._keep(self._held.strip().removeprefix(":" if self._colon_may_follow else ""))
         self._held = ""
-
-    def fresh(self) -> str:
-        """The answer's text since the last call. White space waits until something follows it."""
-        text = "".join(self._unsent[: self._sendable])
-        del self._unsent[: self._sendable]
-        self._sendable = 0
-        return text
 
     def _read_thought(self) -> bool:
         """Whether the thought has ended."""
         close = self._markers.close
         thought, closed, rest = self._held.partition(close)
         settled = len(thought) if closed else _settled(thought, [close])
-        self._thought.append(thought[:settled])
+        self._keep_thought(thought[:settled])
         self._held, self.thinking = thought[settled:] + rest, not closed
         return bool(closed)
 
@@ -105,7 +117,7 @@ class Transcript:
         # A single space is the tokeniser's, not an indent.
         self._held = indent + text if self._keeps_indent and (indent != " " or not text) else text
         undecided = any(marker.startswith(text) for marker in markers)
-        self._answering = not undecided and not (self._colon_may_follow and text == ":")
+        self.answering = not undecided and not (self._colon_may_follow and text == ":")
         return False
 
     def _read_answer(self, new: int) -> bool:
@@ -123,10 +135,12 @@ class Transcript:
 
     def _keep(self, text: str) -> None:
         self._answer.append(text)
-        if visible := text.rstrip():
-            self._unsent.append(visible)
-            self._sendable = len(self._unsent)
-        self._unsent.append(text[len(visible) :])
+        self.unsent_answer.add(text)
+
+    def _keep_thought(self, text: str) -> None:
+        if text := text if self._thought else text.lstrip():
+            self._thought.append(text)
+            self.unsent_thought.add(text)
 
 
 def _settled(text: str, marks: Iterable[str]) -> int:

@@ -188,9 +188,9 @@ def transcribed(pieces, opens_reply=True, stop=(), markers=Markers()):  # noqa: 
     for piece in pieces:
         if not transcript.stopped:
             transcript.add(piece if isinstance(piece, bytes) else piece.encode())
-            streamed += transcript.fresh()
+            streamed += transcript.unsent_answer.take()
     transcript.end()
-    assert streamed + transcript.fresh() == transcript.answer.rstrip()
+    assert streamed + transcript.unsent_answer.take() == transcript.answer.rstrip()
     return transcript.answer.rstrip()
 
 
@@ -252,7 +252,7 @@ def test_a_token_costs_no_more_late_in_a_long_text(opening, piece):
         start = time.process_time()
         for _ in range(3000):
             transcript.add(piece)
-            transcript.fresh()
+            transcript.unsent_answer.take()
         return time.process_time() - start
 
     times = [seconds() for _ in range(10)]
