@@ -29,11 +29,16 @@ class CacheFullError(Exception):
 class Want(NamedTuple):
     tokens: Tokens
     rows: int
-    """Logits are wanted after each of this many last tokens."""
+    """Logits are wanted after each of this many last tokens. With none, the tokens are only read."""
     fixed: int
     prompt: int
     store: PrefixStore | None
     """Where the fixed prefix is kept on disk, if it is."""
+
+    @property
+    def known(self) -> int:
+        """How many tokens may come from the cache."""
+        return len(self.tokens) - self.rows
 
 
 @dataclass(slots=True, eq=False)
@@ -66,7 +71,7 @@ class SequenceCache:
         sources = {want: self._source(want) for want in wants}
         missing: dict[Tokens, Want] = {}
         for want, (_, kept) in sources.items():
-            if kept < want.fixed:
+            if kept < want.fixed and (want.rows or want.store):
                 missing.setdefault(want.tokens[: want.fixed], want)
         if missing:
             for prefix, want in missing.items():
@@ -88,12 +93,17 @@ class SequenceCache:
                 wants[want].prompt_tokens += len(prompt)
                 counted |= prompt
             self._extend(slot, [cells[index] for index in paths[want]])
+            slot.fixed = len(want.tokens) == want.fixed
             self._hold(want.tokens, slot)
-        return {want: [rows[index] for index in path[-want.rows :]] for want, path in paths.items()}
+        return {want: [rows[i] for i in path[len(path) - want.rows :]] for want, path in paths.items()}
+
+    def cached(self, want: Want) -> int:
+        """How many of its tokens need no reading. A prefix that is kept on disk counts, as it comes whole."""
+        return max(self._source(want)[1], want.fixed if want.store else 0)
 
     def _source(self, want: Want) -> tuple[Tokens, int]:
         """The held sequence that spares most work, and how many of its tokens can be kept."""
-        known = want.tokens[: -want.rows]
+        known = want.tokens[: want.known]
         if known in self._held:
             return known, len(known)
         source: Tokens = ()
@@ -160,7 +170,7 @@ class SequenceCache:
                 if index == len(entries):
                     entries.append(Entry(token, position, []))
                 entries[index].sequences.append(slot.id)
-                entries[index].output |= position >= len(want.tokens) - want.rows
+                entries[index].output |= position >= want.known
                 path.append(index)
         return entries, paths
 

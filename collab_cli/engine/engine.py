@@ -86,15 +86,15 @@ class Engine:
         return self._scheduler.busy
 
     def submit(self, task: Task[T], store_prefixes: bool = False) -> Job[T]:
-        """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk."""
-        if self.closed:
-            raise CollabError("The model has been closed; load it again.")
-        job = Job(task, store_prefixes)
-        self._scheduler.submit(job)
-        return job
+        """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk.
+
+        Such jobs share the lanes, and their prompts are read in slices, so that none holds up another.
+        Only a prefix that is to be stored is read whole.
+        """
+        return self._submit(Job(task, store_prefixes, interactive=True))
 
     def step(self) -> list[Job[Any]]:
-        """Give each running sample its next token, and return the jobs that finished or failed.
+        """Decode one batch, and return the jobs that finished or failed.
 
         Ctrl-C during `step` or `submit` cancels every unfinished job.
         """
@@ -119,7 +119,7 @@ class Engine:
         try:
             while True:
                 while self._scheduler.has_room and (task := next(tasks, None)) is not None:
-                    pending.append(self.submit(task, store_prefixes))
+                    pending.append(self._submit(Job(task, store_prefixes)))
                 if not pending and self._scheduler.has_room:
                     return
                 self.step()
@@ -135,6 +135,12 @@ class Engine:
         with closing(self.jobs(tasks, store_prefixes, fresh)) as jobs:
             for job in jobs:
                 yield job.result
+
+    def _submit(self, job: Job[T]) -> Job[T]:
+        if self.closed:
+            raise CollabError("The model has been closed; load it again.")
+        self._scheduler.submit(job)
+        return job
 
 
 def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str], None]) -> Engine:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Generic
 
 from collab_cli.engine.request import T, Task
@@ -17,6 +18,9 @@ class CancelledError(CollabError):
 class Job(Generic[T]):
     task: Task[T]
     store_prefixes: bool = False
+    interactive: bool = False
+    """Whether someone waits for just this job, so that it must not queue behind the others."""
+    age: int = field(default_factory=count().__next__, init=False)
     usage: Usage = field(default_factory=Usage)
     done: bool = False
     error: Exception | None = None
@@ -42,10 +46,10 @@ class Job(Generic[T]):
 def share(spent: Usage, tokens: Mapping[Job[T], int]) -> None:
     """Divide a step's time and decode calls among its jobs, by the tokens computed for each."""
     total = sum(tokens.values())
-    for job, count in tokens.items():
-        job.usage.seconds += spent.seconds * count / total
-        job.usage.backend_seconds += spent.backend_seconds * count / total
-        job._calls_owed += spent.decode_calls * count / total
+    for job, own in tokens.items():
+        job.usage.seconds += spent.seconds * own / total
+        job.usage.backend_seconds += spent.backend_seconds * own / total
+        job._calls_owed += spent.decode_calls * own / total
     # A call cannot be split, so each goes to the job that has paid least of its part so far.
     for _ in range(spent.decode_calls):
         job = max(tokens, key=lambda job: job._calls_owed)

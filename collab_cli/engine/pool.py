@@ -6,9 +6,11 @@ from typing import Any
 
 from collab_cli.engine.cache import SequenceCache, Want
 from collab_cli.engine.job import Job
+from collab_cli.engine.pace import pace_of
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
+from collab_cli.engine.slices import Key, Lane, sliced
 from collab_cli.llama.context import Context, Logits, padded
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
@@ -18,9 +20,8 @@ MAX_LANES = 64
 """A lane is one prompt of one sample. Each may need a second sequence to be copied from."""
 _SMALLEST, _AMPLE = 1024, 16384
 _SHORTEST_ANSWER = 16
-
-Key = tuple[int, int]
-"""A model, and with separate contexts the prompt's place in its request."""
+_GROWTH = 192
+"""Room that a sample is admitted with. Those that outgrow the cache are parked and recomputed later."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,9 @@ class ContextPool:
         """How many cells each model can have in all, by the number of its contexts."""
         # A recurrent model keeps a large state for each sequence.
         self.lanes = MAX_LANES if all(model.rewinds for model in resources.models) else MAX_LANES // 4
+        self.pace = pace_of(resources.models)
+        self.serving = False
+        """Whether jobs come one by one, each from somebody who waits and may come back with a next turn."""
 
     def forget_free_memory(self) -> None:
         """Have the next request measure it again, since other programs come and go."""
@@ -79,34 +83,49 @@ class ContextPool:
             room, trained - longest, len(request.given) or request.max_tokens + request.thought_tokens + 32
         )
 
-    def admits(self, samples: Sequence[Sample], growth: int) -> bool:
-        """Whether the samples fit together if each grows by `growth` more tokens."""
+    def admits(self, samples: Sequence[Sample]) -> bool:
+        """Whether the samples fit together, with some room to grow."""
         if sum(len(sample.request.prompts) for sample in samples) > self.lanes:
             return False
-        limit = min(self._limit(samples[-1].request), self._resources.cells or _AMPLE)
-        return max(self._demand(samples, growth).values()) <= limit
+        limit = min(self._limit(samples[-1].request), self._resources.cells or self._ample(samples))
+        return max(self._demand(samples, _GROWTH).values()) <= limit
 
-    def prepare(self, samples: Sequence[Sample], growth: int) -> None:
-        """Make or enlarge caches, so that all can grow so far and any one to its end."""
-        for key, demand in self._demand(samples, growth).items():
-            alone = max(self._demand([sample], _AMPLE).get(key, 0) for sample in samples)
-            needed = max(min(demand, _AMPLE), alone)
-            limit = min(self._limit(sample.request) for sample in samples)
-            if key not in self._caches or self._caches[key].cells < min(needed, limit):
+    def prepare(self, samples: Sequence[Sample]) -> None:
+        """Make or enlarge caches. That empties them, so for a server it is done seldom and generously."""
+        limit = min(self._limit(sample.request) for sample in samples)
+        for key, demand in self._demand(samples, _GROWTH).items():
+            if self.serving:
+                needed, roomy = demand, max(demand, self._ample(samples))
+            else:
+                alone = max(self._demand([sample], _AMPLE).get(key, 0) for sample in samples)
+                needed = max(min(demand, _AMPLE), alone)
                 roomy = max(_SMALLEST, min(2 * needed, _AMPLE), needed)
+            if key not in self._caches or self._caches[key].cells < min(needed, limit):
                 self._open(key, min(limit, self._resources.cells or roomy))
 
     def logits(
         self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]]
-    ) -> Iterator[list[tuple[Logits, ...]]]:
-        """For each sample, the rows of all its lanes: now, and after each token that it has ahead."""
-        lanes = [list(self._wants(sample, owners[sample].store_prefixes)) for sample in samples]
+    ) -> dict[Sample, list[tuple[Logits, ...]]]:
+        """For each sample, the rows of all its lanes: now, and after each token that it has ahead.
+
+        There are none for a sample whose prompts are still being read.
+        """
+        lanes: Mapping[Sample, Sequence[Lane]] = {
+            sample: list(self._wants(sample, owners[sample].store_prefixes)) for sample in samples
+        }
+        if self.serving:
+            lanes = sliced(
+                lanes, lambda lane: self._caches[lane.key].cached(lane.want), self.pace.prompt_tokens
+            )
         wants: dict[Key, dict[Want, Usage]] = {}
-        for sample, its_lanes in zip(samples, lanes, strict=True):
-            for key, want in its_lanes:
+        for sample, own in lanes.items():
+            for key, want in own:
                 wants.setdefault(key, {}).setdefault(want, owners[sample].usage)
         rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
-        return (list(zip(*(rows[key][want] for key, want in sample), strict=True)) for sample in lanes)
+        return {
+            sample: list(zip(*(rows[key][want] for key, want in own), strict=True))
+            for sample, own in lanes.items()
+        }
 
     def clear(self) -> None:
         """Forget every cached sequence. The contexts stay."""
@@ -116,6 +135,13 @@ class ContextPool:
         self.clear()
         while self._contexts:
             self._contexts.popitem()[1].close()
+
+    def _ample(self, samples: Sequence[Sample]) -> int:
+        """The cells worth having for these. For a server, half of `_AMPLE` is left beside the largest."""
+        if not self.serving:
+            return _AMPLE
+        largest = max(max(self._demand([sample], _GROWTH).values()) for sample in samples)
+        return _AMPLE * (1 + round(largest / _AMPLE))
 
     def _limit(self, request: Request) -> int:
         if self._resources.separate:
@@ -152,12 +178,12 @@ class ContextPool:
             self._contexts[key] = Context(model, cells, 2 * self.lanes, self._resources.threads, self._usage)
         self._caches[key] = SequenceCache(self._contexts[key], padded(cells), model.rewinds)
 
-    def _wants(self, sample: Sample, stored: bool) -> Iterator[tuple[Key, Want]]:
+    def _wants(self, sample: Sample, stored: bool) -> Iterator[Lane]:
         ahead = sample.ahead
         for key, prompt in self._lanes(sample):
             tokens = prompt.tokens + sample.tokens + ahead
             store = self._resources.store(key[0]) if stored else None
-            yield key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store)
+            yield Lane(key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store))
 
     def _lanes(self, sample: Sample) -> Iterator[tuple[Key, Prompt]]:
         for model in range(len(self._resources.models)):

@@ -5,14 +5,14 @@ It draws from its own random stream, so it comes out as it would have by itself.
 """
 
 import time
-from bisect import insort
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
+from collab_cli.engine.admission import Admission
 from collab_cli.engine.cache import CacheFullError
 from collab_cli.engine.job import CancelledError, Job, share
 from collab_cli.engine.pool import ContextPool
@@ -21,8 +21,6 @@ from collab_cli.engine.sample import Place, Sample
 from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
-_EXPECTED_GROWTH = 192
-"""Room that a sample is admitted with. Those that outgrow the cache are parked and recomputed later."""
 _MOST_SPARES = 16
 """Each costs some sampling, which is lost if it is never asked for."""
 
@@ -31,7 +29,6 @@ _MOST_SPARES = 16
 class _Progress:
     """Where an unfinished job stands."""
 
-    age: int
     samples: list[list[Sample]] = field(default_factory=list)
     """Those of the requests that its task is waiting for."""
     spares: dict[tuple[object, ...], Sample] = field(default_factory=dict)
@@ -42,12 +39,9 @@ class Scheduler:
     def __init__(self, pool: ContextPool, vocabulary: Vocabulary) -> None:
         self._pool = pool
         self._vocabulary = vocabulary
-        self._ages = count()
         self._jobs: dict[Job[Any], _Progress] = {}
         self._owners: dict[Sample, Job[Any]] = {}
-        self._waiting: list[Sample] = []
-        """Older jobs' samples first, so that few jobs are open and their prompts are still cached."""
-        self._running: list[Sample] = []
+        self._queue = Admission(pool, self._owners)
         self._prepared = False
         """Whether the contexts have been sized for the running samples."""
         self._finished: list[Job[Any]] = []
@@ -58,20 +52,22 @@ class Scheduler:
 
     @property
     def has_room(self) -> bool:
-        return not self._waiting and not self._finished
+        return not self._queue.waiting and not self._finished
 
     def submit(self, job: Job[Any]) -> None:
         started = time.perf_counter()
         with self._cancelling_if_interrupted():
             if not self._jobs:
                 self._pool.forget_free_memory()
-            self._jobs[job] = _Progress(next(self._ages))
+                self._pool.serving = False
+            self._pool.serving |= job.interactive
+            self._jobs[job] = _Progress()
             self._resume(job, None)
             self._admit()
         job.usage.seconds += time.perf_counter() - started
 
     def step(self) -> list[Job[Any]]:
-        if self._running and not self._finished:
+        if self._queue.running and not self._finished:
             with self._cancelling_if_interrupted(), self._charging():
                 self._decode()
                 self._collect()
@@ -86,7 +82,7 @@ class Scheduler:
         self._admit()
 
     def cancel_all(self) -> None:
-        self._waiting, self._running = [], []
+        self._queue.keep(lambda sample: False)
         for job in list(self._jobs):
             self.cancel(job)
 
@@ -109,7 +105,7 @@ class Scheduler:
         """The jobs that are running now pay for what is done inside."""
         started = time.perf_counter()
         tokens: Counter[Job[Any]] = Counter()
-        for sample in self._running:
+        for sample in self._queue.running:
             tokens[self._owners[sample]] += len(sample.request.prompts) * (1 + len(sample.ahead))
         before = {job: job.usage.prompt_tokens for job in tokens}
         try:
@@ -121,10 +117,7 @@ class Scheduler:
             share(spent, tokens)
 
     def _admit(self) -> None:
-        while self._waiting and (
-            not self._running or self._pool.admits([*self._running, self._waiting[0]], _EXPECTED_GROWTH)
-        ):
-            self._running.append(self._waiting.pop(0))
+        if self._queue.admit():
             self._prepared = False
 
     def _decode(self) -> None:
@@ -132,16 +125,15 @@ class Scheduler:
             logits = self._logits()
         except Exception as error:
             # The batch failed as a whole. The jobs that were not in it go on.
-            for job in dict.fromkeys(self._owners[sample] for sample in self._running):
+            for job in dict.fromkeys(self._owners[sample] for sample in self._queue.running):
                 self._abort(job, error)
             self.drop_cache()
             return
-        running = list(self._running)
         followers: dict[Place, list[Sample]] = {}
-        _file(self._waiting, followers)
-        for job in dict.fromkeys(self._owners[sample] for sample in running):
+        _file(self._queue.waiting, followers)
+        for job in dict.fromkeys(self._owners[sample] for sample in logits):
             _file(self._jobs[job].spares.values(), followers)
-        for sample, steps in zip(running, logits, strict=True):
+        for sample, steps in logits.items():
             for rows in steps:
                 behind = followers.pop(sample.place, [])
                 for one in (sample, *behind):
@@ -150,21 +142,21 @@ class Scheduler:
                 if sample.finish or sample not in self._owners:
                     break
 
-    def _logits(self) -> Iterator[list[tuple[Logits, ...]]]:
+    def _logits(self) -> dict[Sample, list[tuple[Logits, ...]]]:
         """While the cache is too full, the newest sample is parked."""
         if not self._prepared:
-            self._pool.prepare(self._running, _EXPECTED_GROWTH)
+            self._pool.prepare(self._queue.running)
             self._prepared = True
         while True:
             with suppress(CacheFullError):
-                return self._pool.logits(self._running, self._owners)
-            if len(self._running) == 1:
+                return self._pool.logits(self._queue.running, self._owners)
+            if len(self._queue.running) == 1:
                 break
-            self._waiting.insert(0, self._running.pop())
+            self._queue.park(self._queue.running[-1])
         # It fits by itself, in caches of its own size that hold no cell computed twice.
         self._pool.clear()
-        self._pool.prepare(self._running, _EXPECTED_GROWTH)
-        return self._pool.logits(self._running, self._owners)
+        self._pool.prepare(self._queue.running)
+        return self._pool.logits(self._queue.running, self._owners)
 
     def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
         """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""
@@ -175,9 +167,10 @@ class Scheduler:
                 self._abort(job, error)
 
     def _collect(self) -> None:
-        finished = [self._owners[sample] for sample in (*self._running, *self._waiting) if sample.finish]
-        self._running = [sample for sample in self._running if not sample.finish]
-        self._waiting = [sample for sample in self._waiting if not sample.finish]
+        finished = [
+            self._owners[sample] for sample in (*self._queue.running, *self._queue.waiting) if sample.finish
+        ]
+        self._queue.keep(lambda sample: not sample.finish)
         for job in finished:
             if progress := self._jobs.get(job):
                 progress.unfinished -= 1
@@ -221,8 +214,7 @@ class Scheduler:
             return
         self._retire(job)
         job.fail(error)
-        self._running = [sample for sample in self._running if sample in self._owners]
-        self._waiting = [sample for sample in self._waiting if sample in self._owners]
+        self._queue.keep(self._owners.__contains__)
         # The first error is the one to report, whatever the task's own clean-up raises.
         with suppress(Exception):
             job.task.close()
@@ -241,7 +233,7 @@ class Scheduler:
         for sample in chain.from_iterable(progress.samples):
             if not sample.finish:
                 progress.unfinished += 1
-                insort(self._waiting, sample, key=lambda waiting: self._jobs[self._owners[waiting]].age)
+                self._queue.add(sample)
         for request, samples in zip(requests, progress.samples, strict=True):
             for sample in samples:
                 if sample in self._owners:

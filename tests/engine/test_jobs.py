@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tiny import asking, complete, engine_for, job_for
 
 from collab_cli.engine.job import CancelledError
+from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Prompt, Request, Sampling
 from collab_cli.errors import CollabError
 from collab_cli.llama.context import Context
@@ -59,7 +60,7 @@ def test_each_step_streams_a_token_and_a_late_job_joins_the_batch(endless):
     assert (first.result[0][0].text, late.result[0][0].text) == ("aaaaa", "aa")
 
 
-def test_cancelling_frees_the_lanes_at_once(endless):
+def test_cancelling_frees_the_lanes_at_once(endless, monkeypatch):
     closed = []
 
     def wide():
@@ -69,11 +70,12 @@ def test_cancelling_frees_the_lanes_at_once(endless):
             closed.append(True)
 
     hog = endless.submit(wide())
-    waiting = endless.submit(asking(request_for(endless, 1, "Other:")))
     assert endless.step() == endless.step() == []
+    waiting = endless.submit(asking(request_for(endless, 1, "Other:", samples=range(64), sampling=WARM)))
     endless.cancel(hog)
+    batches = spy(monkeypatch, ContextPool, "logits")
     assert (closed, endless.step(), endless.busy) == ([True], [waiting], False)
-    assert hog.usage.generated_tokens == 2 * 64
+    assert (hog.usage.generated_tokens, len(batches[0][1])) == (2 * 64, 64)
     with pytest.raises(CancelledError):
         _ = hog.result
 
