@@ -5,6 +5,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def kernel_home(request, tmp_path_factory):
+    """The kernels are compiled once and kept. A child process has an empty home, so it goes without them."""
+    from collab_cli.llama import kernels
+
+    cache = getattr(request.config, "cache", None)
+    home = str(cache.mkdir("kernels") if cache else tmp_path_factory.mktemp("kernels"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COLLAB_HOME", home)
+        kernels.active()
+        patch.setenv("COLLAB_KERNELS", "off")
+        yield home
+
+
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's models, settings or cache."""

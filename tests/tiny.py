@@ -141,16 +141,15 @@ def _deepseek2_block(writer, block):
 _BLOCKS = {"gemma3": _gemma3_block, "gpt-oss": _gpt_oss_block, "deepseek2": _deepseek2_block}
 
 
-def random_model(path, seed=0, extra=(), family="qwen3"):
+def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, gain=2):
     """Its next token depends on the whole context, so a wrong cache shows."""
     random = np.random.default_rng(seed)
 
     def tensor(name, shape):
-        return (random.normal(size=shape) * (4 if "output" in name else 2) / shape[-1] ** 0.5).astype(
-            np.float32
-        )
+        scale = gain * (2 if "output" in name else 1)
+        return (random.normal(size=shape) * scale / shape[-1] ** 0.5).astype(np.float32)
 
-    return write(path, _pieces(extra), tensor, width=64, layers=2, hidden=64, family=family)
+    return write(path, _pieces(extra), tensor, width=width, layers=2, hidden=hidden, family=family)
 
 
 def scripted_model(path, script, template=TEMPLATE):

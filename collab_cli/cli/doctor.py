@@ -27,7 +27,7 @@ def command(as_json: bool) -> None:
       collab doctor
     """
     from collab_cli import paths
-    from collab_cli.llama import devices, library
+    from collab_cli.llama import devices, kernels, library
     from collab_cli.llama.memory import GIB, free_memory
     from collab_cli.llama.threads import default_threads
     from collab_cli.models import installed
@@ -38,6 +38,7 @@ def command(as_json: bool) -> None:
         "Python": f"{platform.python_version()}, {platform.system()} {platform.machine()}",
         "llama.cpp": f"llama-cpp-python {library.version()}",
         "build": devices.build_features(),
+        "kernels": "collab's own" if kernels.active() else f"llama.cpp's alone: {kernels.why_not()}",
         "threads": str(default_threads()),
         "memory": f"{free_memory() / GIB:.1f} GiB free",
         "GPU": "; ".join(map(_describe, gpus)) or "none that this build can use",

@@ -151,5 +151,6 @@ def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str
 def _prefix_store(
     files: Sequence[ModelFile], models: Sequence[Model], threads: int, index: int
 ) -> PrefixStore:
-    key = f"{files[index].sha256()} {library.version()} {models[index].device} {threads}"
+    model = models[index]
+    key = f"{files[index].sha256()} {library.version()} {model.device} {threads}{' native' * model.native}"
     return PrefixStore(cache_dir() / "prefixes", key)

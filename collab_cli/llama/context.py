@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.library import recent_errors
-from collab_cli.llama.model import Model
+from collab_cli.llama.model import Model, context_parameters
 from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
@@ -42,13 +42,11 @@ class Context:
     def __init__(self, model: Model, cells: int, sequences: int, threads: Threads, usage: Usage) -> None:
         """Decode calls and the time inside llama.cpp are added to `usage`."""
         self._usage = usage
-        params = llama_cpp.llama_context_default_params()
-        params.n_ctx = cells
+        params = context_parameters(cells)
         # Python sees Ctrl-C only between calls, so a call on the CPU is kept short.
         params.n_batch = params.n_ubatch = 512 if model.gpu_layers else 256
         params.n_seq_max = params.n_outputs_max = sequences
         params.n_threads = params.n_threads_batch = threads.most
-        params.kv_unified = params.swa_full = True
         params.op_offload = model.gpu_layers > 0
         recent_errors()
         with self._timed():

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import llama_cpp
 
 from collab_cli.errors import CollabError, InputError
+from collab_cli.llama import kernels
 from collab_cli.llama.devices import gpus
 from collab_cli.llama.header import require_chat_model
 from collab_cli.llama.library import recent_errors, start, watch
@@ -38,6 +39,8 @@ class Model:
         start()
         require_chat_model(path, str(path))
         self.path = path
+        self.native = kernels.active()
+        """Whether collab's own kernels take the operations that they can."""
         self._handle: Any = None
         # Asking a GPU for its free memory already takes some of it.
         self._gpus = [] if gpu_layers == 0 else gpus()
@@ -144,10 +147,8 @@ class Model:
     @cached_property
     def _costs(self) -> _Costs:
         """Measured on the smallest context, since every family of models lays its memory out differently."""
-        params = llama_cpp.llama_context_default_params()
-        params.n_ctx = _SMALLEST_CONTEXT
+        params = context_parameters(_SMALLEST_CONTEXT)
         params.n_batch = params.n_ubatch = params.n_seq_max = params.n_outputs_max = 1
-        params.kv_unified = params.swa_full = True
         recent_errors()
         with watch() as seen:
             if (context := llama_cpp.llama_init_from_model(self._handle, params)) is None:
@@ -155,6 +156,16 @@ class Model:
             cells = llama_cpp.llama_n_ctx(context)
             llama_cpp.llama_free(context)
         return _Costs(cell=max(1, seen.allocated("KV") // cells), sequence=seen.allocated("RS"))
+
+
+def context_parameters(cells: int) -> Any:
+    params = llama_cpp.llama_context_default_params()
+    params.n_ctx = cells
+    params.kv_unified = params.swa_full = True
+    if kernels.active():
+        # Left to decide, llama.cpp turns flash attention off when another backend than the CPU takes it.
+        params.flash_attn_type = llama_cpp.LLAMA_FLASH_ATTN_TYPE_ENABLED
+    return params
 
 
 def _gpu_room() -> int:
