@@ -44,13 +44,14 @@ class Collab:
         gpu_layers: int | None = None,
         ctx: int | None = None,
         contexts: Contexts = "shared",
+        drafts: bool | None = None,
         prompts: _Path | None = None,
         plugins: Plugin | Sequence[Plugin] = (),
         lazy: bool = False,
     ) -> None:
         models = [model] if isinstance(model, str | os.PathLike) else model or []
         self._models = [os.fspath(one) for one in models]
-        self._hardware = Hardware(threads, gpu_layers, ctx, contexts)
+        self._hardware = Hardware(threads, gpu_layers, ctx, contexts, drafts)
         self._prompts = load_prompts(Path(prompts) if prompts else None)
         self._plugins = [plugins] if isinstance(plugins, str | os.PathLike | Method) else list(plugins)
         self._engine: Engine | None = None

@@ -54,6 +54,11 @@ model_flags = flags(
     _one_of(
         "--contexts", "shared separate", "One llama.cpp context, or one for each wording.", default="shared"
     ),
+    click.option(
+        "--drafts/--no-drafts",
+        default=None,
+        help="Guess tokens ahead, to write faster.  [default: where that cannot change an answer]",
+    ),
     click.option("--prompts", type=click.Path(path_type=Path), metavar="DIR", help="Your own prompt files."),
 )
 
@@ -91,7 +96,7 @@ def open_model(given: dict[str, Any]) -> "Collab":
     """Removes the flags of `Collab` from `given`. The model is loaded once the rest has been checked."""
     from collab_cli.api.collab import Collab
 
-    names = ("threads", "gpu_layers", "ctx", "contexts", "prompts", "plugins")
+    names = ("threads", "gpu_layers", "ctx", "contexts", "drafts", "prompts", "plugins")
     return Collab(
         given.pop("models"), **{name: given.pop(name) for name in names if name in given}, lazy=True
     )

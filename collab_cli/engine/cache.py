@@ -7,9 +7,10 @@ their own.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
+from operator import itemgetter
 from typing import NamedTuple
 
 from collab_cli.engine.prefixes import PrefixStore
@@ -34,6 +35,8 @@ class Want(NamedTuple):
     prompt: int
     store: PrefixStore | None
     """Where the fixed prefix is kept on disk, if it is."""
+    drafted: int = 0
+    """This many last tokens are guesses, which are not worth keeping if they turn out wrong."""
 
     @property
     def known(self) -> int:
@@ -48,6 +51,7 @@ class _Slot:
     id: int
     cells: list[int] = field(default_factory=list)
     fixed: bool = False
+    drafted: int = 0
 
 
 class SequenceCache:
@@ -69,6 +73,8 @@ class SequenceCache:
         A prompt token that is computed counts in the usage of the first want that needs it.
         """
         sources = {want: self._source(want) for want in wants}
+        if self._drop_wrong_drafts(sources.values()):
+            sources = {want: self._source(want) for want in wants}
         missing: dict[Tokens, Want] = {}
         for want, (_, kept) in sources.items():
             if kept < want.fixed and (want.rows or want.store):
@@ -93,7 +99,7 @@ class SequenceCache:
                 wants[want].prompt_tokens += len(prompt)
                 counted |= prompt
             self._extend(slot, [cells[index] for index in paths[want]])
-            slot.fixed = len(want.tokens) == want.fixed
+            slot.fixed, slot.drafted = len(want.tokens) == want.fixed, want.drafted
             self._hold(want.tokens, slot)
         return {want: [rows[i] for i in path[len(path) - want.rows :]] for want, path in paths.items()}
 
@@ -120,6 +126,19 @@ class SequenceCache:
         if (prefix := known[: want.fixed]) in self._held:
             self._held[prefix] = self._held.pop(prefix)
         return source, kept
+
+    def _drop_wrong_drafts(self, sources: Iterable[tuple[Tokens, int]]) -> bool:
+        """Cut sequences back to what is kept of their drafts, so that they go on in place. True if any."""
+        longest = dict(sorted(sources, key=itemgetter(1)))
+        cut = [
+            (source[:kept], self._held.pop(source))
+            for source, kept in longest.items()
+            if 0 < len(source) - kept <= self._held[source].drafted
+        ]
+        for tokens, slot in cut:
+            self._shorten(slot, len(tokens))
+            self._hold(tokens, slot)
+        return bool(cut)
 
     def _load_fixed(self, prefix: Tokens, store: PrefixStore | None, usage: Usage) -> None:
         """In a batch of its own: logits vary with a batch's shape, and a stored one must be equal."""
@@ -204,9 +223,13 @@ class SequenceCache:
         self._release(self._held.pop(next(iter(self._held))))
 
     def _release(self, slot: _Slot) -> None:
-        self.context.remove(slot.id)
+        self._shorten(slot, 0)
         self._free.append(slot.id)
-        for cell in slot.cells:
+
+    def _shorten(self, slot: _Slot, length: int) -> None:
+        self.context.remove(slot.id, length or -1)
+        slot.cells, gone, slot.drafted = slot.cells[:length], slot.cells[length:], 0
+        for cell in gone:
             if self._holders[cell] == 1:
                 self._holders.pop(cell)
             else:

@@ -7,7 +7,9 @@ from functools import cache, partial
 from typing import Any, Literal, get_args
 from weakref import finalize
 
+from collab_cli.engine.drafts import Drafter
 from collab_cli.engine.job import Job
+from collab_cli.engine.pace import pace_of
 from collab_cli.engine.pool import ContextPool, Resources
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import T, Task
@@ -16,6 +18,7 @@ from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
 from collab_cli.llama.model import Model
+from collab_cli.llama.steady import is_steady, may_be_steady
 from collab_cli.llama.threads import Threads
 from collab_cli.models import ModelFile, resolve
 from collab_cli.paths import cache_dir
@@ -31,6 +34,8 @@ class Hardware:
     gpu_layers: int | None = None
     ctx: int | None = None
     contexts: Contexts = "shared"
+    drafts: bool | None = None
+    """None drafts only where that cannot change a token."""
 
     def __post_init__(self) -> None:
         for name, least, most in (("threads", 1, 512), ("gpu_layers", 0, 10_000), ("ctx", 64, 2**24)):
@@ -72,7 +77,7 @@ class Engine:
         pool = ContextPool(
             Resources(self._models, threads, store, hardware.ctx, hardware.contexts == "separate")
         )
-        self._scheduler = Scheduler(pool, self.vocabulary)
+        self._scheduler = Scheduler(pool, self.vocabulary, _drafter(self._models, threads, hardware.drafts))
         self._open.callback(pool.close)
         self._open.callback(self._scheduler.cancel_all)
 
@@ -146,6 +151,13 @@ class Engine:
 def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str], None]) -> Engine:
     """`models` as typed after -m; none means the default one."""
     return Engine([resolve(spec, notify) for spec in models] or [resolve(None, notify)], hardware, notify)
+
+
+def _drafter(models: Sequence[Model], threads: Threads, wanted: bool | None) -> Drafter | None:
+    # A recurrent state cannot forget a wrong guess.
+    if wanted is False or not all(model.rewinds and (wanted or may_be_steady(model)) for model in models):
+        return None
+    return Drafter(pace_of(models).token_cost, lambda: wanted or all(is_steady(m, threads) for m in models))
 
 
 def _prefix_store(

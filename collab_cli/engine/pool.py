@@ -11,6 +11,7 @@ from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
 from collab_cli.engine.slices import Key, Lane, sliced
+from collab_cli.llama import Tokens
 from collab_cli.llama.context import Context, Logits, padded
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
@@ -104,14 +105,15 @@ class ContextPool:
                 self._open(key, min(limit, self._resources.cells or roomy))
 
     def logits(
-        self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]]
+        self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]], drafts: Mapping[Sample, Tokens]
     ) -> dict[Sample, list[tuple[Logits, ...]]]:
-        """For each sample, the rows of all its lanes: now, and after each token that it has ahead.
+        """For each sample, the rows of all its lanes: now, and after each token ahead of it or drafted.
 
         There are none for a sample whose prompts are still being read.
         """
         lanes: Mapping[Sample, Sequence[Lane]] = {
-            sample: list(self._wants(sample, owners[sample].store_prefixes)) for sample in samples
+            sample: list(self._wants(sample, owners[sample].store_prefixes, drafts.get(sample, ())))
+            for sample in samples
         }
         if self.serving:
             lanes = sliced(
@@ -178,12 +180,12 @@ class ContextPool:
             self._contexts[key] = Context(model, cells, 2 * self.lanes, self._resources.threads, self._usage)
         self._caches[key] = SequenceCache(self._contexts[key], padded(cells), model.rewinds)
 
-    def _wants(self, sample: Sample, stored: bool) -> Iterator[Lane]:
-        ahead = sample.ahead
+    def _wants(self, sample: Sample, stored: bool, draft: Tokens) -> Iterator[Lane]:
+        ahead = sample.ahead + draft
         for key, prompt in self._lanes(sample):
             tokens = prompt.tokens + sample.tokens + ahead
             store = self._resources.store(key[0]) if stored else None
-            yield Lane(key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store))
+            yield Lane(key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store, len(draft)))
 
     def _lanes(self, sample: Sample) -> Iterator[tuple[Key, Prompt]]:
         for model in range(len(self._resources.models)):

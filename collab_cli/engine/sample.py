@@ -51,6 +51,15 @@ class Sample:
         return tuple(self._given[:_MOST_ROWS][:-1])
 
     @property
+    def draftable(self) -> int:
+        """How many tokens it may still take after its next one, if it chooses them freely."""
+        request = self.request
+        if request.given or request.allowed:
+            return 0
+        left = request.max_tokens - self._answer_tokens + request.thought_tokens * self._transcript.thinking
+        return max(0, min(left, self.room - len(self.tokens)) - 1)
+
+    @property
     def place(self) -> Place:
         """Samples in the same place are waiting for the same logits."""
         return tuple(self.request.prompts), self.tokens

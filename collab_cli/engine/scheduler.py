@@ -6,7 +6,7 @@ It draws from its own random stream, so it comes out as it would have by itself.
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -14,10 +14,13 @@ from typing import Any
 
 from collab_cli.engine.admission import Admission
 from collab_cli.engine.cache import CacheFullError
+from collab_cli.engine.drafts import Drafter
+from collab_cli.engine.guesses import Guesser
 from collab_cli.engine.job import CancelledError, Job, share
 from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, TooLongError
 from collab_cli.engine.sample import Place, Sample
+from collab_cli.llama import Tokens
 from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
@@ -33,11 +36,13 @@ class _Progress:
     """Those of the requests that its task is waiting for."""
     spares: dict[tuple[object, ...], Sample] = field(default_factory=dict)
     unfinished: int = 0
+    guesser: Guesser = field(default_factory=Guesser)
 
 
 class Scheduler:
-    def __init__(self, pool: ContextPool, vocabulary: Vocabulary) -> None:
+    def __init__(self, pool: ContextPool, vocabulary: Vocabulary, drafter: Drafter | None) -> None:
         self._pool = pool
+        self._drafter = drafter
         self._vocabulary = vocabulary
         self._jobs: dict[Job[Any], _Progress] = {}
         self._owners: dict[Sample, Job[Any]] = {}
@@ -68,8 +73,8 @@ class Scheduler:
 
     def step(self) -> list[Job[Any]]:
         if self._queue.running and not self._finished:
-            with self._cancelling_if_interrupted(), self._charging():
-                self._decode()
+            with self._cancelling_if_interrupted(), self._charging() as tokens:
+                self._decode(tokens)
                 self._collect()
                 self._admit()
         finished, self._finished = self._finished, []
@@ -101,15 +106,15 @@ class Scheduler:
             raise
 
     @contextmanager
-    def _charging(self) -> Iterator[None]:
-        """The jobs that are running now pay for what is done inside."""
+    def _charging(self) -> Iterator[Counter[Job[Any]]]:
+        """The jobs that are running now pay for what is done inside, by their tokens."""
         started = time.perf_counter()
         tokens: Counter[Job[Any]] = Counter()
         for sample in self._queue.running:
             tokens[self._owners[sample]] += len(sample.request.prompts) * (1 + len(sample.ahead))
         before = {job: job.usage.prompt_tokens for job in tokens}
         try:
-            yield
+            yield tokens
         finally:
             tokens.update({job: job.usage.prompt_tokens - before[job] for job in before})
             spent = self._pool.take_usage()
@@ -120,43 +125,51 @@ class Scheduler:
         if self._queue.admit():
             self._prepared = False
 
-    def _decode(self) -> None:
+    def _decode(self, tokens: Counter[Job[Any]]) -> None:
         try:
-            logits = self._logits()
+            drafts = self._drafts()
+            logits = self._logits(drafts)
         except Exception as error:
             # The batch failed as a whole. The jobs that were not in it go on.
             for job in dict.fromkeys(self._owners[sample] for sample in self._queue.running):
                 self._abort(job, error)
             self.drop_cache()
             return
+        for sample in logits:
+            tokens[self._owners[sample]] += len(sample.request.prompts) * len(drafts.get(sample, ()))
         followers: dict[Place, list[Sample]] = {}
         _file(self._queue.waiting, followers)
         for job in dict.fromkeys(self._owners[sample] for sample in logits):
             _file(self._jobs[job].spares.values(), followers)
         for sample, steps in logits.items():
-            for rows in steps:
+            expected = (*sample.ahead, *drafts.get(sample, ()), None)
+            for rows, token in zip(steps, expected, strict=False):
                 behind = followers.pop(sample.place, [])
                 for one in (sample, *behind):
                     self._advance(one, rows)
                 _file(behind, followers)
-                if sample.finish or sample not in self._owners:
+                if sample.finish or sample not in self._owners or sample.tokens[-1] != token:
                     break
 
-    def _logits(self) -> dict[Sample, list[tuple[Logits, ...]]]:
+    def _drafts(self) -> dict[Sample, Tokens]:
+        guessers = {sample: self._jobs[self._owners[sample]].guesser for sample in self._queue.running}
+        return self._drafter.drafts(guessers) if self._drafter else {}
+
+    def _logits(self, drafts: Mapping[Sample, Tokens]) -> dict[Sample, list[tuple[Logits, ...]]]:
         """While the cache is too full, the newest sample is parked."""
         if not self._prepared:
             self._pool.prepare(self._queue.running)
             self._prepared = True
         while True:
             with suppress(CacheFullError):
-                return self._pool.logits(self._queue.running, self._owners)
+                return self._pool.logits(self._queue.running, self._owners, drafts)
             if len(self._queue.running) == 1:
                 break
             self._queue.park(self._queue.running[-1])
         # It fits by itself, in caches of its own size that hold no cell computed twice.
         self._pool.clear()
         self._pool.prepare(self._queue.running)
-        return self._pool.logits(self._queue.running, self._owners)
+        return self._pool.logits(self._queue.running, self._owners, drafts)
 
     def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
         """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""

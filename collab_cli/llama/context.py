@@ -106,9 +106,10 @@ class Context:
         with self._timed():
             llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
-    def remove(self, sequence: int) -> None:
+    def remove(self, sequence: int, start: int = -1) -> None:
+        """All of the sequence, or its tokens from `start` on, which takes a model that `rewinds`."""
         with self._timed():
-            llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+            llama_cpp.llama_memory_seq_rm(self._memory, sequence, start, -1)
 
     def clear(self) -> None:
         llama_cpp.llama_memory_clear(self._memory, False)

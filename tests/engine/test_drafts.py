@@ -1,0 +1,157 @@
+"""Drafted tokens save steps and change nothing."""
+
+from dataclasses import replace
+
+import pytest
+from engine.reference import WARM, prompts_of, reference
+from engine.test_jobs import drain, request_for, spy
+from tiny import END, asking, engine_for, job_for, random_model
+
+from collab_cli.engine.cache import SequenceCache
+from collab_cli.engine.drafts import Drafter
+from collab_cli.engine.request import Request, Sampling
+from collab_cli.llama.context import Context
+
+LETTERS = "abcdefghijklmnopqrstuvwxyz"
+ALPHABET = dict(zip(f":{LETTERS}", [*LETTERS, END], strict=True))
+HABITS = {":": "a", "a": "b", "b": "c", "c": {"d": 0.9, "x": 0.1}, "d": {"a": 0.93, END: 0.07}, "x": "a"}
+HOT = Sampling(temperature=1.0)
+
+
+def both(model, request, **hardware):
+    """The job without drafts and with them."""
+    for drafts in (False, True):
+        with engine_for(model, drafts=drafts, **hardware) as engine:
+            yield job_for(engine, request(engine))
+
+
+def outcome(job):
+    return [(one.tokens, one.text, one.finish, one.computed, one.probability) for one in job.result[0]]
+
+
+@pytest.fixture
+def told(monkeypatch):
+    """Makes the drafts from a known answer, with every fourth token of it wrong."""
+
+    def tell(answer):
+        spoilt = tuple(token ^ (place % 4 == 3) for place, token in enumerate(answer))
+
+        def drafts(self, guessers):
+            return {one: spoilt[len(one.tokens) :][: min(6, one.draftable)] for one in guessers}
+
+        monkeypatch.setattr(Drafter, "drafts", drafts)
+
+    return tell
+
+
+def test_a_quotation_of_the_prompt_takes_few_steps(scripted):
+    plain, drafted = both(scripted(ALPHABET), lambda engine: request_for(engine, 99, f"Copy {LETTERS}:"))
+    assert outcome(drafted) == outcome(plain)
+    assert drafted.result[0][0].text == LETTERS
+    assert drafted.usage.decode_calls < plain.usage.decode_calls / 2
+    assert drafted.usage.generated_tokens == plain.usage.generated_tokens == 27
+    assert drafted.usage.prompt_tokens == plain.usage.prompt_tokens
+
+
+@pytest.mark.parametrize("samples", [1, 3, 100])
+@pytest.mark.parametrize("ctx", [None, 256])
+def test_seeded_samples_are_the_same(scripted, samples, ctx):
+    plain, drafted = both(
+        scripted(HABITS),
+        lambda engine: request_for(engine, 80, samples=range(samples), seed="1", sampling=HOT, spare=4),
+        ctx=ctx,
+    )
+    assert outcome(drafted) == outcome(plain)
+    assert drafted.usage.decode_calls < plain.usage.decode_calls
+
+
+@pytest.mark.parametrize(
+    "limits", [{"max_tokens": 21}, {"stop": ("st",)}, {"check": lambda text: "s" not in text}]
+)
+def test_an_answer_ends_in_the_middle_of_a_draft(scripted, limits):
+    heard = []
+    plain, drafted = both(
+        scripted(ALPHABET),
+        lambda engine: replace(request_for(engine, 99, f"{LETTERS}:", on_text=heard.append), **limits),
+    )
+    assert outcome(drafted) == outcome(plain)
+    assert "".join(heard) == 2 * plain.result[0][0].text
+
+
+def test_a_later_sample_guesses_from_an_earlier_one(scripted):
+    def task(request):
+        yield [request]
+        return (yield [replace(request, samples=range(1, 2))])
+
+    with engine_for(scripted(ALPHABET), drafts=True) as engine:
+        [job] = engine.jobs([task(request_for(engine, 99))])
+    assert job.result[0][0].text == LETTERS
+    assert 27 < job.usage.decode_calls < 27 + 14
+
+
+def test_text_that_cannot_be_guessed_wastes_few_tokens(scripted, monkeypatch):
+    batches = spy(monkeypatch, Context, "decode")
+    script = {before: dict.fromkeys(LETTERS[:12], 1 / 12) for before in f":{LETTERS[:12]}"}
+    with engine_for(scripted(script), drafts=True) as engine:
+        job_for(engine, request_for(engine, 600, sampling=HOT))
+    assert 600 <= sum(len(entries) for _, entries in batches) < 660
+
+
+def test_a_wide_batch_gets_no_drafts(scripted, monkeypatch):
+    wanted = spy(monkeypatch, SequenceCache, "logits")
+    with engine_for(scripted(ALPHABET), drafts=True) as engine:
+        job_for(engine, *(request_for(engine, 99, f"{number} {LETTERS}:") for number in range(40)))
+    assert {want.drafted for _, wants in wanted for want in wants} == {0}
+
+
+@pytest.mark.parametrize("family", ["qwen3", "gemma3", "gpt-oss", "deepseek2"])
+@pytest.mark.parametrize(("lanes", "contexts"), [(1, "shared"), (3, "shared"), (3, "separate")])
+def test_wrong_drafts_leave_no_trace_in_the_cache(tmp_path, told, monkeypatch, family, lanes, contexts):
+    model = random_model(tmp_path / "model.gguf", family=family)
+    with engine_for(model, drafts=True, contexts=contexts, ctx=256) as engine:
+        prompts = prompts_of(engine)[:lanes]
+        answer, probability = reference([model], prompts, 24)
+        told(answer)
+        steps, copies = spy(monkeypatch, engine, "step"), spy(monkeypatch, Context, "copy")
+        [[drafted]] = job_for(engine, Request(prompts, 24)).result
+    assert (drafted.tokens, drafted.probability) == (answer, pytest.approx(probability, rel=0.2))
+    assert (len(steps), len(copies)) == (min(6, len(answer) // 4 + 1), lanes)
+
+
+def test_twins_that_part_inside_a_draft_go_on_rightly(random_gguf, told):
+    with engine_for(random_gguf, drafts=False) as engine:
+        request = Request(prompts_of(engine)[:1], 12, range(24), sampling=replace(WARM, temperature=0.4))
+        plain = [one.tokens for one in job_for(engine, request).result[0]]
+    told(max(plain, key=plain.count))
+    with engine_for(random_gguf, drafts=True) as engine:
+        drafted = [one.tokens for one in job_for(engine, request).result[0]]
+    assert len(set(plain)) > 8
+    # This model's logits move a little with the batch's shape, so a draw on a boundary may differ.
+    assert sum(a == b for a, b in zip(plain, drafted, strict=True)) >= 22
+
+
+def test_a_recurrent_model_gets_no_drafts(tmp_path, monkeypatch):
+    drafted = spy(monkeypatch, Drafter, "drafts")
+    with engine_for(random_model(tmp_path / "model.gguf", family="lfm2"), drafts=True) as engine:
+        assert job_for(engine, Request(prompts_of(engine), 8)).result[0][0].tokens
+    assert not drafted
+
+
+@pytest.mark.parametrize("steady", [False, True])
+def test_by_default_only_a_model_with_steady_logits_gets_drafts(scripted, monkeypatch, steady):
+    tried = []
+    monkeypatch.setattr("collab_cli.engine.engine.may_be_steady", lambda model: True)
+    monkeypatch.setattr("collab_cli.engine.engine.is_steady", lambda *_: tried.append(1) or steady)
+    with engine_for(scripted(ALPHABET)) as engine:
+        job_for(engine, request_for(engine, 99))
+        assert not tried
+        job = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
+    assert (job.usage.decode_calls < 27, tried) == (steady, [1])
+
+
+def test_drafts_go_on_beside_a_prompt_that_is_read_in_slices(scripted):
+    with engine_for(scripted(ALPHABET), drafts=True) as engine:
+        jobs = [engine.submit(asking(request_for(engine, 99, f"{'-' * n}{LETTERS}:"))) for n in (0, 900)]
+        assert drain(engine) == jobs
+    assert [job.result[0][0].text for job in jobs] == [LETTERS] * 2
+    assert jobs[1].usage.prompt_tokens == 927
