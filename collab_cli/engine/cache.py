@@ -17,7 +17,7 @@ from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
 from collab_cli.errors import CollabError
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Context, Entry, Logits
+from collab_cli.llama.context import Context, Entry, Row
 from collab_cli.usage import Usage
 
 _TWIG = 6
@@ -37,6 +37,10 @@ class Want(NamedTuple):
     """Where the fixed prefix is kept on disk, if it is."""
     drafted: int = 0
     """This many last tokens are guesses, which are not worth keeping if they turn out wrong."""
+
+    def __hash__(self) -> int:
+        """A want is looked up many times in a step, and hashing all its tokens would add up."""
+        return hash((len(self.tokens), self.tokens[-16:], self.rows))
 
     @property
     def known(self) -> int:
@@ -67,7 +71,7 @@ class SequenceCache:
         self._holders: Counter[int] = Counter()
         self._cell_numbers = count()
 
-    def logits(self, wants: Mapping[Want, Usage]) -> dict[Want, list[Logits]]:
+    def logits(self, wants: Mapping[Want, Usage], whole: bool = True) -> dict[Want, list[Row]]:
         """Each want's rows, from one batch. They are valid until the next call.
 
         A prompt token that is computed counts in the usage of the first want that needs it.
@@ -84,7 +88,7 @@ class SequenceCache:
                 self._load_fixed(prefix, want.store, wants[want])
             sources = {want: self._source(want) for want in wants}
         slots = self._claim(sources)
-        entries, paths = self._plan(slots)
+        entries, paths = self._plan(slots, whole)
         try:
             self._make_room(len(entries))
         except CacheFullError:
@@ -163,19 +167,20 @@ class SequenceCache:
 
     def _claim(self, sources: dict[Want, tuple[Tokens, int]]) -> dict[Want, _Slot]:
         """A slot for each want, holding the tokens that it keeps. Claimed slots cannot be evicted."""
-        origins = {source: self._held[source] for source, kept in sources.values() if kept}
+        origins = {want: self._held[source] for want, (source, kept) in sources.items() if kept}
         slots, spare = {}, set(origins.values())
         for want, (source, kept) in sources.items():
-            if kept and kept == len(source) and source in self._held and not origins[source].fixed:
-                slots[want] = self._held.pop(source)
+            origin = origins.get(want)
+            if origin and kept == len(source) and not origin.fixed and self._held.pop(source, None):
+                slots[want] = origin
                 continue
             slots[want] = slot = self._new_slot(spare=spare)
-            if kept:
-                self.context.copy(origins[source].id, slot.id, kept)
-                self._extend(slot, origins[source].cells[:kept])
+            if origin:
+                self.context.copy(origin.id, slot.id, kept)
+                self._extend(slot, origin.cells[:kept])
         return slots
 
-    def _plan(self, slots: dict[Want, _Slot]) -> tuple[list[Entry], dict[Want, list[int]]]:
+    def _plan(self, slots: dict[Want, _Slot], whole: bool) -> tuple[list[Entry], dict[Want, list[int]]]:
         """The batch, as a tree in which equal beginnings are one branch, and each want's path through it."""
         entries: list[Entry] = []
         branches: dict[tuple[object, int], int] = {}
@@ -187,7 +192,7 @@ class SequenceCache:
                 token = want.tokens[position]
                 parent = index = branches.setdefault((parent, token), len(entries))
                 if index == len(entries):
-                    entries.append(Entry(token, position, []))
+                    entries.append(Entry(token, position, [], whole=whole))
                 entries[index].sequences.append(slot.id)
                 entries[index].output |= position >= want.known
                 path.append(index)

@@ -12,7 +12,7 @@ from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
 from collab_cli.engine.slices import Key, Lane, sliced
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Context, Logits, padded
+from collab_cli.llama.context import Context, Row, padded
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
@@ -106,7 +106,7 @@ class ContextPool:
 
     def logits(
         self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]], drafts: Mapping[Sample, Tokens]
-    ) -> dict[Sample, list[tuple[Logits, ...]]]:
+    ) -> dict[Sample, list[tuple[Row, ...]]]:
         """For each sample, the rows of all its lanes: now, and after each token ahead of it or drafted.
 
         There are none for a sample whose prompts are still being read.
@@ -123,7 +123,9 @@ class ContextPool:
         for sample, own in lanes.items():
             for key, want in own:
                 wants.setdefault(key, {}).setdefault(want, owners[sample].usage)
-        rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
+        # Samples that are not running may be given these rows too.
+        whole = not self.pace.shortlists or any(sample.needs_whole_rows for sample in owners)
+        rows = {key: self._caches[key].logits(wanted, whole) for key, wanted in wants.items()}
         return {
             sample: list(zip(*(rows[key][want] for key, want in own), strict=True))
             for sample, own in lanes.items()

@@ -3,15 +3,17 @@
 import random
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from collab_cli.engine.fusion import fuse, log_probabilities, softmax
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
-from collab_cli.engine.sampling import choose, top
+from collab_cli.engine.sampling import choose, fits_shortlist, top
 from collab_cli.engine.transcript import Transcript
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Logits
+from collab_cli.llama.context import Logits, Row
+from collab_cli.llama.shortlists import Shortlist
 from collab_cli.llama.vocabulary import Vocabulary
 
 HAND_OVER = "\n\nTime is up, so I'll answer."
@@ -60,6 +62,17 @@ class Sample:
         return max(0, min(left, self.room - len(self.tokens)) - 1)
 
     @property
+    def needs_whole_rows(self) -> bool:
+        """Whether its next token, or that token's score, can depend on more than a shortlist."""
+        request = self.request
+        if len(request.prompts) > 1 or request.given:
+            return True
+        if self._transcript.thinking:
+            return not fits_shortlist(request.thought_sampling)
+        special = request.scored or request.allowed or (request.ranked and not self.tokens)
+        return bool(special) or not fits_shortlist(request.sampling)
+
+    @property
     def place(self) -> Place:
         """Samples in the same place are waiting for the same logits."""
         return tuple(self.request.prompts), self.tokens
@@ -69,17 +82,20 @@ class Sample:
         self.request, self._asked = request, True
         self._report()
 
-    def advance(self, rows: Sequence[Logits]) -> None:
+    def advance(self, rows: Sequence[Row]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
         self._computed = self.tokens
         if self._closing:
             self.tokens += (self._closing.pop(0),)
             self.finish = "length" if len(self.tokens) >= self.room else None
+        elif isinstance(short := rows[0], Shortlist):
+            self._take(int(short.tokens[self._choose(short.logits)]), None)
         else:
-            logits = self._fuse(rows)
+            whole = cast(Sequence[Logits], rows)
+            logits = self._fuse(whole)
             token = self._given.pop(0) if self._given else self._choose(logits)
             scored = self.request.scored and not self._transcript.thinking
-            self._take(token, self._score(token, rows, logits) if scored else None)
+            self._take(token, self._score(token, whole, logits) if scored else None)
         if self.finish:
             self._transcript.end()
         if self._asked:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collab_cli.llama.context import Logits
+from collab_cli.llama.shortlists import LENGTH
 from collab_cli.models import Sampling
 
 _BLOCK = 512
@@ -21,12 +22,17 @@ def choose(logits: Logits, sampling: Sampling, stream: random.Random) -> int:
     return _nucleus(logits, sampling, stream)
 
 
+def fits_shortlist(sampling: Sampling) -> bool:
+    """Whether `choose` needs no more than a shortlist, half of which is left for ties."""
+    return sampling.temperature < _COLDEST or 0 < sampling.top_k <= LENGTH // 2
+
+
 def top(logits: Logits, count: int) -> NDArray[np.intp]:
     """The best `count` tokens. Each is at least the `count`-th best of the blocks' maxima; few others are."""
+    if count * _BLOCK > logits.size:
+        return np.flatnonzero(logits >= np.partition(logits, -count)[-count])
     maxima = np.maximum.reduceat(logits, np.arange(0, logits.size, _BLOCK))
-    near = np.flatnonzero(
-        logits >= (np.partition(maxima, -count)[-count] if count <= maxima.size else -np.inf)
-    )
+    near = np.flatnonzero(logits >= np.partition(maxima, -count)[-count])
     return np.extract(logits[near] >= np.partition(logits[near], -count)[-count], near)
 
 

@@ -21,7 +21,7 @@ from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, TooLongError
 from collab_cli.engine.sample import Place, Sample
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Logits
+from collab_cli.llama.context import Row
 from collab_cli.llama.vocabulary import Vocabulary
 
 _MOST_SPARES = 16
@@ -155,7 +155,7 @@ class Scheduler:
         guessers = {sample: self._jobs[self._owners[sample]].guesser for sample in self._queue.running}
         return self._drafter.drafts(guessers) if self._drafter else {}
 
-    def _logits(self, drafts: Mapping[Sample, Tokens]) -> dict[Sample, list[tuple[Logits, ...]]]:
+    def _logits(self, drafts: Mapping[Sample, Tokens]) -> dict[Sample, list[tuple[Row, ...]]]:
         """While the cache is too full, the newest sample is parked."""
         if not self._prepared:
             self._pool.prepare(self._queue.running)
@@ -171,7 +171,7 @@ class Scheduler:
         self._pool.prepare(self._queue.running)
         return self._pool.logits(self._queue.running, self._owners, drafts)
 
-    def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
+    def _advance(self, sample: Sample, rows: Sequence[Row]) -> None:
         """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""
         if job := self._owners.get(sample):
             try:

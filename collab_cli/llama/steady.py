@@ -18,7 +18,7 @@ _TOKENS = 4
 
 def may_be_steady(model: Model) -> bool:
     """llama.cpp's own kernels never promise it."""
-    return getattr(model, "native", False) and llama_cpp.llama_model_n_embd(model.handle) % _SPAN == 0
+    return model.native and llama_cpp.llama_model_n_embd(model.handle) % _SPAN == 0
 
 
 def is_steady(model: Model, threads: Threads) -> bool:
@@ -28,7 +28,7 @@ def is_steady(model: Model, threads: Threads) -> bool:
     last = _TOKENS - 1
     entries = [Entry(model.vocabulary.size // (2 + n), n, [0], output=True) for n in range(_TOKENS)]
     with closing(Context(model, 256, _TOKENS, threads, Usage())) as context:
-        together = context.decode([Entry(0, 0, [1]), *entries])[_TOKENS].copy()
+        together = np.array(context.decode([Entry(0, 0, [1]), *entries])[_TOKENS])
         # The last token then takes the first cell, so attention meets the cells in another order too.
         context.remove(1)
         context.remove(0, last)
