@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -25,6 +25,7 @@ from collab_cli.notices import notify
 
 if TYPE_CHECKING:
     from collab_cli.api.run import Run
+    from collab_cli.api.service.service import Service
 
 _Path = str | os.PathLike[str]
 Files = _Path | Iterable[_Path]
@@ -161,6 +162,15 @@ class Collab:
                 place, answer = job.result
                 answers[place], answer.usage = answer, job.usage
         return [answers[place] for place in sorted(answers)]
+
+
+@contextmanager
+def open_service(model: Collab, files: Files = (), footer: bool = False, **flags: Any) -> Iterator["Service"]:
+    """For `collab serve`. Nothing else may use the model meanwhile."""
+    from collab_cli.api.service.service import Service
+
+    with _open_documents(files) as library:
+        yield Service(model._load, model._prompts, model._plugins, library, footer, flags)
 
 
 def _open_documents(files: Files) -> AbstractContextManager[Library | None]:

@@ -15,7 +15,10 @@ from collab_cli.errors import CollabError, InputError
 from collab_cli.notices import LOGGER
 from collab_cli.version import __version__
 
-COMMANDS = ("ask", "eval", "report", "score", "data", "ablate", "calibrate", "prompts", "models", "doctor")
+COMMANDS = (
+    *("ask", "serve", "eval", "report", "score", "data"),
+    *("ablate", "calibrate", "prompts", "models", "doctor"),
+)
 
 
 def _is_question(args: list[str]) -> bool:
@@ -77,5 +80,6 @@ def main() -> None:
     Examples:
       collab "Who wrote Middlemarch?"
       collab ask -f notes/ "Who is on call?"
+      collab serve -m qwen3-4b
       collab eval questions.jsonl --limit 200
     """

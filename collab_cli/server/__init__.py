@@ -1,0 +1,1 @@
+"""`collab serve`: the OpenAI API's routes over `api/service`."""
