@@ -92,6 +92,14 @@ def test_a_short_answer_has_a_confidence_despite_a_system_message(served, method
     assert reply.collab["confidence"] == pytest.approx(1, abs=0.01)
 
 
+def test_a_choice_is_answered_with_the_options_text(serving):
+    with serving({" ": "B"}) as served:
+        reply = served.chat(
+            "Charged twice", "tiny:origin", extra_body={"collab": {"choices": ["bug", "billing"]}}
+        )
+    assert (reply.choices[0].message.content, reply.collab["answer"]) == ("billing", "B")
+
+
 def test_a_long_answer_and_its_thought_stream_as_they_are_written(served):
     chunks = served.chat("Explain tides.", "tiny:auto", stream=True, reasoning_effort="low", stop="hird")
     deltas = [chunk.choices[0].delta for chunk in chunks]

@@ -126,6 +126,9 @@ def _logprobs(text: str, spent: Sequence[Completion], vocabulary: Vocabulary) ->
 
 
 def _text(answer: Answer, output: Output | None) -> str:
+    # The caller gave the options without letters.
+    if answer.choice and (output is None or output.text == answer.answer):
+        return answer.choice
     if output is None:
         return str(answer)
     if output.forced is not None and answer.answer:

@@ -39,14 +39,15 @@ class Logprob(NamedTuple):
 
 
 class Verdict(BaseModel):
-    """The part of an Answer that says how far to trust it. The defaults are those of plain chat."""
+    """The part of an Answer that says how far to trust it. The defaults are those of no method."""
 
     confidence: float | None = None
     p_correct: float | None = None
-    method: str = "chat"
+    method: str = "plain"
     route: str | None = None
     votes: dict[str, int] = {}
     answer: str | None = None
+    choice: str | None = None
     abstained: bool = False
     candidates: list[str] = []
     sources: list[Source] = []
