@@ -35,9 +35,9 @@ def _read(formula: str) -> tuple[Any, Any]:
 
 
 def _equal(given: str, gold: str) -> bool:
-    """Math-Verify's verdict, less two faults: it ignores a number's base, and takes tiny values for 0."""
+    """Math-Verify's verdict, less three faults: it ignores bases and primes, and takes tiny values for 0."""
     bases = [re.findall(r"\d_\{?(\d+)", formula) for formula in (given, gold)]
-    if all(bases) and bases[0] != bases[1]:
+    if (all(bases) and bases[0] != bases[1]) or given.count("'") != gold.count("'"):
         return False
     (one, a), (other, b) = _read(given), _read(gold)
     if a and b and abs(a - b) > 1e-5 * abs(b):

@@ -8,31 +8,33 @@ from collab_cli.answers.mentions import LETTER, MENTION, TEXT, masked, option_of
 from collab_cli.answers.reply import is_cut_off
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, sentences
 
-_AND = rf"(?: ?[,/&+、] ?|,? ?(?:{cue('or')}|{cue('and')}) ?| (?={LETTER}(?! \w)))"
+_AND = rf"(?: ?[,;/&+、] ?|,? ?(?:{cue('or')}|{cue('and')}) ?| (?={LETTER}(?! \w)))"
 _SEVERAL = rf"{MENTION}(?:{_AND}{MENTION}){{0,25}}"
-_DENIED = re.compile(
-    rf"(?:{cue('denies')}|{cue('excludes')})"
-    rf"(?: (?:be|think|believe|it's|it|is|choose|pick|the|an?|answer|options|le|la)){{0,5}} ?{_SEVERAL}",
-    re.IGNORECASE,
-)
+_DENIED = re.compile(rf"(?i)(?:{cue('denies')}|{cue('excludes')})(?: {cue('filler')}){{0,5}} ?{_SEVERAL}")
 _JUDGED = re.compile(rf"{_SEVERAL}( ?{cue('rejects')})?")
 _OFFERED = re.compile(rf"{MENTION}(?:\)?{_AND}{MENTION}(?! (?:is|are|was|would|does)\b| ?{cue('rejects')}))*")
 _TICK = re.compile(marker("tick"), re.IGNORECASE)
-_FILLER = r"(?i:(?!unlikely|hardly)\w+ly|almost|most|maybe|perhaps|I think|it's|it is|the|an?|le|la),? "
-_LEADING = re.compile(rf"[^\w\n\ue000-\ue1ff]*(?:(?:{_FILLER}){{1,3}}(?!{LETTER} is ))?({MENTION})")
+_LEADING = re.compile(
+    rf"[^\w\n\ue000-\ue1ff]*(?:(?:(?i:{cue('filler')}|{cue('hedge')}),? ){{1,4}}(?!{LETTER} is ))?({MENTION})"
+)
 _ITEM = re.compile(rf"^\W{{0,3}}?({LETTER})", re.MULTILINE)
-_DOUBT = re.compile(r"(?i)\b(?:if|whether|neither|incorrect|wrong|unsure|not sure|consider|look at)\b|\?")
+_DOUBT = re.compile(rf"(?i){cue('doubts')}|\?")
 
 
 @dataclass(frozen=True)
 class ChoiceReader:
     choices: tuple[str, ...]
 
+    @property
+    def _sentence(self) -> int:
+        """Enough characters for a sentence that quotes an option."""
+        return 150 + max(map(len, self.choices))
+
     def stated(self, statement: Statement) -> str | None:
         text, form = statement
         if form == "prose":
             # Only its first sentence is read.
-            text = text.partition("\n")[0][: 150 + max(map(len, self.choices))]
+            text = text.partition("\n")[0][: self._sentence]
         text = masked(text, self.choices)
         if form == "before":
             last = sentences(text)[-1]
@@ -52,8 +54,10 @@ class ChoiceReader:
 
     def implied(self, text: str) -> str | None:
         """An option with which the output opens, or else the only one that its last sentence leaves."""
-        head = masked(text[: 2 * WINDOW], self.choices)
-        tail = head if len(text) <= 2 * WINDOW else masked(text[-2 * WINDOW :], self.choices)
+        head = tail = masked(text[-2 * WINDOW :], self.choices)
+        if len(text) > 2 * WINDOW:
+            starts = [line[:20] for line in text.splitlines()[1:20]]
+            head = masked("\n".join([text.partition("\n")[0][: self._sentence], *starts]), self.choices)
         if ticked := _ticked(tail):
             return ticked
         # "A:" before anything but option A or its grounds is the label of a Q: and A: prompt.

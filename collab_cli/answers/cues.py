@@ -22,7 +22,8 @@ def cue(name: str) -> str:
     for language in _DATA["languages"].values():
         entries = spaced if language.get("spaced", True) else unspaced
         entries += [_expanded(entry, language) for entry in language.get(name, ())]
-    return _any([rf"\b{_any(spaced)}\b"] * bool(spaced) + unspaced)
+    words, others = rf"\b{_any(spaced)}\b", rf"(?=[^\x00-\x7f]){_any(unspaced)}"
+    return _any([words] * bool(spaced) + [others] * bool(unspaced))
 
 
 def tables(name: str) -> list[Any]:

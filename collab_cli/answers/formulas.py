@@ -4,14 +4,18 @@ import re
 from fractions import Fraction
 
 from collab_cli.answers import algebra
+from collab_cli.answers.cues import cue
 from collab_cli.answers.markup import compatible, unstyled
 from collab_cli.answers.numbers import parse_number, spell
 from collab_cli.answers.numerals import SCALE
+from collab_cli.answers.statements import REASON, WINDOW
 
-_LONGEST = 600
-DELIMITER = re.compile(r"(?<!\\)(?:\$|\\[()\[\]])")
-"""What opens or closes mathematics in LaTeX."""
-
+_DELIMITER = re.compile(r"(?<!\\)(?:\$|\\[()\[\]])")
+_MATHS = r"(?:\$\$?|\\[(\[])((?:[^$\\]|\\[^()\[\]])+)(?:\$\$?|\\[)\]])"
+_SENTENCE_END = re.compile(rf"[.!](?: |$)|[\n。]|{REASON}")
+_CLOSING = re.compile(
+    rf"(?im)(?:^|(?:{cue('equals')}|{cue('therefore')})[:,]? |: )\**{_MATHS}(?: [a-z]+){{0,3}}\W*\Z"
+)
 _FUNCTION = r"(?<![a-z\\])(?:sqrt|(?:arc)?(?:sin|cos|tan)h?|cot|csc|log|ln|exp|pi)(?![a-z])"
 _COMMAND = r"\\(?:[a-zA-Z]+|[{}])"
 _PROSE = re.compile(r"\\(?:text[a-z]*|math(?:rm|bf|it)|mbox) ?\{[^{}]*\}")
@@ -21,7 +25,8 @@ _WORD = re.compile(
 )
 _OPERATION = re.compile(
     rf"""{_COMMAND} | [√π∞±≤≥≠∪∩] | [\w)]\ ?\^ | \d_\{{?\d
-  | [\w)\]]\ ?(?:[+=×÷]|[<>]=?|!=)\ ?[-\w(\[] | ^[<>]=?\ ?-?\d | (?:[\d)]|\b[a-z])\ ?\*\*?\ ?[\w(]
+  | [\w)\]]\ ?(?:[+=×÷]|[<>=]=?|!=|&&|\|\|)\ ?[-\w(\[!]
+  | ^[<>]=?\ ?-?\d | \b[a-z]'+\( | (?:[\d)]|\b[a-z])\ ?\*\*?\ ?[\w(]
   | (?:\b|\d)[a-z]\ ?[-/]\ ?(?:[\d(]|[a-z]\b) | [\d)]\ ?[-/]\ ?\d*[a-z]\b     # x - 3, 1/n
   | ^-\d*[a-z]$ | ^-?[\d.]+[inxyz]$ | ^-\( | \|[-\w]+\|                      # -x, 5i, |x|
   | (?:\d|\b[a-z])!(?!!) | {_FUNCTION}(?:\ ?[(\d]|\ [a-z]\b) | \d\ ?pi\b | \bpi\ ?/
@@ -49,34 +54,47 @@ def is_formula(text: str) -> bool:
 
     A number counts only if it is written with LaTeX's commands.
     """
-    if len(text) > _LONGEST or text.isalpha() or text.isdigit():
-        return False
-    if _has_words(text):
+    if len(text) > WINDOW or text.isalpha() or text.isdigit() or _has_words(text):
         return False
     text = _bare(text)
-    if "\\" in text and _without_unit(text) != text and quantity(text) is not None:
+    if "\\" in text and _UNIT.search(text) and quantity(text) is not None:
         return True
     if not _OPERATION.search(_PROSE.sub(" ", _PLAIN_UNIT.sub("", text)).strip()):
         return False
     return "\\" in text or parse_number(text) is None
 
 
+def opening_formula(text: str) -> str | None:
+    """The formula that is the first sentence of `text`, perhaps with a unit."""
+    sentence = _SENTENCE_END.split(text, maxsplit=1)[0].strip("*` ")
+    maths = re.fullmatch(rf"{_MATHS}[^$\\\d]*", sentence)
+    formula = " ".join(_DELIMITER.sub("", maths[1] if maths else sentence).split()).removesuffix(".")
+    return formula if is_formula(formula) and "\\boxed" not in formula else None
+
+
+def closing_formula(text: str) -> str | None:
+    """The formula in LaTeX's delimiters at which the last sentence arrives."""
+    tail = text[-WINDOW:]
+    maths = _CLOSING.search(tail) if "$" in tail or "\\" in tail else None
+    return opening_formula(" ".join(maths[1].split())) if maths else None
+
+
 def quantity(text: str) -> Fraction | None:
     r"""The value of a number that may have a unit in LaTeX: `45^\circ`, `5 \text{ cm}^2`."""
     value = parse_number(text)
-    return parse_number(_without_unit(_bare(text))) if value is None and len(text) <= _LONGEST else value
+    return parse_number(_UNIT.sub("", _bare(text))) if value is None and len(text) <= WINDOW else value
 
 
 def compact(formula: str) -> str:
     """The formula without what only changes its look: spaces, fonts and sizes."""
-    text = unstyled(_bare(formula).translate(_SPELLED))
+    text = unstyled(_with_cases_apart(_bare(formula).translate(_SPELLED)))
     text = re.sub(r"\\[dtc]frac", r"\\frac", re.sub(r"([_^])\{(\w)\}", r"\1\2", text))
     return re.sub(r"(?<!\\)\\[,;:! ]|(?<!\d)\s|\s(?!\d)", "", text).casefold()
 
 
 def same_formula(given: str, gold: str) -> bool:
     """Whether one is a formula, and the other has the same value. Math-Verify decides what is not plain."""
-    if not (is_formula(given) or is_formula(gold)) or max(len(given), len(gold)) > _LONGEST:
+    if not (is_formula(given) or is_formula(gold)) or max(len(given), len(gold)) > WINDOW:
         return False
     if compact(given) == compact(gold):
         return True
@@ -87,7 +105,7 @@ def same_formula(given: str, gold: str) -> bool:
 
 def _bare(text: str) -> str:
     """Without the marks of a maths environment, and with `\\text{ and }` as a comma."""
-    text = DELIMITER.sub("", compatible(text)).strip().removesuffix(".")
+    text = _DELIMITER.sub("", compatible(text)).strip().removesuffix(".")
     return _JOINER.sub(",", re.sub(r"(?<=[\w)])\*\*(?=[\w(])", "^", text))
 
 
@@ -95,18 +113,17 @@ def _has_words(text: str) -> bool:
     return bool(_WORD.search(_NO_WORD.sub(" ", _PROSE.sub(" ", text))))
 
 
-def _without_unit(text: str) -> str:
-    return _UNIT.sub("", text)
+def _with_cases_apart(text: str) -> str:
+    """Case is ignored, as in Math-Verify. So where a formula has both R and r, R gets another name."""
+    letters = _NO_WORD.sub("", _PROSE.sub("", text))
+    both = "".join(filter(lambda letter: letter.lower() in letters, re.findall("[A-Z]", letters)))
+    return re.sub(rf"(?<!\\)[{both}](?!_)", r"\g<0>_0 ", text) if both else text
 
 
 def _latex(text: str) -> str:
     """What Math-Verify is given. A lone comma stays, since `3,5` beside a formula is likelier a list."""
     if (value := quantity(text)) is not None and not re.fullmatch(r"-?\d+,\d\d?", text):
         return spell(value)
-    text = _without_unit(re.sub(r"√(\d+)", r"√{\1}", _bare(text))).translate(_SPELLED)
-    text = re.sub(
-        _FUNCTION, r"\\\g<0> ", text.replace("<=", r"\le ").replace(">=", r"\ge ").replace(" != ", r"\ne ")
-    )
-    return re.sub(
-        r"\\sqrt *(?:\(([^()]*)\)|(?=\{))", lambda root: rf"\sqrt{{{root[1]}}}" if root[1] else r"\sqrt", text
-    )
+    text = re.sub(r"√ ?\(([^()]*)\)|√(\d+)", r"√{\1\2}", re.sub(r"(?<!\\)sqrt ?", "√", _bare(text)))
+    text = _UNIT.sub("", text).replace("<=", "≤").replace(">=", "≥").replace(" != ", "≠").translate(_SPELLED)
+    return _with_cases_apart(re.sub(_FUNCTION, r"\\\g<0> ", text).replace("\\sqrt {", "\\sqrt{"))

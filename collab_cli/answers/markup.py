@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from fractions import Fraction
 from typing import Literal
 
 _COMMANDS = {"times": "×", "cdot": "×", "div": "÷", "approx": "≈", "circ": "°", "pi": "π", "sqrt": "√"}
@@ -14,6 +15,7 @@ _STYLE = re.compile(rf"\\(?:{_STYLES})(?![a-z])")
 _STYLED = re.compile(rf"{_STYLE.pattern} ?\{{([^{{}}]{{0,300}})\}}")
 _TAG = re.compile(r"</?(?:b|i|u|em|strong|code|mark|p|span)>")
 _FRACTION = re.compile(r"\\[dtc]?frac ?(?:\{([^{}]{1,40})\}|(\d)) ?(?:\{([^{}]{1,40})\}|(\d))")
+_REPEATING = re.compile(r"(?<!\d)(\d{0,9}\.(\d{0,9}))\\(?:overline|bar)\{(\d{1,20})\}")
 _EMPHASIS = re.compile(
     r"(?<![\w*])(\*{1,3}|_{1,3}(?![a-z]+__))(?=[^\s*_])([^*_\n]{1,300}+)(?<=\S)\1(?![A-Za-z0-9*])"
 )
@@ -48,7 +50,7 @@ def plain(text: str) -> str:
     if text.isascii() and not _MARKUP.search(text):
         return text
     text = unstyled(compatible(text)).replace("{,}", ",")
-    text = _FRACTION.sub(_slashed, _FRACTION.sub(_slashed, text))
+    text = _FRACTION.sub(_slashed, _FRACTION.sub(_slashed, _REPEATING.sub(_as_fraction, text)))
     text = re.sub(r"\\([a-z]+)", lambda found: _COMMANDS.get(found[1], found[0]), text)
     text = re.sub(r"\\[,;: ]", " ", re.sub(r"\\! ?", "", text))
     return re.sub(r"[^\S\n]+", " ", re.sub(r"[{}]|\\(?=[$%&#])", "", text))
@@ -57,7 +59,11 @@ def plain(text: str) -> str:
 def _slashed(found: re.Match[str]) -> str:
     after_digit = found.string[found.start() - 1 : found.start()].isdigit()
     over, under = found[1] or found[2], found[3] or found[4]
-    if whole := re.fullmatch(r"(-?\d+)(?:/(\d+))? over (\d+)(?:/(\d+))?", f"{over} over {under}"):
-        a, b, c, d = map(int, whole.groups("1"))
-        over, under = str(a * d), str(b * c)
+    if "/" in over + under and re.fullmatch(r"-?\d+(/[1-9]\d*)? [1-9]\d*(/[1-9]\d*)?", f"{over} {under}"):
+        return f"{' ' * after_digit}{Fraction(over) / Fraction(under)}"
     return f"{' ' * after_digit}{over}/{under}"
+
+
+def _as_fraction(found: re.Match[str]) -> str:
+    start, places, period = found.groups()
+    return str(Fraction(f"0{start}") + Fraction(int(period), int("9" * len(period) + "0" * len(places))))

@@ -1,14 +1,13 @@
 """Find where a text names a question's options, by letter or by their own words."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-from collab_cli.answers.cues import cue
-from collab_cli.answers.kinds import letter
+from collab_cli.answers.cues import cue, tables
+from collab_cli.answers.kinds import letter, unlettered
 from collab_cli.answers.markup import plain
 from collab_cli.answers.normal_form import UNSPACED
 from collab_cli.answers.numbers import in_digits, parse_number
@@ -29,27 +28,14 @@ _SMALL = re.compile(
     r"|\A(?:\w+ly )?[\[$\"']?([a-z])(?=[.):\]$\"'](?!\w)|[,!]|$| because| since)",
     re.MULTILINE,
 )
-_NAMES = (
-    "vitamin vitamine hepatitis type group groupe class classe plan point phase protein factor company person"
-)
 # A capital in a formula or after a number is a variable or a unit.
-_BEFORE_NAME = [rf"\b{name} " for name in _NAMES.split()] + [
-    "degrees ",
-    "ビタミン",
-    "√",
-    r"\d[ /]",
-    r"\b[a-z]\(",
-]
-_BEFORE_NAME += [r"[\w)][=+×*^]", r"\b\w [=+×*] ", r"[\d)] [=+×*] "]
-_NAME_BEFORE = re.compile("|".join(f"(?<={text})" for text in _BEFORE_NAME), re.IGNORECASE)
-_NAME_AFTER = re.compile(
-    r" (?:cells?|lymphocytes?|major|minor)\b| ?[=^_×] ?[-\w\\(√/]| [+*] \w|/\d|\([a-z\d]\)"
+_NAME_BEFORE = re.compile(
+    rf"(?i)(?:{cue('lettered')} ?|√|\d[ /]|\b[a-z]\(|[\w)][=+×*^]|(?:\b\w|[\d)]) [=+×*] )$"
 )
-_AFTER_LETTER = (
-    "is|was|would|seems|and|or|nor|but|because|since|as|not|for|with|which|fits|here|then|in|est|ou|et|car|parce"
-    "|given|due|Explanation|Reason|und|oder|ist|y|o|e|es|и|или|[B-Z](?! [a-z])"
-)
-_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+_NAME_AFTER = re.compile(rf" {cue('letter_of')}| ?[=^_×] ?[-\w\\(√/]| [+*] \w|/\d|\([a-z\d]\)")
+_NO_NOUN = "|".join(map(cue, ("after_letter", "and", "or", "because", "explanation")))
+_NOUN = re.compile(rf" (?!(?i:{_NO_NOUN})|[B-Z]\b(?! [a-z]))\w")
+_ORDINALS: list[str] = tables("ordinals")[0].split()
 _TOKEN = re.compile(rf"{_WORD}+|\S")
 _STARTS = re.compile(rf"(?<!{_WORD})(?<![-.\d][.-])(?<!\w-)")
 _ENDS = re.compile(rf"(?!{_WORD}|[+#]|[.,/]\d)")
@@ -57,16 +43,6 @@ _ARTICLE = re.compile(r"(?:the|an?) (?=\w\w)(?!and |or )", re.IGNORECASE)
 _OPTION_WORD = re.compile(
     rf"{cue('option')} ?(?=\W?{LETTER})|(?<={LETTER})(?<! ){cue('option')}", re.IGNORECASE
 )
-
-
-class _Option(NamedTuple):
-    text: str
-    tokens: list[str]
-    value: Fraction | None
-    has_article: bool
-
-    def may_stand_in(self, folded: str) -> bool:
-        return bool(self.tokens) and all(token in folded or token == "-" for token in self.tokens)
 
 
 class _Mention(NamedTuple):
@@ -84,7 +60,8 @@ def option_of(mark: str) -> str:
 def masked(text: str, choices: tuple[str, ...]) -> str:
     """The plain text with each mention as one character. The longest wins, and then a letter."""
     text = re.sub(MENTION, " ", plain(text))
-    found = [*_by_letter(text, choices), *_by_text(text, _options(choices))]
+    options = _options(choices)
+    found = [*_by_letter(text, options), *_by_text(text, options)]
     parts, done = [], 0
     for mention in sorted(found, key=lambda m: (m.start, -m.end, m.inexact, m.mark)):
         if mention.start >= done:
@@ -109,64 +86,47 @@ def _by_letter(text: str, choices: Sequence[str]) -> Iterator[_Mention]:
 
 def _is_word(text: str, at: int, choices: Sequence[str]) -> bool:
     """Whether a capital is the article A, the pronoun I, a variable, or part of a name such as vitamin C."""
-    if _NAME_BEFORE.match(text, at) or _NAME_AFTER.match(text, at + 1):
+    joined = text[at - 2 : at] not in (", ", " (", ". ")
+    if _NAME_AFTER.match(text, at + 1) or (joined and _NAME_BEFORE.search(text, max(at - 12, 0), at)):
         return True
-    before, after = text[max(at - 2, 0) : at], text[at + 1 : at + 40]
-    if text[at] not in "AI" or not re.match(rf" (?!(?:{_AFTER_LETTER})\b)\w", after):
+    if text[at] not in "AI" or not _NOUN.match(text, at + 1):
         return False
-    if text[at] == "I":
-        return True
-    own_text = choices[0] and after[1:].casefold().startswith(choices[0][:30].casefold())
-    return not own_text and not re.search(r"[\w,] $", before)
+    own_text = choices[0] and text[at + 2 : at + 40].casefold().startswith(choices[0][:30].casefold())
+    return text[at] == "I" or not (own_text or re.search(r"[\w,] $", text[max(at - 2, 0) : at]))
 
 
 @lru_cache(maxsize=64)
-def _options(choices: tuple[str, ...]) -> list[_Option]:
-    """Options that all carry their own letters, as in "(A) iron", are known by what follows."""
-    labels = [
-        re.match(rf"\(?({letter(n)}|{letter(n).lower()})(?:\)|[.:](?!\w\.)) ?", c)
-        for n, c in enumerate(choices[:26])
-    ]
-    options = []
-    for choice, label in zip(choices, labels, strict=False):
-        text = plain(choice[label.end() :] if label and all(labels) else choice).strip().removesuffix(".")
-        article = _ARTICLE.match(text)
-        tokens = _TOKEN.findall(text, article.end() if article else 0)
-        options.append(_Option(text, [_folded(token) for token in tokens], parse_number(text), bool(article)))
-    return options
+def _options(choices: tuple[str, ...]) -> list[str]:
+    return [plain(text).strip().removesuffix(".") for text in unlettered(choices) or choices[:26]]
 
 
-def _folded(token: str) -> str:
-    return "-" if token in "–—" else token.casefold()
-
-
-def _by_text(text: str, options: Sequence[_Option]) -> Iterator[_Mention]:
+def _by_text(text: str, options: Sequence[str]) -> Iterator[_Mention]:
     """Numbers match by value, and words whatever their case, article, spacing and dashes."""
-    folded = text.casefold()
-    if not any(option.value is not None or option.may_stand_in(folded) for option in options):
-        return
-    found = list(_TOKEN.finditer(text))
-    tokens = [_folded(token[0]) for token in found]
-    places = defaultdict(list)
-    for place, token in enumerate(tokens):
-        places[token].append(place)
-    numbers = list(in_digits(text)) if any(option.value is not None for option in options) else []
+    folded, numbers = text.casefold(), None
     for mark, option in enumerate(options, _BY_TEXT):
-        if option.value is not None:
-            yield from (_Mention(n.start, n.end, mark) for n in numbers if n.value == option.value)
-            continue
-        for place in places[option.tokens[0]] if option.tokens else ():
-            if tokens[place : place + len(option.tokens)] == option.tokens:
-                first = place - (option.has_article and place > 0 and tokens[place - 1] in ("the", "a", "an"))
-                start, end = found[first].start(), found[place + len(option.tokens) - 1].end()
-                if _stands_alone(text, start, end):
-                    yield _Mention(start, end, mark, inexact=text[start:end] != option.text)
+        value, tokens, pattern = _spelling(option)
+        if value is not None:
+            numbers = list(in_digits(text)) if numbers is None else numbers
+            yield from (_Mention(n.start, n.end, mark) for n in numbers if n.value == value)
+        # Compiling a pattern costs more than all the rest, and most options are not in the text.
+        elif option and all(token in folded for token in tokens):
+            for found in filter(_stands_alone, re.finditer(pattern, text, re.IGNORECASE)):
+                yield _Mention(*found.span(), mark, inexact=found[0] != option)
 
 
-def _stands_alone(text: str, start: int, end: int) -> bool:
+@lru_cache(maxsize=256)
+def _spelling(option: str) -> tuple[Fraction | None, list[str], str]:
+    """An option's value, its words, and a pattern for its text."""
+    article = _ARTICLE.match(option)
+    tokens = _TOKEN.findall(option, article.end() if article else 0)
+    pattern = r"\s?".join("[-–—]" if token in "-–—" else re.escape(token) for token in tokens)
+    words = [token.casefold() for token in tokens if token not in "-–—"]
+    return parse_number(option), words, r"(?:\b(?:the|an?) )?" * bool(article) + pattern
+
+
+def _stands_alone(found: re.Match[str]) -> bool:
     """Not so "iron" in "cast-iron", or "no" in "no idea"."""
-    if text[start:end].casefold() in ("no", "none") and re.match(
-        r" (?!because|since)\w", text[end : end + 9]
-    ):
+    text, (start, end) = found.string, found.span()
+    if found[0].casefold() in ("no", "none") and re.match(rf" (?!{cue('because')})\w", text[end : end + 9]):
         return False
     return bool(_STARTS.match(text, start) and _ENDS.match(text, end))

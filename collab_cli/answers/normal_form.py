@@ -14,8 +14,9 @@ UNSPACED = "\u0e00-\u0eff\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 """Scripts written without spaces, as the inside of a character class."""
 
 _ARTICLES = {"a", "an", "the"}
-# Marks that tell answers apart: 3.5 and 35, -8 and 8, C++ and C.
-_MARK = re.compile(r"(?P<kept>(?<=\d)[-./:](?=\d)|(?<!\S)[-.](?=\d)|(?<=\w)[+#]{1,2}(?![\w+#]))|[^\w\s]|_")
+# Marks that tell answers apart: 3.5 and 35, -8 and 8, C++ and C, O- and O.
+_KEPT = r"(?<=\d)[-./:](?=\d)|(?<!\S)[-.](?=\d)|(?<=\w)[+#]{1,2}(?![\w+#])|(?<=\w)(?<!\w{3})--?$"
+_MARK = re.compile(rf"(?P<kept>{_KEPT})|[^\w\s]|_")
 _INITIALS = re.compile(r"(?<!\S)(?:[a-z]\. ?|[b-z] ){1,5}(?:[a-z]\.|(?:[b-z]|(?<=\.)a)(?!\S))")
 _MONTHS: list[str] = tables("months")[0].split()
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
@@ -28,11 +29,16 @@ _DATES = [
     )
 ]
 _VERDICT = re.compile(
-    rf"(?i:(?!no\. \d)({cue('verdict')}))(?:[,.!;:，。]| ?[–—]| -| \(|(?= because))(.+)", re.DOTALL
+    rf"(?i:(?!no\. \d)({cue('verdict')}))"
+    rf"(?:[,.!;:，。]| ?[–—]| -| \(|(?= because)|(?:(?<=^Yes)|(?<=^No))(?= {cue('pronoun')} ))(.+)",
+    re.DOTALL,
 )
 _GROUNDS = re.compile(rf"\b(?!(?:an?|the|of|and|or|in|to)\b|{cue('verdict')})[a-zа-я]|[{UNSPACED}]")
+_TURNS = "|".join(map(cue, ("or", "and", "instead", "hesitates")))
+_WAVERS = re.compile(rf"(?i)(?:{_TURNS}),? (?:also )?{cue('verdict')}(?! \w)|(?:^|[.,] ?)\W*wait\b")
+_CONCLUDES = re.compile(rf"(?i)(?:^|[,.;] ){cue('therefore')}[,:]? ({cue('verdict')})[.!]?$")
 _OPTION = re.compile(
-    r"(?:(?i:option|choice) )?[(\[]?([A-Z])(?:[)\]]|(?<=[ne] [A-Z]))(?:[.:,]? (.*))?", re.DOTALL
+    rf"(?:(?i:{cue('option')}) )?[(\[]?([A-Z])(?:[)\]]|(?<=\w [A-Z]))(?:[.:,]? (.*))?", re.DOTALL
 )
 
 
@@ -48,10 +54,11 @@ def normalise(answer: str, kind: Kind) -> str:
 
 
 def gist(answer: str) -> str | None:
-    """The normal form of the verdict or option that opens an answer: "Yes, both are", "(B) iron"."""
+    """The normal form of the verdict or option that an answer comes to: "Yes, both are", "(B) iron"."""
+    if verdict := _CONCLUDES.search(answer[-40:]):
+        return normalise(verdict[1], "text")
     if (verdict := _VERDICT.match(answer)) and _GROUNDS.search(verdict[2]):
-        wavers = re.match(r"(?i)\W*(?:(?:and|or|but) (?:also )?(?:yes|no)\b|wait\b)", verdict[2])
-        return None if wavers else normalise(verdict[1], "text")
+        return None if _WAVERS.search(verdict[2]) else normalise(verdict[1], "text")
     if (option := _OPTION.fullmatch(answer)) and not re.search(r"\b[A-Z]\)|^(?:or|and) ", option[2] or ""):
         return option[1].lower()
     return None
@@ -60,7 +67,7 @@ def gist(answer: str) -> str | None:
 def words(text: str) -> list[str]:
     """SQuAD's tokens, extended to Unicode. Each character of an unspaced script is a token."""
     text = compatible(compatible(unstyled(text) if "\\" in text else text, "NFKD").casefold(), "NFKD")
-    text = compatible(re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", text))
+    text = compatible(re.sub("(?<=[a-zα-ω])[\u0300-\u036f]+", "", text)).replace(" & ", " and ")
     text = re.sub(r"(?<=\d) ?[-‐‒–—―~〜] ?(?=\d)", "-", text)
     text = re.sub(r"(?<=\d),(?=\d\d?(?!\d))", ".", re.sub("[‐‒–—―]", "-", text))
     text = _INITIALS.sub(lambda initials: initials[0].replace(" ", "") + " ", text)

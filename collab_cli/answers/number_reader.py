@@ -2,106 +2,92 @@
 
 import re
 from functools import lru_cache
+from typing import TypeGuard
 
-from collab_cli.answers.cues import cue
-from collab_cli.answers.formula_reader import closing_formula, opening_formula
-from collab_cli.answers.formulas import is_formula, quantity
+from collab_cli.answers.cues import cue, marker
+from collab_cli.answers.formulas import closing_formula, is_formula, opening_formula, quantity
 from collab_cli.answers.markup import plain, unstyled
-from collab_cli.answers.numbers import Number, in_digits, in_words, spell
+from collab_cli.answers.numbers import Number, in_digits, spell
+from collab_cli.answers.numerals import as_digits
 from collab_cli.answers.reply import is_cut_off
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, sentences
 
-_INTEGER = re.compile(r"\$?(-?[1-9][0-9]{0,50}|0)\.?")
-_NAME = re.compile(r"\A(?:[a-zA-Z]|\\[a-z]+(?:\{[^{}]*\})?)(?:_\{?\w+\}?)? ?(?:=|≈|\\approx) ?")
-_ARITHMETIC = re.compile(r"(?:[-+×÷*/=≈()$%.\d ]|(?<=\d),(?=\d{3}))+")
+INTEGER = re.compile(r"\s*\$?(-?[1-9][0-9]{0,50}|0)\.?\s*")
+"""The commonest answer, which needs no reading."""
+
 _NO_NUMBER = re.compile(cue("no_number"), re.IGNORECASE)
+_PRECISION = re.compile(rf"{cue('precision')}|(?<=\d):00(?![\d:])", re.IGNORECASE)
+_BOLD = re.compile(r"(?:^|\. )(?:(?!\. )[^*])+\*\*([^*\d]{0,3}\d[^*:]*)\*\*(?:(?![.,] )[^*=:])*$")
+
 # In a box, 2ab is a product and "5 cats and 3 dogs" two values, though each opens like a number with a unit.
-_NO_UNIT = re.compile(
-    r"-?[\d.]+(?![kcm]?[mgl]$|[shk]$|ft|in|lb|oz|[ap]m|st|[nr]d|th|[bmt]n)[a-z]{1,2}$|\d+ \w+ and \d"
+_NO_UNIT = re.compile(rf"-?[\d.]+(?!{marker('unit')}$)[a-z]{{1,2}}$|\d+ \w+ and \d")
+_ARITHMETIC = re.compile(r"(?:[a-zA-Z] ?=)?(?:[-+×÷*/=≈()$%.\d ]|(?<=\d),(?=\d{3}))+")
+_SEVERAL = re.compile(r", |\b(?:and|or)\b")
+_UNKNOWNS = re.compile(r"[a-z] ?[-+] ?[\w\\]|[-+\d] ?[a-z]\b|[a-z]\^")
+
+# What binds a number to its neighbours, so that it is no value by itself.
+_FUNCTION = r"(?:[π√∛]|(?<![a-z])(?:sqrt|pi|sin|cos|tan|log|ln)\b)"
+_TERM_BEFORE = re.compile(
+    rf"(?:(?:{_FUNCTION}|±|\b[a-z] ?[<>≤≥]=?|{cue('operator_before')}) ?\(?\$?|/|(?:\b|\d)[a-zπ] [-+×*/] )$"
 )
-_OPENING = re.compile(
-    rf"(?:[^\w±<>≤≥√]|[A-Z]{{3}}\b|US\b|Rs\b|[a-z] ?=|(?i:{cue('roughly')}|{cue('minus')}))*"
-)
-_ASIDE = re.compile(
-    rf"{REASON}|[;、]|, (?=\D)| (?:so|and|but|if|when|i\.e)\b(?! (?:a half|\d+/\d))| [–—] (?=\D)"
-)
-_PRECISION = re.compile(rf"(?:rounded |correct )?{cue('precision')}", re.IGNORECASE)
-_OPERATOR = r" ?[-–—~〜+×x*/÷^] ?\(?[$€£]?"
-_ALTERNATIVE = re.compile(
-    rf"(?:(?: ?[^\d\s]{{1,12}}?)?,? ?{cue('or')}|%? to|,? ?{cue('and')}(?= ?-?[\d.]+$)) ?[$€£]?"
-)
-_SMALLER_PART = re.compile(rf" ?{cue('large_unit')},? (?:{cue('and')} )?\d+ ?{cue('small_unit')}")
-_DENIED_BEFORE = re.compile(rf"{cue('denies')}(?: be)? ?\W{{0,2}}$", re.IGNORECASE)
-_DENIED_AFTER = re.compile(
-    r"\w{0,2}では(?:な|ありません)| is (?:wrong|incorrect)|% (?:sure|confident|certain)"
-)
-_NO_VALUE_BEFORE = re.compile(rf"(?:(?:{cue('step')}|\bconfidence:) |\w\. ?\[|\d:)$", re.IGNORECASE)
-_FUNCTION = r"(?:[π√]|(?<![a-z])(?:sqrt|pi|sin|cos|tan|log|ln)\b)"
-_TERM_BEFORE = re.compile(rf"(?:(?:{_FUNCTION}|±|\b[a-z] ?[<>≤≥]=?) ?\(?|/|(?:\b|\d)[a-zπ] [-+×*/] )$")
 _TERM_AFTER = re.compile(
-    rf" ?(?:[-+×*/] ?)?\\?{_FUNCTION}| ?±|[ixyz]\b(?! ?\d)"
-    r"| ?[+×*] ?\d*[a-z]\b|/(?! ?[^\W\d])|\^(?!°|th|st|nd|rd)"
+    rf" ?(?:[-+×*/] ?)?\\?{_FUNCTION}| ?±|[ixyzα-κ]\b(?! ?\d)| ?[+×*] ?\d*[a-z]\b|/(?! ?[^\W\d])"
+    rf"|\^(?!°|th|st|nd|rd)| {cue('operator_after')}|h\d\d"
 )
-_FURTHER = re.compile(r"[,;、=≈→+×*(]| [-x/] |\b(?:so|then|thus|leaving|which|or|is|donc)\b|なので")
-_CIRCUMSTANCE = re.compile(rf"(?:{cue('circumstance')}|% of) \W?$", re.IGNORECASE)
-_GROUNDS = re.compile(rf" {cue('because')} (?!.*(?:, |\bthen\b)).*")
-_BRACKETED = re.compile(r"\([^()]*\)(?![^=]*=)")
-_EXPLAINED = re.compile(rf"[^\n]*\n+\W{{0,5}}(?:{cue('explanation')}|because|here|this is)", re.IGNORECASE)
+_OPERATOR = re.compile(rf"%?(?: ?[-–—~〜+×x*/÷^] ?\(?|[:']| {cue('operator')} )[$€£]?")
+_LARGER_UNIT = re.compile(rf"(?i) ?{cue('large_unit')},? ?(?:{cue('and')} )?")
+_SMALLER_UNIT = re.compile(rf"(?i) ?{cue('small_unit')}")
+_ALTERNATIVE = re.compile(
+    rf"(?:(?P<unit> ?[^\d\s]{{1,12}}?)??,? ?{cue('or')}|%? to) ?(?:{cue('roughly')} )?[$€£]?"
+)
+_LISTED = re.compile(rf"(?:, ?|,? ?{cue('and')} ?)[$€£]?")
+
+# What shows that a number is not the answer.
+_IGNORED_BEFORE = re.compile(
+    rf"(?i)(?:{cue('denies')}(?: be)? ?\W{{0,2}}|{cue('step')} |\bconfidence\W?: |\w\. ?\[)$"
+)
+_IGNORED_AFTER = re.compile(rf"\w{{0,2}}{cue('is_not')}| is (?:wrong|incorrect)|% (?:sure|confident|certain)")
+_CIRCUMSTANCE = re.compile(rf"(?i)(?:{cue('circumstance')}|% of) \W?$")
+_ASIDES = (re.compile(rf" {cue('because')} (?!.*(?:, |\bthen\b)).*"), re.compile(r"\([^()]*\)(?![^=]*=)"))
+_CLAUSE = re.compile(rf"{REASON}|[;、]|, (?=\D)| {cue('clause')}(?! (?:a half|\d+/\d))| [–—] (?=\D)")
+_FURTHER = re.compile(rf"[,;、=≈→+×*(]| [-x/] |{cue('therefore')}|{cue('further')}")
+_OPENING = re.compile(rf"(?:[^\w±<>≤≥√]|[A-Z]{{3}}\b|US\b|Rs\b|[a-z] ?=|(?i:{cue('roughly')}))*")
+_GOES_ON = re.compile(r"\d\D*[.:]\s+[A-Z][^\d.!?\n]* \w+ [a-z]+$")
+_EXPLAINED = re.compile(rf"(?i)[^\n]*\n+\W{{0,5}}(?:{cue('explanation')}|{cue('because')}|here|this is)")
 
 
 class NumberReader:
     def stated(self, statement: Statement) -> str | None:
         text, form = statement
-        if whole := _INTEGER.fullmatch(text):
+        if whole := INTEGER.fullmatch(text):
             return whole[1]
         if form == "enclosed":
             return _enclosed(text)
-        if form != "before" and (word := _NO_NUMBER.match(text)):
+        if form == "before":
+            last = sentences(_plain(text))[-1].rstrip(" $)\"'")
+            return _conclusion(last) if re.search(r"\d\S*(?: \w+)?$", last) else None
+        if word := _NO_NUMBER.match(text):
             return word[0]
-        formula = opening_formula(text) if form == "prose" or (form != "before" and closes(text)) else None
-        return _exact(formula) or self._in_prose(_plain(text), form)
+        if (form == "prose" or closes(text)) and _is_algebra(formula := opening_formula(text)):
+            return _exact(formula)
+        return _in_prose(_plain(text), form, _in_bold(text.partition("\n")[0]))
 
     def implied(self, text: str) -> str | None:
-        if whole := _INTEGER.fullmatch(text):
-            return whole[1]
-        first = _plain(text[:WINDOW].partition("\n")[0])
-        if is_cut_off(text):
-            opening = _ASIDE.split(sentences(re.sub(r"^\d\d?[.)] ", "", first))[0])[0]
-            return _conclusion(opening) if _is_bare(opening) else None
+        first, line = _plain(text[:WINDOW].partition("\n")[0]), text[-WINDOW:].rpartition("\n")[2]
+        if is_cut_off(text) or _GOES_ON.search(text[-200:]):
+            opening = _CLAUSE.split(sentences(re.sub(r"^\d\d?[.)] ", "", first))[0])[0]
+            return _result(opening) if _is_bare(opening) and "=" not in opening else None
         if _EXPLAINED.match(text) and _is_bare(first):
-            return _conclusion(first)
-        ending = text[-WINDOW:].rpartition("\n")[2].rpartition(" is ")[2]
-        if formula := _exact(closing_formula(text) or (None if ". " in ending else opening_formula(ending))):
-            return formula
-        digit = re.match(r"(?s).*\d", text)
-        end = digit.end() + WINDOW if digit else len(text)
-        parts = sentences(
-            re.sub(r"(?m)^\d{1,2}[.)] (?=\D)", "", _plain(text[max(end - 5 * WINDOW, 0) : end]))
-        )
-        for sentence in reversed(parts):
-            if _candidates(sentence):
-                return _conclusion(sentence)
-        return None if digit else _spelled_out(parts[-1])
-
-    def _in_prose(self, text: str, form: str) -> str | None:
-        if form == "before":
-            last = sentences(text)[-1].rstrip(" $)\"'")
-            return _conclusion(last) if re.search(r"\d\S*(?: \w+)?$", last) else None
-        line = text.partition("\n")[0]
-        if form in ("hashes", "correction") and not _is_bare(
-            line if form == "hashes" else sentences(line)[0]
-        ):
-            return None
-        if form == "correction" and not closes(text):
-            return None
-        if form == "label" and re.match(r"(?s)1[.)] \D.*\n2[.)] |[^\n]*=.*[.\n].*=", text):
-            return None
-        sentence = sentences(re.sub(r"\b(approx|Rs)\.", r"\1", text))[0]
-        if _leading(sentence) or re.match(r"[^=]{1,20}=", sentence):
-            return _result(_ASIDE.split(sentence)[0] if "=" in sentence else sentence)
-        if (form == "label" and closes(text)) or (form == "prose" and re.match("that |[A-Z]", text)):
-            return _conclusion(sentence) if closes(text) or len(list(in_digits(sentence))) == 1 else None
-        return None
+            return _result(first)
+        ending = line.rpartition(" is ")[2]
+        formula = closing_formula(text) or (None if ". " in ending else opening_formula(ending))
+        if _is_algebra(formula):
+            return _exact(formula)
+        if not (digit := re.match(r"(?s).*\d", text)):
+            return _spelled_out(sentences(_plain(text[-WINDOW:]))[-1])
+        tail = _plain(text[max(digit.end() - 4 * WINDOW, 0) : digit.end() + WINDOW])
+        parts = sentences(re.sub(r"(?m)^\d{1,2}[.)] (?=\D)", "", tail))
+        return _in_bold(line) or _conclusion(next(filter(_values, reversed(parts)), ""))
 
 
 def _plain(text: str) -> str:
@@ -111,121 +97,125 @@ def _plain(text: str) -> str:
 def _enclosed(text: str) -> str | None:
     """A box holds the whole answer: no number is taken out of a formula, and a word or two is an answer."""
     text = re.sub("^- ", "-", text)
-    unnamed = _NAME.sub("", text)
-    if (value := quantity(unnamed)) is not None:
-        return spell(value)
-    line = _plain(text)
-    is_sum = "=" in unnamed and _ARITHMETIC.fullmatch(plain(unnamed))
-    if (is_formula(text) and not is_sum) or _NO_UNIT.match(line):
+    if is_formula(text) or quantity(text) is not None:
+        return _exact(text)
+    line = _plain(text).strip()
+    if _NO_UNIT.match(line):
         return text
-    sentence = sentences(line)[0]
-    if number := _result(_ASIDE.split(sentence)[0] if "=" in sentence else sentence):
-        return number
-    is_short = re.fullmatch(r"\(?[^\W\d]+(?: [^\W\d]+){0,2}\)?|\d\S*(?: \S+){0,4}", line.strip())
-    return " ".join(unstyled(text).split()) if is_short else None
+    is_short = re.fullmatch(r"\(?[^\W\d]+(?: [^\W\d]+){0,2}\)?|\d\S*(?: \S+){0,4}", line)
+    return _result(sentences(line)[0]) or (" ".join(unstyled(text).split()) if is_short else None)
 
 
-def _exact(formula: str | None) -> str | None:
-    """A formula in prose, unless it is a sum that the rules for prose should read."""
-    if not formula or _ARITHMETIC.fullmatch(plain(_NAME.sub("", formula))):
-        return None
-    result = re.split(r"(?<![<>!])=|≈|\\approx", formula)[-1].strip()
-    if re.search(r", |\b(?:and|or)\b", formula):
+def _is_algebra(formula: str | None) -> TypeGuard[str]:
+    """Plain arithmetic is left to the rules for prose, which take no unfinished sum for an answer."""
+    return formula is not None and not _ARITHMETIC.fullmatch(plain(formula))
+
+
+def _exact(formula: str) -> str:
+    """The number at which a formula arrives, else all of it. An equation in unknowns arrives at none."""
+    *sides, result = re.split(r"(?<![<>!])=|≈|\\approx", formula)
+    is_equation = len(sides) == 1 and _UNKNOWNS.search(sides[0]) and "\\text" not in sides[0]
+    if is_equation or (sides and _SEVERAL.search(formula)):
         return formula
-    if (value := quantity(result)) is not None:
+    if (value := quantity(result := result.strip())) is not None:
         return spell(value)
-    return formula if is_formula(result) or not re.search(r"\d", result) else None
+    return (sides and not is_formula(result) and _result(_plain(result))) or formula
 
 
-def _leading(text: str) -> Number | None:
-    """The number with which `text` opens."""
-    first = next(in_digits(text), None)
-    # A number in words can only come first, or be longer, if something stands before the digits.
-    if first is None or first.start:
-        spelled = in_words(text[: first.end] if first else text)
-        first = min(filter(None, (first, *spelled)), key=lambda n: (n.start, -n.end), default=None)
-    if (
-        first is None
-        or not _OPENING.fullmatch(text[: first.start])
-        or re.match("one of", text[first.start :])
-    ):
+def _in_prose(text: str, form: str, bold: str | None) -> str | None:
+    sentence = sentences(re.sub(r"\b(approx|Rs)\.", r"\1", text))[0]
+    if form in ("hashes", "correction"):
+        alone = _is_bare(text.partition("\n")[0]) if form == "hashes" else closes(text) and _is_bare(sentence)
+        return _result(sentence) if alone else None
+    if form == "label" and re.match(r"(?s)1[.)] \D.*\n2[.)] |[^\n]*=.*[.\n].*=", text):
         return None
-    return first
+    if _leading(sentence) or re.match(r"[^=]{1,20}=", sentence):
+        return _result(sentence)
+    if closes(text) if form == "label" else re.match("that |[A-Z]", text):
+        return bold or (_conclusion(sentence) if closes(text) or len(_values(sentence)) == 1 else None)
+    return None
+
+
+def _in_bold(line: str) -> str | None:
+    """The only number that a line's last sentence sets in bold."""
+    bold = _BOLD.search(line) if "**" in line else None
+    marked = _result(_plain(bold[1])) if bold else None
+    return marked if bold and marked in map(_spelled, _values(_plain(bold[0]))) else None
+
+
+def _leading(text: str) -> tuple[Number, str] | None:
+    """The value with which `text` opens, in digits or in words, and what follows it."""
+    for spelled in (False, True):
+        text = as_digits(text) if spelled else text
+        if (values := _values(text)) and _OPENING.fullmatch(text, 0, values[0].start):
+            return values[0], text[values[0].end :]
+    return None
 
 
 def _is_bare(text: str) -> bool:
     """Whether `text` is one number, with at most a unit."""
     first = _leading(text)
-    return bool(first and re.fullmatch(r"[^\w\s.]*(?: ?[^\W\d]+)?\W*", text[first.end :]))
+    return bool(first and re.fullmatch(r"[^\w\s.]*(?: ?[^\W\d]+)?\W*", first[1]))
 
 
 def _result(text: str) -> str | None:
     """The value of "18 eggs", "9 × 2 = 18" or "x = 18"; none for a range, a guess or an unfinished sum."""
-    sides = re.split("[=≈]", re.sub(r"(?<=[\w%]) \([^()]*=[^()]*\)", "", text))
-    for side in reversed(sides):
-        if first := _leading(side.strip()):
-            side = side.strip()
-            unfinished = re.match(rf"%?(?:{_OPERATOR})\d|, ?-?\d+\b(?! \w)", side[first.end :])
-            if not (
-                unfinished or _is_no_value(side, first) or _is_term(side, first) or _is_hedged(side, first)
-            ):
-                return spell(first.value)
-    return None
+    if "=" in text:
+        text = re.sub(r"(?<=[\w%]) \([^()]*=[^()]*\)", "", _CLAUSE.split(text)[0])
+    sides = filter(None, (_leading(side.strip()) for side in reversed(re.split("[=≈]", text))))
+    return next(filter(None, (_spelled(first) for first, _ in sides)), None)
 
 
 def _conclusion(sentence: str) -> str | None:
     """The number that a sentence arrives at: the last, unless that is only a circumstance or an aside."""
-    for aside in (_GROUNDS, _BRACKETED):
+    for aside in _ASIDES:
         shorter = aside.sub("", sentence)
-        if shorter != sentence and _candidates(shorter) and not re.search(r"\bso\b", sentence):
+        if shorter != sentence and _values(shorter) and not re.search(r"\bso\b", sentence):
             sentence = shorter
-    numbers = _candidates(sentence)
-    results = [n for n in numbers if re.search(r"= ?\W?$", sentence[max(n.start - 3, 0) : n.start])]
+    values = _values(sentence)
+    results = [n for n in values if re.search(r"= ?\W?$", sentence[max(n.start - 3, 0) : n.start])]
     if results and not _FURTHER.search(sentence, results[-1].end):
-        numbers = results[-1:]
-    main = [n for n in numbers if not _CIRCUMSTANCE.search(sentence[max(n.start - 10, 0) : n.start])]
-    if not numbers or any(_is_hedged(sentence, n) for n in numbers[-2:]):
-        return None
-    last = (main or numbers)[-1]
-    ranged = re.search(r"\d[-–~〜]$|\bbetween \S+ and \W?$", sentence[max(last.start - 40, 0) : last.start])
-    return None if ranged or _is_term(sentence, last) else spell(last.value)
-
-
-@lru_cache(maxsize=8)
-def _candidates(sentence: str) -> list[Number]:
-    return [n for n in in_digits(sentence) if not _is_no_value(sentence, n)]
-
-
-def _is_no_value(text: str, number: Number) -> bool:
-    """Whether the number is denied, or a part of something else: a step's title, a time."""
-    before, after = text[max(number.start - 20, 0) : number.start], text[number.end : number.end + 20]
-    part = _NO_VALUE_BEFORE.search(before) or re.match(r":(?!00)\d", after)
-    return bool(part or _DENIED_BEFORE.search(before) or _DENIED_AFTER.match(after))
-
-
-def _is_term(text: str, number: Number) -> bool:
-    """Whether the number is only a part of a formula."""
-    before = text[max(number.start - 10, 0) : number.start]
-    return bool(_TERM_BEFORE.search(before) or _TERM_AFTER.match(text, number.end))
-
-
-def _is_hedged(text: str, number: Number) -> bool:
-    """Whether another value belongs to the answer: "5 or 6" or "2 hours 30 minutes", but not "1/2 or 0.5"."""
-    after = text[number.end : number.end + 80].rstrip(".。")
-    if _SMALLER_PART.match(re.sub(r"(?<![\d ])(?=\d)|(?<=\d)(?=[a-z])", " ", after)):
-        return True
-    link = _ALTERNATIVE.match(after)
-    other = _leading(after[link.end() :]) if link else None
-    if not link or not other or other.value in (number.value, number.value * 100, number.value / 100):
-        return False
-    unit = re.match(rf" (?!{cue('or')}|{cue('and')}|to\b)\w+", after)
-    return not unit or after[link.end() + other.end :].startswith(unit[0])
+        return _spelled(results[-1])
+    main = [n for n in values if not _CIRCUMSTANCE.search(sentence[max(n.start - 12, 0) : n.start])]
+    return _spelled((main or values)[-1]) if values else None
 
 
 def _spelled_out(sentence: str) -> str | None:
     """Words count only where there are no digits. "One" and 一 are seldom numbers unless they stand alone."""
-    numbers = [n for n in in_words(sentence) if not _is_no_value(sentence, n)]
+    values = _values(as_digits(sentence.replace("十分", "")))
     if not re.fullmatch(r"\W*(?:\w{1,3}|一つです)\W*", sentence):
-        numbers = [n for n in numbers if n.value != 1 and sentence[n.start : n.end + 1] != "十分"]
-    hedged = any(_is_hedged(sentence, n) for n in numbers[-2:])
-    return spell(numbers[-1].value) if numbers and not hedged else None
+        values = [n for n in values if n.value != 1]
+    return _spelled(values[-1]) if values else None
+
+
+def _spelled(number: Number) -> str | None:
+    return None if number.value is None else spell(number.value)
+
+
+@lru_cache(maxsize=8)
+def _values(text: str) -> list[Number]:
+    """The numbers that could be the answer. Those that belong together are one, which has no value."""
+    values: list[Number] = []
+    for number in in_digits(text):
+        before, after = text[max(number.start - 24, 0) : number.start], text[number.end : number.end + 24]
+        if values and _belong_together(values[-1], number, text[values[-1].end : number.start], after):
+            values[-1] = Number(values[-1].start, number.end, None)
+        elif not (_IGNORED_BEFORE.search(before) or _IGNORED_AFTER.match(after)):
+            is_term = _TERM_BEFORE.search(before) or _TERM_AFTER.match(after)
+            values.append(number._replace(value=None) if is_term else number)
+    return values
+
+
+def _belong_together(one: Number, other: Number, between: str, after: str) -> bool:
+    """As in "3 + 4", "2 hours 30 minutes", "3 and 5" or "5 or 6", but not "1/2 or 0.5" or "1 m or 100 cm"."""
+    if len(between) > 30:
+        return False
+    if _OPERATOR.fullmatch(between) or (_LISTED.fullmatch(between) and not re.match(r" ?[\w=+×*/-]", after)):
+        return True
+    if _LARGER_UNIT.fullmatch(f" {between.strip()} ") and _SMALLER_UNIT.match(f" {after.lstrip()}"):
+        return True
+    if re.fullmatch(rf" \w+ {cue('and')} ", between) and re.fullmatch(r" \w+\.?", after):
+        return True
+    link = _ALTERNATIVE.fullmatch(between)
+    restated = one.value and other.value in (one.value, one.value * 100, one.value / 100)
+    return bool(link and not restated and after.startswith(link["unit"] or ""))

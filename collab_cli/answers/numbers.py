@@ -8,16 +8,7 @@ from typing import NamedTuple
 
 from collab_cli.answers.cues import cue
 from collab_cli.answers.markup import plain
-from collab_cli.answers.numerals import (
-    DIGITS_AND_KANJI,
-    KANJI,
-    SCALE,
-    WORDS,
-    kanji_fraction,
-    kanji_value,
-    scale_of,
-    words_value,
-)
+from collab_cli.answers.numerals import DIGITS_AND_KANJI, SCALE, kanji_value, scale_of
 
 _CURRENCY = "[$€£¥₹₩₽¢]"
 _DIGITS = r"""
@@ -30,10 +21,9 @@ _DIGITS = r"""
 """
 _NUMBER = re.compile(
     rf"""
-    (?=[-–‐\d.nmマ负負])
+    (?=[-–‐\d.nmмマ负負])
     (?P<minus> (?<![A-Za-z\d)%-]) (?<![\d)]\ ) [-–‐] {_CURRENCY}?
-      | (?<==\ ) -\  | (?: \bnegative | (?:\A|(?<=\bis\ )) (?:minus|moins) ) \  {_CURRENCY}?
-      | マイナス | [负負] )?
+      | (?<==\ ) -\  | (?<![\d)]\ ) {cue("minus")} \ ? {_CURRENCY}? )?
     (?P<money> (?<={_CURRENCY}) )?
     (?<![A-Za-z\d_^]) (?<!\^-) (?<!\d\.)
     (?: (?P<kanji>{DIGITS_AND_KANJI})
@@ -47,19 +37,20 @@ _NUMBER = re.compile(
         (?: (?P<scales> (?:\ ?{SCALE}){{1,2}} )
           # Without a currency, 5m is a length, 300K a temperature and 0.5M a concentration.
           | (?P<short> (?(money) [kmbt](?!\$)
-                       | (?-i: k | (?<!\b0\.\d)(?<!\b0\.\d\d) M (?!\ (?:[A-Z]|sol)) ) ) )\b )? )
+                       | (?-i: k | K(?=\ (?:dollars|euros|USD))
+                            | (?<!\b0\.\d)(?<!\b0\.\d\d) M (?!\ (?:[A-Z]|sol)) ) ) )\b )? )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _SHORT_SCALES = {"k": 10**3, "m": 10**6, "b": 10**9, "t": 10**12}
 _AROUND = re.compile(rf"[+ ]*(?:{_CURRENCY} ?)*#(?: ?(?:{_CURRENCY}|%))* ?\.?")
-_MINUS = re.compile(rf"{cue('minus')} ?$", re.IGNORECASE)
 
 
 class Number(NamedTuple):
     start: int
     end: int
-    value: Fraction
+    value: Fraction | None
+    """None where it has none of its own, as in `5 or 6`."""
 
 
 def parse_number(text: str) -> Fraction | None:
@@ -70,27 +61,13 @@ def parse_number(text: str) -> Fraction | None:
         return Fraction(int(text))
     text = re.sub(rf"(?<={_CURRENCY}) ", "", plain(text).strip())
     found = _NUMBER.search(text)
-    return (
-        _value(found)
-        if found and _AROUND.fullmatch(f"{text[: found.start()]}#{text[found.end() :]}")
-        else None
-    )
+    alone = found and _AROUND.fullmatch(f"{text[: found.start()]}#{text[found.end() :]}")
+    return _value(found) if found and alone else None
 
 
 def in_digits(text: str) -> Iterator[Number]:
     """The numbers of a plain text that are written in digits."""
-    for found in _NUMBER.finditer(text):
-        if (value := _value(found)) is not None:
-            yield Number(*found.span(), value)
-
-
-def in_words(text: str) -> Iterator[Number]:
-    """The numbers of a plain text that are written in words or kanji."""
-    for pattern in (WORDS, KANJI):
-        for found in pattern.finditer(text):
-            value = words_value(found) if pattern is WORDS else kanji_fraction(found)
-            negative = _MINUS.search(text, max(found.start() - 10, 0), found.start())
-            yield Number(*found.span(), -value if negative else value)
+    return (Number(*found.span(), _value(found)) for found in _NUMBER.finditer(text))
 
 
 def spell(value: Fraction) -> str:

@@ -4,37 +4,39 @@ import re
 from itertools import islice
 
 from collab_cli.answers.cues import cue, marker
-from collab_cli.answers.statements import WINDOW, statements
+from collab_cli.answers.statements import WINDOW, sentences, statements
 
 _THOUGHT = re.compile(rf"(?=[<\[◁a])(?:({marker('thought_end')})|{marker('thought_start')})", re.IGNORECASE)
 _TURN_END = re.compile(marker("turn_end"), re.IGNORECASE)
 _WRAPPER = re.compile(marker("wrapper"), re.IGNORECASE)
 _HEADING = re.compile(
-    rf"\n(?:#+ |[*【\[]{{1,2}})?(?:(?P<turn>{cue('turn')}|Q(?=\d))|{cue('question')})"
-    r" ?\d{0,3}\** ?[:：】\]]"
+    rf"(?:\n|[.。] ?(?=Q:|Question:|{cue('turn')}))(?:#+ |[*【\[]{{1,2}})?"
+    rf"(?:(?P<turn>{cue('turn')})|(?P<q>Q)|{cue('question')})(?: ?\d{{0,3}}\** ?[:：】\]]| \d{{1,3}}\**[.\n])"
+    rf"|\n(?P<preamble>{cue('preamble')})"
 )
-_BARE_ANSWER = re.compile(r"(?!Let|Sure|O[Kk]|Solution|#)(?:\S+ ){0,2}\S*[^\s:!]\s*")
+_BARE_ANSWER = re.compile(rf"(?!{cue('opening')}|#)(?:A: )?(?:[^\s:]+ ){{0,2}}\S*[^\s:!]\s*")
 _REMARK = re.compile(rf"(?:\n|[.!] |。)\W{{0,4}}{cue('remark')}", re.IGNORECASE)
-_RESUMED = re.compile(r"(?:\n|\. )(?:So|Thus|Therefore|Hence)\b")
-_DANGLING = re.compile(rf"(?: {cue('dangling')}|[,(=×]| [-+*/])$")
+_RESUMED = re.compile(rf"(?:\n|\. )(?=[A-Z]){cue('therefore')}", re.IGNORECASE)
+_UNFINISHED = re.compile(rf"(?: {cue('dangling')}|[,:(=×]| [-+*/])$", re.IGNORECASE)
 
 
 def reply(output: str) -> str:
     """The output without its thoughts, and without the questions that a model goes on to ask itself."""
     text = _WRAPPER.sub("", _TURN_END.split(_without_thoughts(output), maxsplit=1)[0])
     text = "\n".join([" ".join(line.split()) for line in text.splitlines()]).strip()
-    for heading in islice(_HEADING.finditer(text), 5):
-        if _is_new_question(heading):
-            return text[: heading.start()].rstrip()
-    return text
+    new = next(filter(_is_new_question, islice(_HEADING.finditer(text), 5)), None)
+    if new or len(text) < 40:
+        return text[: new.start() + 1].rstrip() if new else text
+    # A model that loops is cut off anywhere: "It is 18. It is 18. It is 1".
+    *earlier, last = sentences(text[-WINDOW:])[-3:]
+    loops = len(earlier) == 2 and earlier[0] == earlier[1] != last and earlier[0].startswith(last)
+    return text.removesuffix(last).rstrip() if loops else text
 
 
 def without_remark(text: str) -> str:
     """Without a last paragraph or sentence that only checks the answer or comments on it."""
     remark = _REMARK.search(text, max(text.rfind("\n\n"), len(text) - WINDOW, 1))
-    if not remark or _RESUMED.search(text, remark.end()):
-        return text
-    return text[: remark.start() + 1].rstrip()
+    return text[: remark.start() + 1].rstrip() if remark and not _RESUMED.search(text, remark.end()) else text
 
 
 def is_cut_off(text: str) -> bool:
@@ -42,7 +44,7 @@ def is_cut_off(text: str) -> bool:
     _, box, inside = text[-WINDOW:].rpartition("\\boxed{")
     if box and inside.count("{") >= inside.count("}"):
         return True
-    return bool(_DANGLING.search(text[-20:])) and text.count(" ") > 2
+    return bool(_UNFINISHED.search(text[-20:])) and text.count(" ") > 2
 
 
 def _without_thoughts(output: str) -> str:
@@ -59,15 +61,12 @@ def _without_thoughts(output: str) -> str:
 
 
 def _is_new_question(heading: re.Match[str]) -> bool:
-    before, after = heading.string[: heading.start()], heading.string[heading.end() :][:WINDOW]
-    if heading["turn"] == "Q" and _names_something(before, after):
-        return False
-    return bool(heading["turn"] or _BARE_ANSWER.fullmatch(before) or any(s.text for s in statements(before)))
-
-
-def _names_something(before: str, after: str) -> bool:
-    """Whether a `Q:` is a point or a claim of the solution, as it is beside `P:` or `R:`."""
-    if re.search(r"(?m)^\W{0,2}[PR]\W{0,2}:", f"{before[-WINDOW:]}\n{after}"):
+    """Until an answer is given, `Question:` may restate the task, and `Q:` name a point or a claim."""
+    before, after = heading.string[: heading.start() + 1], heading.string[heading.end() :][:WINDOW]
+    if heading["q"] and re.search(r"(?m)^\W{0,2}(?:[PR]|Q1)\W{0,2}:", f"{before[-WINDOW:]}\n{after}"):
+        return heading[0].strip() != "Q:" and any(said.text for said in statements(before))
+    if heading["turn"] or _BARE_ANSWER.fullmatch(before) or any(said.text for said in statements(before)):
         return True
-    asks = re.match(r"[^\n]*\?|(?s:.*)\nA(?:nswer)?:", after)
-    return not (asks or before.endswith("\n") or _BARE_ANSWER.fullmatch(before) or any(statements(before)))
+    finished = before.endswith(".\n\n") and not re.match(cue("opening"), before)
+    answered = re.search(r"\nA(?:nswer)?:", after)
+    return bool(finished or answered or re.match(r".*\?", after) if heading["q"] else finished and answered)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from collab_cli.answers.formulas import compact, is_formula, same_formula
@@ -10,6 +10,8 @@ from collab_cli.answers.kinds import Kind
 from collab_cli.answers.normal_form import gist, normalise
 
 _ALL_OR_NOTHING = {"yes", "no", "noanswer"}
+_VERDICTS = {"true": "yes", "false": "no"}
+_HYPHEN = re.compile(r"(?<=[^\W\d]{2})[-‐–](?=[^\W\d]{2})")
 # Only a gold answer that is one letter shows that "B. iron" names an option and not a person.
 _LETTERED = re.compile(r"([A-Z])(?:[.:]| [-–—]) (?![A-Z]\.|coli)(?!.*\b[A-Z][.)] )")
 
@@ -28,7 +30,7 @@ def score(prediction: str | None, golds: Sequence[str], kind: Kind) -> Score:
     if not prediction or not (given := normalise(prediction, kind)):
         return Score(correct=False, f1=0.0, contains=False)
     accepted = {form: gold for gold in golds if (form := normalise(gold, kind))}
-    if given in accepted or (kind != "choice" and _means_one_of(prediction, accepted)):
+    if given in accepted or (kind != "choice" and _means_one_of(prediction, accepted.values(), kind)):
         return Score(correct=True, f1=1.0, contains=True)
     if kind != "text" or is_formula(prediction):
         return Score(correct=False, f1=0.0, contains=False)
@@ -40,11 +42,18 @@ def score(prediction: str | None, golds: Sequence[str], kind: Kind) -> Score:
     return Score(False, f1, contains)
 
 
-def _means_one_of(prediction: str, accepted: dict[str, str]) -> bool:
+def _means_one_of(prediction: str, golds: Collection[str], kind: Kind) -> bool:
     lettered = _LETTERED.match(prediction)
-    if (lettered[1].lower() if lettered else gist(prediction)) in accepted:
+    meant = lettered[1] if lettered else gist(prediction) or (prediction if kind == "text" else None)
+    if meant and _loose(meant) in map(_loose, golds):
         return True
-    return any(same_formula(prediction, gold) for gold in accepted.values())
+    return any(same_formula(prediction, gold) for gold in golds)
+
+
+def _loose(answer: str) -> str:
+    """The normal form in which a hyphen between words is a space, and "true" is "yes"."""
+    form = normalise(_HYPHEN.sub(" ", answer), "text")
+    return _VERDICTS.get(form, form)
 
 
 def _holds_formula(text: str, form: str) -> bool:

@@ -14,43 +14,49 @@ WINDOW = 600
 """Characters read at each statement. With the cap on statements, this keeps extraction linear."""
 _MOST = 20
 
-REASON = rf"(?<=.),? ?{cue('because')}|, (?:which|as|car)\b"
+REASON = rf"(?<=.),? ?{cue('because')}|, {cue('which')}"
 """Where an answer ends and its grounds begin."""
 
 _END = rf"(?=[*_]{{0,3}}(?:[.,!;。，]|\ ?$|\ (?:as|here|to)\b|\ ?{cue('because')}|{cue('copula')}))"
 _PAUSE = r"(?:[,.:;!—\ ]|-(?!\d)){1,3}+"
-# Nothing starts at a space, at a digit or inside a word. Saying so first makes the search faster.
-_START = r"(?-i:(?<![a-zA-Z])(?![\ 0-9])|(?![a-zA-Z\ 0-9]))"
-# Braces nested up to four deep.
-_BOX = r"\\boxed\{(" + r"(?:[^{}]|\{" * 4 + r"[^{}]{0,80}+" + r"\}){0,80}+" * 4 + r")\}"
+# A cue starts a word of several letters, or is in another script. Saying so first makes the search faster.
+_WORD_START = r"(?-i:(?<![a-zA-Z])(?=[a-zA-Z][^,.)\ ]|I\ )|(?=[^\x00-\x7f]))"
+# Braces nested up to eight deep. As in LaTeX, one word after a space needs none.
+_BRACED = r"(?:[^{}\\]|\\.|\{" * 8 + r"[^{}]*+" + r"\})*+" * 8
+_BOX = rf"\\(?:boxed|fbox)(?:\ ?\{{{_BRACED}\}}|\ [^\s${{}}]+(?=\$|\Z))"
 _GAP = r"(?:[$\ ]|\\[()\ ]|\\quad){0,9}+"
 _BESIDE = rf"{_GAP}(?:,?\ ?(?:\\text\{{\ ?)?(?:and|or)(?:\ ?\}})?|,){_GAP}(?:[a-z](?:_\d)?\ ?=\ ?)?"
+_BOXES = rf"{_BOX}(?:{_BESIDE}{_BOX}){{0,9}}"
+_KEY = marker("answer_key")
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.MULTILINE
 
 _STATEMENT = re.compile(
-    rf"""{_START} (?:
-    (?P<box> (?:{_BOX}{_BESIDE}){{0,9}} \\(?:boxed|fbox)\ ?\{{ )
+    rf"""(?=[^\w\ ]) (?:
+    (?P<box> {_BOXES} )
   | (?P<tag> {marker("answer_start")} )
-  | (?P<field> {marker("answer_key")} \ ?:\s? )
+  # What the object's other fields say states nothing.
+  | {_KEY} \ ?:\s? (?P<field> (?:(?!{_KEY})[^{{}}]){{0,{WINDOW}}}+ )
   | (?P<hashes> \#(?<!\#\#)\#\#\#(?!\#) )
-  | (?P<correction> [.!?,…—\n]\ ? (?:{cue("hesitates")}{_PAUSE}){{1,3}}+ (?:{cue("admits")}{_PAUSE})?
+  | (?P<correction> [.!?,…—\n]\ ? (?=\w\w) (?:{cue("hesitates")}{_PAUSE}){{1,3}}+ (?:{cue("admits")}{_PAUSE})?
         (?: {cue("restates")} | (?=[*($-]{{0,3}}(?:\d|(?-i:[A-Z])\b)) ) )
-  | (?P<before> {cue("follows")} {_END} )
+  ) | {_WORD_START} (?:
+    (?P<before> {cue("follows")} {_END} )
   | {cue("final_label")} [*_"']{{0,3}} (?:\ ?[:：=]|\ ?$)
-  | (?P<label> {cue("label")} (?: (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})? (?:\ ?[:：=]|\ [-–—](?=\ )) )
+  | (?P<label> {cue("label")} (?: (?:[*_"']{{1,3}}|</\w{{1,6}}>|\}})? \ ?(?:[:：=]|[-–—](?=\ )) )
       | (?:^|(?<=^\*\*)|(?<=\#\ )) {cue("label")} (?=[*_\ ]{{0,3}}\n) )
   | {cue("states")} )
     """,
     _FLAGS,
 )
 _PREFERENCE = re.compile(
-    rf"""{_START} (?:
-    (?P<before> {cue("endorses")} {_END} ) | {cue("pick_label")} [*_]{{0,3}} \ ?: | {cue("picks")} )
+    rf"""{_WORD_START} (?:
+    (?P<before> {cue("endorses")} {_END} ) | {cue("pick_label")} [*_]{{0,3}} \ ?: | {cue("picks")}
+  | {cue("outcome")} [*_]{{0,3}} : (?=\W*(?-i:[A-Z])[)*]*(?:\.|$)) )
     """,
     _FLAGS,
 )
 _SUPPOSED = re.compile(rf"{cue('supposes')} ?\**$", re.IGNORECASE)
-_COMMENT = re.compile(cue("comments"))
+_COMMENT, _REFERS = re.compile(cue("comments")), re.compile(rf"{cue('refers')} $", re.IGNORECASE)
 _ANSWER_END = re.compile(marker("answer_end"), re.IGNORECASE)
 # A colon after a space and right before a word belongs to the answer, as in "the answer is :wq".
 _LEAD_IN = re.compile(
@@ -61,8 +67,9 @@ _LEAD_IN = re.compile(
     re.VERBOSE,
 )
 _FIELD = re.compile(
-    r"""(?: \[\s* (?=[^,]*\]) )?
-    (?: ("(?:[^"\\]|\\.)*") | '([^']*)' | ([^\n}]*?) (?=,\ ?["'] | ,?$ | ,?\n | \]?\}) )""",
+    r"""(?: \[\s* (?=[^,]*\]) | \{\s* "\w+":\ ? )?
+    (?: ("(?:[^"\\]|\\.)*") | '([^']*)' | null
+      | (\[[^\]]*\] | [^\n}]*?) (?=,\ ?["'] | ,?$ | ,?\n | \]?\}) )""",
     re.VERBOSE,
 )
 _SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=。)|\n")
@@ -94,6 +101,13 @@ def preferences(text: str) -> Iterator[Statement]:
     return _found(_PREFERENCE, text)
 
 
+def last_box(text: str) -> str | None:
+    """What the last box holds. Boxes side by side are one answer with several values."""
+    boxes = re.findall(_BOX, "".join(re.findall(_BOXES, text)[-1:]))
+    held = (re.sub(r"\A\\\w+ ?\{?|\}\Z", "", box).strip() for box in boxes)
+    return ", ".join(filter(None, dict.fromkeys(held))) or None
+
+
 def _found(pattern: re.Pattern[str], text: str) -> Iterator[Statement]:
     """A statement that a looping model repeats word for word is read once."""
     seen = set()
@@ -118,13 +132,11 @@ def _statement(found: re.Match[str], before: str, after: str) -> Statement | Non
     inside, *closed = _ANSWER_END.split(after, maxsplit=1)
     match cue_type := found.lastgroup:
         case "box":
-            # Boxes side by side are one answer with several values.
-            held = [value.strip() for value in (*re.findall(_BOX, found[0]), _braced(after))]
-            return Statement(", ".join(filter(None, dict.fromkeys(held))), "enclosed")
+            return Statement(last_box(found[0]) or "", "enclosed") if len(found[0]) < 2 * WINDOW else None
         case "tag" if closed:
             return Statement(inside.strip(), "enclosed")
         case "field":
-            return Statement(_field(after), "enclosed")
+            return Statement(_field(found.string[found.start("field") :][:WINDOW]), "enclosed")
         case "hashes":
             return Statement(after.lstrip(" "), "hashes")
         case "before":
@@ -132,24 +144,11 @@ def _statement(found: re.Match[str], before: str, after: str) -> Statement | Non
     said = _LEAD_IN.sub("", inside, count=1)
     if cue_type == "correction":
         return Statement(said, "correction")
-    if _SUPPOSED.search(before[-50:]) or (not cue_type and _is_comment(before, said)):
+    # "This answer is short" and "the answer is based on" speak of an answer without giving it.
+    comments = not cue_type and (_REFERS.search(before[-20:]) or _COMMENT.match(said))
+    if comments or _SUPPOSED.search(before[-50:]):
         return None
     return Statement(said, "label" if cue_type else "prose")
-
-
-def _is_comment(before: str, said: str) -> bool:
-    """Whether it speaks of an answer without giving it: "This answer is short", "the answer is based on"."""
-    return before.endswith(("This ", "this ", "That ")) or bool(_COMMENT.match(said))
-
-
-def _braced(text: str) -> str:
-    """What stands before the brace that closes the box; nothing if the box was cut off."""
-    depth = 1
-    for brace in re.finditer(r"\\.|[{}]", text):
-        depth += (brace[0] == "{") - (brace[0] == "}")
-        if depth == 0:
-            return text[: brace.start()].strip()
-    return ""
 
 
 def _field(text: str) -> str:
@@ -161,7 +160,7 @@ def _field(text: str) -> str:
     if value[1] and not re.search(r"(?<!\\)\\[bft][a-z]{2}", value[1]):
         with suppress(ValueError):
             return str(json.loads(value[1])).strip()
-    return value[1][1:-1] if value[1] else (value[2] or value[3] or "").removeprefix("null")
+    return value[1][1:-1] if value[1] else value[2] or value[3] or ""
 
 
 def sentences(text: str) -> list[str]:

@@ -3,26 +3,24 @@
 import re
 
 from collab_cli.answers.cues import cue
-from collab_cli.answers.formula_reader import closing_formula, opening_formula
-from collab_cli.answers.formulas import is_formula
+from collab_cli.answers.formulas import closing_formula, is_formula, opening_formula
 from collab_cli.answers.markup import unstyled
 from collab_cli.answers.normal_form import gist
 from collab_cli.answers.statements import REASON, WINDOW, Statement, closes, statements
 
-_ABBREVIATED = re.compile(
-    r"\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|Ste?|Mt|Ft|Jr|Sr|Inc|Ltd|Co|Corp|Bros|Vol|vs|etc"
-    r"|Gen|Lt|Col|Capt|Maj|Sgt|Adm|Sen|Gov|Rev|Fr|Hon)\.$"
-)
-_NEW_SENTENCE = re.compile(
-    r"(?:It|This|That|He|She|They|His|Her|Its|There|However|I|Il|Elle|C)(?: [a-z]|['’]e|['’]s (?!a )|,)"
-)
+_ABBREVIATED = re.compile(rf"(?:\b[A-Za-z]|{cue('abbreviation')})\.$")
+_NEW_SENTENCE = re.compile(rf"(?=[A-Z])(?i:{cue('pronoun')})(?: [a-z]|['’]e|['’]s (?!a )|,)")
 _QUOTES = ('""', "''", "“”", "‘’", "«»", "「」", "『』", "$$")
 _QUOTED = re.compile(r'(?:\*\*([^*]+)\*\*(?![^.]*\*\*)|"([^"]+)"(?![^.,]*")|“([^”]+)”(?![^.]*“))(?! [A-Z])')
 _ASIDE = re.compile(rf"{REASON}|, (?:not|who|but)\b|; | [–—-] (?=[a-z])| \((?=[a-z])")
 _POLITE = re.compile(rf"{cue('copula')}$")
-_BOLD = re.compile(r"\*\*([^*]*[^*:])\*\*(?!:)")
-_SUBJECT = re.compile(r" (?:is|was|are|were|has|had|wrote|[a-z]+ed) (?!not\b)")
-_DENIED = re.compile(rf"{cue('denies')}|{cue('or')}|\?", re.IGNORECASE)
+_MARKED = re.compile(
+    r"(\*\*|__|<b>|<strong>|(?<![\w*])[*`\"“])([^*<]*?[^*<:])(?:\1|</\w+>|(?<!\*)”(?=\W*$))(?![:*])"
+)
+_LINKED = re.compile(rf"(?i)(?:{cue('links')}|{cue('instead')}|:)(?: the| an?)? ?$")
+_SUBJECT = re.compile(r" (?:is|was|are|were|wrote|[a-z]+ed) (?!not\b)")
+_DENIED = re.compile(rf"(?i){cue('denies')}|{cue('or')}|{cue('supposes')}|\?")
+_LISTS_OPTIONS = re.compile(r"\W?A[.):].*\n\W?B[.):]")
 _HEADING = re.compile(r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$")
 _SHORT = 8
 """Words in a line that can be an answer by itself."""
@@ -34,11 +32,9 @@ class TextReader:
         if form == "enclosed":
             return text if is_formula(text) else _trimmed(unstyled(text).replace("\\ ", " "))
         if form == "before":
-            clause = re.split(r"[.!?] |。|\b(?:So|Thus|Therefore|Hence|so|think|that),? ", unstyled(text))[-1]
-            named = len(clause.split()) <= _SHORT and not re.match(
-                r"(?i)\W*(?:this|that|it|here|what|if)\b", clause
-            )
-            return _trimmed(clause) if named else None
+            clause = re.split(rf"[.!?] |。|(?i:{cue('therefore')}|\bthink|\bthat),? ", unstyled(text))[-1]
+            vague = re.match(r"(?i)\W*(?:this|that|it|here|what|if)\b", clause)
+            return None if vague or len(clause.split()) > _SHORT else _trimmed(clause)
         line = text.partition("\n")[0]
         if form == "hashes" and (line != text or re.match(r"Step|\d+\. |.*:$", line)):
             return None
@@ -47,9 +43,8 @@ class TextReader:
         quoted = _QUOTED.match(line)
         sentence = _first_sentence(unstyled(quoted[quoted.lastindex or 0] if quoted else line))
         answer = _trimmed(_unpunctuated(sentence if quoted else _ASIDE.split(sentence)[0]))
-        if form == "correction" and not (
-            answer and closes(text) and re.fullmatch(r"(?:[^a-z ]\S* ?){1,4}", answer)
-        ):
+        is_name = re.fullmatch(r"(?:[^a-z ]\S* ?){1,4}", answer or "")
+        if form == "correction" and not (is_name and closes(text)):
             return None
         return None if answer and re.fullmatch(r"<.*\w.*>|as follows:?", answer) else answer
 
@@ -60,28 +55,32 @@ class TextReader:
         if not lines or any(form in ("prose", "label") for _, form in statements(lines[0][:WINDOW])):
             return None
         opening = re.split(rf"(?<=\.) (?={_NEW_SENTENCE.pattern})", lines[0], maxsplit=1)[0]
-        if gist(opening[:WINDOW]):
+        if gist(opening[:WINDOW]) and not _LISTS_OPTIONS.match("\n".join(lines[:2])):
             return _trimmed(opening)
-        if marked := _in_bold(text.partition("\n")[0][:WINDOW]) or closing_formula(text):
+        if marked := _marked(_first_sentence(text.partition("\n")[0][:WINDOW])) or closing_formula(text):
             return marked
-        for line in (opening, lines[-1]):
+        for line in () if _LISTS_OPTIONS.match("\n".join(lines[:2])) else (opening, lines[-1]):
+            if line != opening and (marked := _marked(re.split(r"\n|(?<=\w\w)\. ", text[-WINDOW:])[-1])):
+                return marked
             if (len(line.split()) <= _SHORT and not _HEADING.match(line)) or is_formula(line):
                 return _trimmed(line)
         return _trimmed("\n".join(lines))
 
 
-def _in_bold(line: str) -> str | None:
-    """The bold words with which the first sentence ends, or its only ones if they are its subject."""
-    sentence = _first_sentence(line)
-    spans = list(_BOLD.finditer(sentence))
-    if not spans or _DENIED.search(_BOLD.sub("", sentence)) or _HEADING.match(sentence):
+def _marked(sentence: str) -> str | None:
+    """The words in bold, italics or quotes at which a sentence arrives, or its subject if that is bold."""
+    sentence = re.split(rf"(?:,| and) {cue('not')} ", sentence)[0]
+    spans = list(_MARKED.finditer(re.sub(r"^\*\*\w+:\*\*", "", sentence)))
+    if not spans or _HEADING.match(sentence):
         return None
-    before, after = sentence[: spans[-1].start()], sentence[spans[-1].end() :]
-    linked = re.search(r"\b(?:is|was|are|were|by|in)(?: the| an?)? $", before)
-    ends = re.match(r"[.!。]?$|, | \(", after) and (linked or (len(spans) == 1 and before.count(" ") > 2))
-    if ends or (len(spans) == 1 and (linked or (not before and _SUBJECT.match(after)))):
-        return _trimmed(_unpunctuated(unstyled(spans[-1][1])))
-    return None
+    last, only_bold = spans[-1], [span for span in spans if len(span[1]) > 1] == spans[-1:]
+    before, after = last.string[: last.start()], last.string[last.end() :]
+    claim = _MARKED.sub("", before.rpartition(" but ")[2] + after)
+    if _DENIED.search(claim) or re.match(rf",? {cue('instead')}", after):
+        return None
+    linked, ends = _LINKED.search(before), re.match(r"(?:です)?[.!。]?$|, | \(", after)
+    placed = linked or (ends and before.count(" ") > 2) or (not before and _SUBJECT.match(after))
+    return _trimmed(_unpunctuated(unstyled(last[2]))) if (linked and ends) or (only_bold and placed) else None
 
 
 def _first_sentence(line: str) -> str:

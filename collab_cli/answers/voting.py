@@ -2,11 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from collab_cli.answers.formulas import is_formula, same_formula
 from collab_cli.answers.kinds import Kind
@@ -14,7 +11,7 @@ from collab_cli.answers.normal_form import gist, normalise
 from collab_cli.answers.numbers import parse_number
 
 # Shorter words that differ by a letter are often different names: Paterson and Patterson.
-_LONG_WORD = 9
+_LONG_WORD = re.compile(r"\b(?![ivxlcdm]+\b)[^\W\d]{9,}\b")
 _NUMERAL = re.compile(r"\d+|\b[ivxlcdm]+\b")
 
 
@@ -40,9 +37,10 @@ def vote(predictions: Sequence[str | None], kind: Kind, *, pool: bool = True) ->
     shown = {form: min(seen, key=lambda s: (-seen[s], len(s), s)) for form, seen in spellings.items()}
     counts = {form: seen.total() for form, seen in spellings.items()}
     if kind != "choice" and len(counts) > 1 and any(map(is_formula, shown.values())):
-        counts = _by_value(counts, shown)
+        counts = _merged(counts, lambda one, other: same_formula(shown[one], shown[other]))
     if pool and kind == "text":
-        counts = _pooled(counts)
+        keys = {form: _spelling_keys(form) for form in counts}
+        counts = _merged(counts, lambda one, other: not keys[one].isdisjoint(keys[other]))
     votes = {shown[form]: counts[form] for form in _ranked(counts)}
     if not votes:
         return Tally(winner=None, votes={}, valid=0, confidence=None, tie=False)
@@ -54,45 +52,18 @@ def _ranked(counts: dict[str, int]) -> list[str]:
     return sorted(counts, key=lambda form: (-counts[form], form))
 
 
-def _by_value(counts: dict[str, int], shown: dict[str, str]) -> dict[str, int]:
-    """Each form gives its votes to the commonest one that is the same formula."""
-    grouped: Counter[str] = Counter()
+def _merged(counts: dict[str, int], same: Callable[[str, str], bool]) -> dict[str, int]:
+    """Each form gives its votes to the commonest one that is the same answer."""
+    merged: Counter[str] = Counter()
     for form in _ranked(counts):
-        head = next((head for head in grouped if same_formula(shown[form], shown[head])), form)
-        grouped[head] += counts[form]
-    return grouped
+        merged[next((head for head in merged if same(form, head)), form)] += counts[form]
+    return merged
 
 
-def _pooled(counts: dict[str, int]) -> dict[str, int]:
-    """Each form gives its votes to the commonest form of which it is a spelling."""
-    pooled: Counter[str] = Counter()
-    unspaced: dict[str, str] = {}
-    for form in _ranked(counts):
-        letters = form.replace(" ", "")
-        near = process.extract_iter(letters, unspaced, scorer=Levenshtein.distance, score_cutoff=1)
-        head = next((head for _, _, head in near if _same_answer(head, form)), form)
-        pooled[head] += counts[form]
-        unspaced.setdefault(head, letters)
-    return pooled
-
-
-def _same_answer(one: str, other: str) -> bool:
-    """Only spacing differs, or one doubled letter or y in a long word.
+def _spelling_keys(form: str) -> set[str]:
+    """Two spellings share a key if only spacing differs, or doubled letters and y in long words.
 
     No similarity threshold would do: Austria and Australia are closer than most misspellings.
     """
-    if _NUMERAL.findall(one) != _NUMERAL.findall(other):
-        return False
-    if one.replace(" ", "") == other.replace(" ", ""):
-        return True
-    short, long = sorted((one, other), key=len)
-    if Levenshtein.distance(short, long, score_cutoff=1) > 1:
-        return False
-    (edit,) = Levenshtein.editops(short, long, score_hint=1)
-    at = edit.dest_pos
-    word = short[:at].rpartition(" ")[2] + short[at:].partition(" ")[0]
-    if len(word) < _LONG_WORD or not word.isalpha():
-        return False
-    if edit.tag == "replace":
-        return {short[at], long[at]} == {"i", "y"}
-    return long[at] in long[at - 1 : at] + long[at + 1 : at + 2]
+    plain = _LONG_WORD.sub(lambda word: re.sub(r"(.)\1", r"\1", word[0].replace("y", "i")).upper(), form)
+    return {f"{form.replace(' ', '')} {_NUMERAL.findall(form)}", plain}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from collab_cli.answers import letter
+from collab_cli.answers.kinds import unlettered
 from collab_cli.data.cells import structure, text, texts
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.rows import Row
@@ -71,13 +72,6 @@ def shuffled(question: str, options: Sequence[str], where: str) -> Choices:
     distinct = list(dict.fromkeys(options))
     _check_count(distinct, where)
     return tuple(sorted(distinct, key=lambda each: hashlib.sha256(f"{question}\n{each}".encode()).digest()))
-
-
-def unlettered(options: Sequence[str]) -> Choices:
-    """The texts of `(A) iron`, `(B) tin` and so on. Empty unless each begins with the letter of its place."""
-    found = [_LETTERED.fullmatch(option) for option in options[:MAX_CHOICES]]
-    bare = tuple(each[2] for index, each in enumerate(found) if each and each[1] == letter(index))
-    return bare if len(bare) == len(options) else ()
 
 
 def inline(question: str, answers: Sequence[str]) -> tuple[str, Choices, list[str]] | None:

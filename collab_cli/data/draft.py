@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import cast, get_args
 
 from collab_cli.answers import Kind, letter
+from collab_cli.answers.kinds import unlettered
 from collab_cli.data import choices, golds
 from collab_cli.data.cells import outputs, text
 from collab_cli.data.columns import Columns
@@ -115,7 +116,7 @@ def _read_choices(draft: Draft, row: Row, options: DataOptions) -> None:
         raise InputError(f'{row.where}: has options; drop --kind, or hide them with --choices-column ""')
     if labels and options.label_base is None:
         draft.answers = [letter(labels.index(each)) if each in labels else each for each in draft.answers]
-    draft.choices = (columns.layout.lettered and choices.unlettered(own)) or own or options.choices
+    draft.choices = (columns.layout.lettered and unlettered(own)) or own or options.choices
     if (
         not draft.choices
         and options.choices_column is None
@@ -153,7 +154,7 @@ def _read_solution(draft: Draft) -> None:
     solution = draft.answers[0] = golds.without_range(draft.answers[0])
     if worked := golds.after_hashes(solution):
         draft.answers, draft.rationale = [worked[0]], draft.rationale or worked[1] or None
-    elif not draft.choices and (boxed := golds.last_box(solution)):
+    elif not draft.choices and (boxed := golds.boxed(solution)):
         draft.answers, draft.rationale, draft.boxed = [boxed], draft.rationale or solution, True
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from collab_cli.answers.statements import last_box
 from collab_cli.data.cells import texts
 from collab_cli.data.names import fold
 from collab_cli.data.rows import Row
@@ -14,8 +15,6 @@ WITHHELD = "<unk>"
 _WORKED = re.compile(r"(?:^|\s)#### *(\S[^\n]*)\Z")
 _CALCULATOR = re.compile(r"<<[^<>]*>>")
 _THOUSANDS = re.compile(r"-?\d{1,3}(?:,\d{3})+(?:\.\d+)?")
-_BOX = re.compile(r"\\(?:boxed|fbox)(?:\s*\{| +([^\s${}]+))")
-_BRACE = re.compile(r"\\.|[{}]")
 
 
 def items(row: Row, columns: Sequence[str], separator: str | None) -> list[str]:
@@ -53,22 +52,8 @@ def after_hashes(solution: str) -> tuple[str, str] | None:
     return answer, _CALCULATOR.sub("", solution[: found.start()]).strip()
 
 
-def last_box(solution: str) -> str | None:
+def boxed(solution: str) -> str | None:
     r"""What the last `\boxed{}` of a worked solution holds, as in MATH. A box alone is no solution."""
-    boxes = list(_BOX.finditer(solution)) if "\\" in solution else []
-    if not boxes:
-        return None
-    box = boxes[-1]
-    end = box.end() if box[1] else _closing(solution, box.end())
-    if end is None or not re.search(r"\w", solution[: box.start()] + solution[end:]):
-        return None
-    return box[1] or solution[box.end() : end].strip() or None
-
-
-def _closing(text: str, start: int) -> int | None:
-    depth = 1
-    for mark in _BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(mark[0], 0)
-        if not depth:
-            return mark.start()
-    return None
+    answer = last_box(solution) if "\\" in solution else None
+    around = re.sub(r"\\(?:boxed|fbox)", "", solution).replace(answer or "", "", 1) if answer else ""
+    return answer if re.search(r"\w", around) else None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from collab_cli.answers import Kind, extract, letter, normalise, parse_number
+from collab_cli.answers.kinds import unlettered
 from collab_cli.data.columns import holds_labels, listing, named_like_options
 from collab_cli.data.draft import Draft
 from collab_cli.data.limits import MAX_CHOICES
@@ -39,6 +40,8 @@ def _by_text(label: str, choices: Sequence[str]) -> int | None:
         return choices.index(label)
     wanted = label.casefold()
     matches = [index for index, choice in enumerate(choices) if choice.casefold() == wanted]
+    if not matches and not _INDEX.fullmatch(label) and len(label) > 1 and (bare := unlettered(choices)):
+        return _by_text(label, bare)
     return matches[0] if len(matches) == 1 else None
 
 

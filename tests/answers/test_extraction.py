@@ -30,7 +30,7 @@ NUMBERS = {
         "The answer is 18.<|im_end|>7", r"\boxed{18}. The answer is consistent with all 3 clues.",
         "The answer is approximately 18.0", "The answer to the first part is 9. Doubling gives 18.",
         "The answer is 18 hours or 1080 minutes.", "The answer is:\n\\[\n18\n\\]\nfor 2 people",
-        "The answer is 18 dozen.", "She gets 18.\nStep 4:", "The answer is 18.\r\nIt took 2 steps.",
+        "The answer is 18 dozen.", "The answer is 18.\r\nIt took 2 steps.",
         "She spends $<<9*2=18>>18.", "The answer is USD 18", "١٨",
         "The answer is 18 - the 2 others are broken.", "So she got 18 out of 20.",
         "Answer: 18\nCheck: 18 = 9 * 2 = 18", "He makes 18 because 18 > 12",
@@ -67,7 +67,7 @@ NUMBERS = {
         "", "No one knows.", "The answer is", "The answer is not 5.", "The answer is 5 or 6.",
         "The answer is 10-15.", "The answer is 5. No, the answer is not 5.", "It is between 10 and 15.",
         "1/0", "<THINK>30", "The answer is 3:30.", "一緒に考えましょう。", "9" * 5000,
-        "1e999", "The answer is 5 to 6.",
+        "1e999", "The answer is 5 to 6.", "She gets 18.\nStep 4:",
     ],
 }  # fmt: skip
 

@@ -6,7 +6,6 @@ from click.testing import CliRunner
 
 from collab_cli.cli.main import main
 
-CASES = Path(__file__).with_name("cases.jsonl")
 METALS = ["copper", "iron", "zinc", "tin"]
 
 
@@ -26,9 +25,11 @@ def saved(folder, *rows):
     return path
 
 
-def test_outputs_that_are_easily_scored_wrongly():
-    cases = [json.loads(line) for line in CASES.read_text(encoding="utf-8").splitlines()]
-    for case, row in zip(cases, scores(CASES), strict=True):
+@pytest.mark.parametrize("name", ["cases.jsonl", "more_cases.jsonl"])
+def test_outputs_that_are_easily_scored_wrongly(name):
+    path = Path(__file__).with_name(name)
+    cases = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    for case, row in zip(cases, scores(path), strict=True):
         assert row["id"] == case["id"]
         assert {key: row[key] for key in case["expect"]} == pytest.approx(case["expect"], abs=1e-4), case[
             "id"
