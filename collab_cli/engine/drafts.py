@@ -1,10 +1,11 @@
 """Guessed tokens that go through the model in the same step as a sample's last one.
 
 A sample still chooses every token itself, from the same logits and its own random stream. Where it chooses
-the guessed one, the logits after that are already there, which saves a step.
+the guessed one, the logits after that are already there, which saves a step. A spare is drafted whole:
+it runs before its task asks for it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 
 from collab_cli.engine.guesses import Guess, Guesser
@@ -13,6 +14,8 @@ from collab_cli.llama import Tokens
 
 _MOST_LANES = 32
 """In a wider batch a drafted token costs nearly as much as any other."""
+_NARROW = 0.7
+"""Spares run only while the lanes add less than this to the time of a step."""
 
 
 class Drafter:
@@ -21,6 +24,16 @@ class Drafter:
         self._token_cost = token_cost
         self._allowed = cache(allowed)
         self._refused = False
+
+    def spares(self, running: Collection[Sample], likely: Iterable[Sample]) -> list[Sample]:
+        """The first of the `likely` spares, as far as the batch has idle room for them."""
+        room = _NARROW / self._token_cost - sum(len(sample.request.prompts) for sample in running)
+        chosen = []
+        for spare in likely:
+            if (room := room - len(spare.request.prompts)) < 0:
+                break
+            chosen.append(spare)
+        return chosen if chosen and self._allowed() else []
 
     def drafts(self, guessers: Mapping[Sample, Guesser]) -> dict[Sample, Tokens]:
         """For those of the running samples where a draft should give more tokens a second."""

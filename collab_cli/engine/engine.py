@@ -1,7 +1,7 @@
 """Loaded models, ready to run tasks."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Literal, get_args
@@ -18,10 +18,12 @@ from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
 from collab_cli.llama.model import Model
-from collab_cli.llama.steady import is_steady, may_be_steady
+from collab_cli.llama.steady import is_steady, kernels_in_use, may_be_steady
 from collab_cli.llama.threads import Threads
 from collab_cli.models import ModelFile, resolve
+from collab_cli.models.file import stamp
 from collab_cli.paths import cache_dir
+from collab_cli.stored import write_whole
 
 __all__ = ["Contexts", "Engine", "Hardware", "Job", "open_engine"]
 
@@ -77,7 +79,9 @@ class Engine:
         pool = ContextPool(
             Resources(self._models, threads, store, hardware.ctx, hardware.contexts == "separate")
         )
-        self._scheduler = Scheduler(pool, self.vocabulary, _drafter(self._models, threads, hardware.drafts))
+        self._scheduler = Scheduler(
+            pool, self.vocabulary, _drafter(files, self._models, threads, hardware.drafts)
+        )
         self._open.callback(pool.close)
         self._open.callback(self._scheduler.cancel_all)
 
@@ -153,11 +157,28 @@ def open_engine(models: Sequence[str], hardware: Hardware, notify: Callable[[str
     return Engine([resolve(spec, notify) for spec in models] or [resolve(None, notify)], hardware, notify)
 
 
-def _drafter(models: Sequence[Model], threads: Threads, wanted: bool | None) -> Drafter | None:
+def _drafter(
+    files: Sequence[ModelFile], models: Sequence[Model], threads: Threads, wanted: bool | None
+) -> Drafter | None:
+    def allowed() -> bool:
+        return wanted or all(map(partial(_known_steady, threads), files, models))
+
     # A recurrent state cannot forget a wrong guess.
     if wanted is False or not all(model.rewinds and (wanted or may_be_steady(model)) for model in models):
         return None
-    return Drafter(pace_of(models).token_cost, lambda: wanted or all(is_steady(m, threads) for m in models))
+    return Drafter(pace_of(models).token_cost, allowed)
+
+
+def _known_steady(threads: Threads, file: ModelFile, model: Model) -> bool:
+    """A yes is remembered, since trying takes as long as drafts save on a short answer."""
+    mark = cache_dir() / "steady" / f"{stamp(file.path)}-{library.version()}-{kernels_in_use()}"
+    with suppress(OSError):
+        if mark.exists():
+            return True
+    if steady := is_steady(model, threads):
+        with suppress(OSError):
+            write_whole(mark, b"")
+    return steady
 
 
 def _prefix_store(

@@ -92,6 +92,8 @@ class Request:
     """Receives each of the completion's `steps` as soon as it is known to belong to the answer."""
     on_done: Callable[["Completion"], None] | None = None
     """Receives each sample as it finishes. No callback hears of a spare until the task asks for it."""
+    likely_spare: int = 0
+    """This many of the spares are likely to be asked for, so they may be drafted in a narrow batch."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ It draws from its own random stream, so it comes out as it would have by itself.
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
@@ -127,8 +127,7 @@ class Scheduler:
 
     def _decode(self, tokens: Counter[Job[Any]]) -> None:
         try:
-            drafts = self._drafts()
-            logits = self._logits(drafts)
+            logits, drafts = self._logits()
         except Exception as error:
             # The batch failed as a whole. The jobs that were not in it go on.
             for job in dict.fromkeys(self._owners[sample] for sample in self._queue.running):
@@ -140,7 +139,7 @@ class Scheduler:
         followers: dict[Place, list[Sample]] = {}
         _file(self._queue.waiting, followers)
         for job in dict.fromkeys(self._owners[sample] for sample in logits):
-            _file(self._jobs[job].spares.values(), followers)
+            _file((spare for spare in self._jobs[job].spares.values() if spare not in logits), followers)
         for sample, steps in logits.items():
             expected = (*sample.ahead, *drafts.get(sample, ()), None)
             for rows, token in zip(steps, expected, strict=False):
@@ -151,25 +150,32 @@ class Scheduler:
                 if sample.finish or sample not in self._owners or sample.tokens[-1] != token:
                     break
 
-    def _drafts(self) -> dict[Sample, Tokens]:
-        guessers = {sample: self._jobs[self._owners[sample]].guesser for sample in self._queue.running}
-        return self._drafter.drafts(guessers) if self._drafter else {}
-
-    def _logits(self, drafts: Mapping[Sample, Tokens]) -> dict[Sample, list[tuple[Row, ...]]]:
-        """While the cache is too full, the newest sample is parked."""
+    def _logits(self) -> tuple[dict[Sample, list[tuple[Row, ...]]], dict[Sample, Tokens]]:
+        """With the drafts that went in. While the cache is too full, the newest sample is parked."""
         if not self._prepared:
             self._pool.prepare(self._queue.running)
             self._prepared = True
+        if self._drafter:
+            samples = self._queue.running + self._drafter.spares(self._queue.running, self._likely_spares())
+            drafts = self._drafter.drafts({one: self._jobs[self._owners[one]].guesser for one in samples})
+            with suppress(CacheFullError):
+                return self._pool.logits(samples, self._owners, drafts), drafts
         while True:
             with suppress(CacheFullError):
-                return self._pool.logits(self._queue.running, self._owners, drafts)
+                return self._pool.logits(self._queue.running, self._owners, {}), {}
             if len(self._queue.running) == 1:
                 break
             self._queue.park(self._queue.running[-1])
         # It fits by itself, in caches of its own size that hold no cell computed twice.
         self._pool.clear()
         self._pool.prepare(self._queue.running)
-        return self._pool.logits(self._queue.running, self._owners, drafts)
+        return self._pool.logits(self._queue.running, self._owners, {}), {}
+
+    def _likely_spares(self) -> Iterator[Sample]:
+        for request, job in {sample.request: self._owners[sample] for sample in self._queue.running}.items():
+            for index in range(request.samples.stop, request.samples.stop + request.likely_spare):
+                if (spare := self._jobs[job].spares.get(_key(request, index))) and not spare.finish:
+                    yield spare
 
     def _advance(self, sample: Sample, rows: Sequence[Row]) -> None:
         """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""
@@ -255,16 +261,19 @@ class Scheduler:
     def _samples(self, progress: _Progress, request: Request, room: int) -> list[Sample]:
         """The request's own, taken from the job's spares where they are there. Its spares join those."""
 
-        def key(index: int) -> tuple[object, ...]:
-            return request.seed, index, *request.prompts
-
         def take(index: int) -> Sample:
-            return progress.spares.pop(key(index), None) or Sample(request, index, room, self._vocabulary)
+            return progress.spares.pop(_key(request, index), None) or Sample(
+                request, index, room, self._vocabulary
+            )
 
         end = request.samples.stop
         for index in range(end, end + min(request.spare, _MOST_SPARES)):
-            progress.spares[key(index)] = take(index)
+            progress.spares[_key(request, index)] = take(index)
         return [take(index) for index in request.samples]
+
+
+def _key(request: Request, index: int) -> tuple[object, ...]:
+    return request.seed, index, *request.prompts
 
 
 def _generated(sample: Sample) -> int:

@@ -12,6 +12,7 @@ from collab_cli.llama import Tokens
 _CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
 _SPECIAL = _CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
 _LINE_END = re.compile(rb"""[ \r.!'")\]*]*\n""")
+_LONGEST_PIECE = 1024
 
 
 class Vocabulary:
@@ -48,10 +49,14 @@ class Vocabulary:
     @cached_property
     def line_endings(self) -> list[int]:
         """The tokens that end a line of text: an end of turn, or a line break with only marks before it."""
+        # Every short answer waits for this, and `piece` would take several times as long.
+        write, ends, handle = llama_cpp.llama_token_to_piece, llama_cpp.llama_vocab_is_eog, self._handle
+        buffer = ctypes.create_string_buffer(_LONGEST_PIECE)
         return [
             token
             for token in range(self.size)
-            if _LINE_END.match(self.piece(token)) or self.ends_generation(token)
+            if _LINE_END.match(buffer, 0, write(handle, token, buffer, _LONGEST_PIECE, 0, True))
+            or ends(handle, token)
         ]
 
     def is_special(self, token: int) -> bool:

@@ -1,7 +1,10 @@
 """Drafted tokens save steps and change nothing."""
 
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
+import gguf
 import pytest
 from engine.reference import WARM, prompts_of, reference
 from engine.test_jobs import drain, request_for, spy
@@ -9,8 +12,14 @@ from tiny import END, asking, engine_for, job_for, random_model
 
 from collab_cli.engine.cache import SequenceCache
 from collab_cli.engine.drafts import Drafter
+from collab_cli.engine.pace import Pace
 from collab_cli.engine.request import Request, Sampling
+from collab_cli.llama import kernels
 from collab_cli.llama.context import Context
+from collab_cli.llama.model import Model
+from collab_cli.llama.quantise import quantise
+from collab_cli.llama.steady import is_steady
+from collab_cli.llama.threads import Threads
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
 ALPHABET = dict(zip(f":{LETTERS}", [*LETTERS, END], strict=True))
@@ -139,14 +148,39 @@ def test_a_recurrent_model_gets_no_drafts(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("steady", [False, True])
 def test_by_default_only_a_model_with_steady_logits_gets_drafts(scripted, monkeypatch, steady):
-    tried = []
+    model, tried = scripted(ALPHABET), []
     monkeypatch.setattr("collab_cli.engine.engine.may_be_steady", lambda model: True)
     monkeypatch.setattr("collab_cli.engine.engine.is_steady", lambda *_: tried.append(1) or steady)
-    with engine_for(scripted(ALPHABET)) as engine:
+    with engine_for(model) as engine:
         job_for(engine, request_for(engine, 99))
         assert not tried
         job = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
     assert (job.usage.decode_calls < 27, tried) == (steady, [1])
+    with engine_for(model) as engine:
+        again = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
+    assert (again.usage.decode_calls, len(tried)) == (job.usage.decode_calls, 1 if steady else 2)
+
+
+@pytest.mark.parametrize("ctx", [None, 64])
+def test_likely_spares_run_beside_their_wave_and_come_out_the_same(scripted, monkeypatch, ctx):
+    monkeypatch.setattr("collab_cli.engine.engine.pace_of", lambda _: Pace(64, 8, token_cost=0.1))
+    model, heard = scripted(dict.fromkeys(f":{LETTERS}", dict.fromkeys(LETTERS, 1 / 26))), []
+
+    def waves(request):
+        [first] = yield [request]
+        heard.append("asking")
+        [second] = yield [replace(request, samples=range(2, 5), spare=0)]
+        return [[*first, *second]]
+
+    jobs = []
+    for likely in (0, 3):
+        with engine_for(model, drafts=True, ctx=ctx) as engine:
+            more = {"sampling": HOT, "spare": 5, "likely_spare": likely, "on_done": lambda _: heard.append(1)}
+            jobs += engine.jobs([waves(request_for(engine, 60 if ctx else 20, samples=range(2), **more))])
+    plain, drafted = jobs
+    assert outcome(drafted) == outcome(plain)
+    assert heard == 2 * [1, 1, "asking", 1, 1, 1]
+    assert ctx or (drafted.usage.decode_calls <= 20 < 35 < plain.usage.decode_calls)
 
 
 def test_drafts_go_on_beside_a_prompt_that_is_read_in_slices(scripted):
@@ -155,3 +189,30 @@ def test_drafts_go_on_beside_a_prompt_that_is_read_in_slices(scripted):
         assert drain(engine) == jobs
     assert [job.result[0][0].text for job in jobs] == [LETTERS] * 2
     assert jobs[1].usage.prompt_tokens == 927
+
+
+def wide_model(folder, kind):
+    """Wide enough for the native kernels."""
+    if not kernels.active():
+        pytest.skip(kernels.why_not())
+    exact = Path(random_model(folder / "exact.gguf", seed=1, width=512, hidden=256, gain=1))
+    quantise(exact, folder / "model.gguf", gguf.LlamaFileType[f"MOSTLY_{kind}"])
+    return folder / "model.gguf"
+
+
+@pytest.mark.parametrize(("kind", "steady"), [("Q4_0", True), ("Q4_K_M", True), ("F16", False)])
+def test_logits_are_found_steady_only_in_formats_that_the_native_kernels_take(tmp_path, kind, steady):
+    with closing(Model(wide_model(tmp_path, kind), 0, print)) as model:
+        assert is_steady(model, Threads(1)) == steady
+
+
+def test_with_the_native_kernels_drafts_change_no_bit_of_a_quantised_model(tmp_path, told):
+    model = str(wide_model(tmp_path, "Q4_0"))
+    with engine_for(model, drafts=False) as engine:
+        request = Request(prompts_of(engine)[:1], 60, sampling=WARM)
+        plain = job_for(engine, request)
+    told(plain.result[0][0].tokens)
+    with engine_for(model) as engine:
+        drafted = job_for(engine, request)
+    assert outcome(drafted) == outcome(plain)
+    assert drafted.usage.decode_calls < plain.usage.decode_calls / 2

@@ -9,6 +9,7 @@ from collab_cli.methods.trace import Rejection
 
 LONGEST = 400
 """Tokens in a question that is still paraphrased."""
+_LIKELY_RETRIES = 2
 
 
 @dataclass
@@ -27,7 +28,7 @@ def reword(problem: Problem) -> Task[Rewording]:
 
 
 def write_paraphrases(problem: Problem, wanted: int) -> Task[Rewording]:
-    """Each wave draws as many as are still missing, so none is written in vain."""
+    """Each wave draws as many as are still missing, and its likely retries run beside it if there is room."""
     prompter, settings, original = problem.prompter, problem.settings, problem.question.question
     length = len(prompter.template.encode(original))
     if length > LONGEST:
@@ -48,6 +49,7 @@ def write_paraphrases(problem: Problem, wanted: int) -> Task[Rewording]:
             check=lambda text: judge.doomed(text) is None,
             scored=False,
             spare=most - len(found.attempts) - wave,
+            likely_spare=_LIKELY_RETRIES,
         )
         [attempts] = yield [request]
         found.attempts += attempts
