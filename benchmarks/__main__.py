@@ -11,7 +11,7 @@ import click
 
 from benchmarks.replay import replay
 from benchmarks.report import results, show
-from benchmarks.rows import ROWS, Runs
+from benchmarks.rows import ROWS, SPEED, Runs
 from benchmarks.sides import Options, Round
 from collab_cli.errors import CollabError, InputError
 from collab_cli.models import resolve
@@ -25,13 +25,14 @@ def _size(name: str, default: int, text: str) -> Callable[[Callable[..., Any]], 
     )
 
 
-@click.command(epilog=f"Rows: {', '.join(ROWS)}.")
-@click.argument("rows", metavar="[ROW]...", nargs=-1, type=click.Choice(list(ROWS)))
-@click.option("-m", "--model", default="smollm2-1.7b", show_default=True, help="As for collab.")
+@click.command(epilog=f"Rows: {', '.join(ROWS)}. `speed` stands for {', '.join(SPEED)}.")
+@click.argument("rows", metavar="[ROW]...", nargs=-1, type=click.Choice([*ROWS, "speed"]))
+@click.option("-m", "--model", default="smollm3-3b", show_default=True, help="As for collab.")
 @click.option("--threads", type=click.IntRange(1), required=True, metavar="N", help="For every side.")
 @click.option("--mmlu", type=_PATH, help="MMLU's test folder; its knowledge subjects get chains.")
 @click.option("--facts", type=_PATH, help="Short-answer questions, for collab and ask.")
 @click.option("--server", type=_PATH, help="llama-server, built from the same llama.cpp source.")
+@click.option("--server-flags", default="", metavar="TEXT", help="More flags for it, such as '-fa off'.")
 @click.option("--random-model", type=_PATH, help="From python -m benchmarks.random_model.")
 @click.option("--votes-from", type=_PATH, multiple=True, help="Runs of sc with --stop none, for agreement.")
 @click.option("--json", "target", type=click.File("w"), help="Also write every figure here.")
@@ -42,6 +43,8 @@ def _size(name: str, default: int, text: str) -> Callable[[Callable[..., Any]], 
 @_size("--max-tokens", 1000, "Longest chain.")
 @_size("--loop-samples", 20, "Chains that the serial loop draws; its cost is scaled to --samples.")
 @_size("--fact-questions", 20, "Short-answer questions a round.")
+@_size("--ask-questions", 6, "Those of them that are asked one by one, for paraphrases.")
+@_size("--long-tokens", 192, "Longest edit or prose.")
 @_size("--paraphrases", 4, "Paraphrases a question.")
 @_size("--random-questions", 2, "Questions a round for the random model.")
 @_size("--random-tokens", 32, "Its longest chain or answer; it rarely stops by itself.")
@@ -54,7 +57,8 @@ def main(rows: Sequence[str], target: Any, **flags: Any) -> None:
     Example:
       python -m benchmarks collab ask memory --threads 4 --facts hotpot.jsonl
     """
-    options, rows = Options(**flags), rows or list(ROWS)
+    named = (row for name in rows or ROWS for row in (SPEED if name == "speed" else [name]))
+    options, rows = Options(**flags), list(dict.fromkeys(named))
     sides = _sides(options, rows)
     found = None
     with tempfile.TemporaryDirectory() as scratch:
@@ -96,8 +100,8 @@ def _rounds(options: Options, sides: set[str], scratch: Path) -> Iterator[tuple[
         resolve(options.model, _say)
     for number in range(options.repeats):
         current, runs = Round(options, number, scratch), {}
-        if number == 0 and sides & {"ask", "1 wording"}:
-            current.first_use()
+        if number == 0 and sides - {"help", "imports"}:
+            current.first_use(sides)
         chosen = {side: run for side, run in current.sides().items() if side in sides}
         # Every other round runs backwards, so that a machine that drifts favours no side.
         for side in reversed(chosen) if number % 2 else chosen:

@@ -8,17 +8,25 @@ from llama_cpp import Llama, llama_model_get_vocab
 from benchmarks.job import Job
 from collab_cli.data.question import Question
 from collab_cli.engine.engine import Engine
+from collab_cli.engine.request import Request
 from collab_cli.engine.template import Template
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
+from collab_cli.methods.registry import BUILT_IN, run_method
 from collab_cli.methods.settings import make_settings
 from collab_cli.models import ModelFile
 
 
 def vocabulary_of(llama: Llama) -> Vocabulary:
     return Vocabulary(llama_model_get_vocab(llama.model))
+
+
+def first_request(job: Job, problem: Problem) -> Request:
+    """All the work of a long answer, or of a vote that does not stop early."""
+    [request] = next(run_method(problem, BUILT_IN[job.method]))
+    return request
 
 
 def problems_of(job: Job, file: ModelFile, llama: Llama) -> list[Problem]:
@@ -30,7 +38,7 @@ def problems_of(job: Job, file: ModelFile, llama: Llama) -> list[Problem]:
     )
     prompter = Prompter(engine, make_settings(**job.settings), load_prompts())
     if job.question:
-        return [Problem(prompter, Question("", job.question, "text"))]
+        return [Problem(prompter, Question("", job.question, "text"), long=job.kind == "long")]
 
     from collab_cli.evaluation.plan import Scope, make_plan
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from collab_cli.usage import Usage
 
@@ -15,6 +15,7 @@ class Job(BaseModel):
     method: str
     settings: dict[str, Any]
     question: str | None = None
+    kind: Literal["text", "long"] | None = None
     data: str = ""
     limit: int | None = None
     shots: int | None = None
@@ -34,6 +35,9 @@ class Job(BaseModel):
                 flags.append(f"--no-{flag}" if value is False else f"--{flag}={value}")
         command, subject = ("ask", self.question) if self.question else ("eval", self.data)
         return [command, "--json", *flags, "--", subject]
+
+
+JOBS = TypeAdapter(list[Job])
 
 
 class Run(Usage):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchmarks.job import Run
+from benchmarks.sides import SERVER_DRAFTS
 
 Runs = Mapping[str, Run]
 Quantity = Callable[[Sequence[Run]], float]
@@ -47,10 +48,16 @@ def _faster(product: str, baseline: str, target: str, cost: Quantity = _SECONDS)
     return Figure(f"{product}: times as fast as {baseline}", target, (baseline, cost), (product, cost))
 
 
-def _chains(baseline: str, target: str) -> list[Figure]:
-    """Chains differ in length by chance, which the second figure takes out."""
-    per_token = Figure("  per generated token", "", (baseline, _per_token), ("sc", _per_token))
-    return [_faster("sc", baseline, target), per_token]
+def _texts(product: str, baseline: str, target: str) -> list[Figure]:
+    """The sides' texts differ in length by chance, which the second figure takes out."""
+    per_token = Figure("  per generated token", "", (baseline, _per_token), (product, _per_token))
+    return [_faster(product, baseline, target), per_token]
+
+
+def _wait(label: str, cost: Quantity) -> Figure:
+    return Figure(
+        f"paraphrased / plain ask, {label}", "<= 3", ("paraphrased asks", cost), ("plain asks", cost)
+    )
 
 
 def _inside(side: str, target: str = "") -> Figure:
@@ -58,9 +65,18 @@ def _inside(side: str, target: str = "") -> Figure:
 
 
 ROWS = {
-    "sc-server": Row(("mmlu", "server"), _chains("sc server", ">= 1.05")),
-    "sc-loop": Row(("mmlu",), _chains("sc loop", ">= 3")),
-    "adaptive": Row(("mmlu", "server"), [_faster("sc adaptive", "sc server", ">= 1.5")]),
+    "sc-server": Row(("mmlu", "server"), _texts("sc", "sc server", ">= 1.5")),
+    "sc-loop": Row(("mmlu",), _texts("sc", "sc loop", ">= 3")),
+    "adaptive": Row(("mmlu", "server"), [_faster("sc adaptive", "sc server", ">= 3")]),
+    "edit": Row(
+        ("server",),
+        [
+            *_texts("edit", "edit server", ">= 1.5"),
+            *(figure for name in SERVER_DRAFTS for figure in _texts("edit", f"edit server {name}", ">= 1")),
+        ],
+    ),
+    "prose": Row(("server",), _texts("prose", "prose server", ">= 1")),
+    "paraphrases": Row(("facts",), [_wait("whole command", _PROCESS), _wait("model loaded", _SECONDS)]),
     "agreement": Row((), []),
     "collab": Row(("facts",), [_faster("collab", "collab loop", ">= 2")]),
     "ask": Row(("facts",), [_faster("ask", "ask script", ">= 3", _PROCESS)]),
@@ -74,3 +90,5 @@ ROWS = {
     ),
     "help": Row((), [Figure("--help / click and rich", "<= 3", ("help", _PROCESS), ("imports", _PROCESS))]),
 }
+SPEED = ("sc-server", "adaptive", "edit", "prose", "paraphrases")
+"""The rows that `speed` stands for."""

@@ -1,6 +1,6 @@
 """The batched baseline: `llama-server` on loopback, with a slot for each chain.
 
-python -m benchmarks.server JOB_AS_JSON LLAMA_SERVER
+python -m benchmarks.server JOBS_AS_JSON LLAMA_SERVER [FLAG]...
 """
 
 import json
@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from http import HTTPStatus
 from http.client import HTTPConnection
@@ -15,34 +16,37 @@ from typing import Any
 
 from llama_cpp import Llama
 
-from benchmarks.cases import problems_of
-from benchmarks.job import Job, Run
+from benchmarks.cases import first_request, problems_of
+from benchmarks.job import JOBS, Job, Run
 from benchmarks.process import reap
 from collab_cli.engine.request import Request
 from collab_cli.errors import CollabError
-from collab_cli.methods.self_consistency import chain_request
 from collab_cli.models import resolve
 
 _HOST = "127.0.0.1"
 
 
-def measure(job: Job, program: str) -> Run:
-    file = resolve(job.model, lambda message: None)
+def measure(jobs: Sequence[Job], command: Sequence[str]) -> Run:
+    """`command` is the program, with any flags that replace or add to ours."""
+    file = resolve(jobs[0].model, lambda message: None)
     tokeniser = Llama(str(file.path), vocab_only=True, verbose=False)
-    requests = [chain_request(problem) for problem in problems_of(job, file, tokeniser)]
-    slots, port = job.settings["samples"], _free_port()
+    requests = [first_request(job, problem) for job in jobs for problem in problems_of(job, file, tokeniser)]
+    slots, port, threads = len(requests[0].samples), _free_port(), jobs[0].threads
     # Idle slots hold the last question's chains while the next prompt is read.
     cells = max(2 * len(one.prompts[0].tokens) + slots * (one.max_tokens + 1) for one in requests) + 256
     flags = {"-m": file.path, "--host": _HOST, "--port": port, "-np": slots, "-c": cells}
     # Copying idle slots to a cache in RAM only costs time here, as no question comes twice.
-    flags |= {"-t": job.threads, "-tb": job.threads, "--cache-ram": 0, "--fit": "off"}
-    command = [program, "-kvu", "--offline", *(str(part) for pair in flags.items() for part in pair)]
-    server, run = subprocess.Popen(command, stdout=sys.stderr), Run()
+    flags |= {"-t": threads, "-tb": threads, "--cache-ram": 0, "--fit": "off"}
+    ours = ["-kvu", "--offline", *(str(part) for pair in flags.items() for part in pair)]
+    server, run = subprocess.Popen([command[0], *ours, *command[1:]], stdout=sys.stderr), Run()
     try:
         _await(server, port)
+        if jobs[0].question and (prefix := requests[0].prompts[0].prefix):
+            # `ask` reads its fixed prompt from disk, so the server gets to cache that too.
+            _call(port, "/completion", {"prompt": prefix, "n_predict": 1})
         started = time.perf_counter()
         for request in requests:
-            chains = _call(port, "/completion", _body(request, slots, job.settings["seed"]))
+            chains = _call(port, "/completion", _body(request, slots, jobs[0].settings["seed"]))
             chains = chains if slots > 1 else [chains]
             # Every chain reports the prompt that they share.
             run.prompt_tokens += max(chain["timings"]["prompt_n"] for chain in chains)
@@ -65,7 +69,8 @@ def _body(request: Request, chains: int, seed: int) -> dict[str, object]:
         "seed": seed * chains,
         "samplers": ["top_k", "temperature", "top_p"],
         "temperature": request.sampling.temperature,
-        "top_k": request.sampling.top_k,
+        # For a greedy answer this spares the server any sorting.
+        "top_k": request.sampling.top_k if request.sampling.temperature else 1,
         "top_p": request.sampling.top_p,
         "cache_prompt": True,
     }
@@ -95,4 +100,4 @@ def _call(port: int, path: str, body: dict[str, object] | None = None) -> Any:
 
 
 if __name__ == "__main__":
-    print(measure(Job.model_validate_json(sys.argv[1]), sys.argv[2]).model_dump_json())
+    print(measure(JOBS.validate_json(sys.argv[1]), sys.argv[2:]).model_dump_json())
