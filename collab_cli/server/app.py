@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from collab_cli.api.service.service import Service, Work
 from collab_cli.errors import CollabError
 from collab_cli.methods.method import Method
+from collab_cli.methods.settings import Settings
 from collab_cli.server.errors import HttpError
 from collab_cli.server.exchange import Exchange
 from collab_cli.server.guard import Guard
@@ -165,10 +166,11 @@ class _Site:
 
     def _method_of(self, body: Body) -> Method | None:
         method = self._method(body.model)
-        if body.collab.model_fields_set and not method:
-            raise HttpError(
-                400, f"'collab' sets up a method; ask for {body.model}:auto or another.", "collab"
-            )
+        given = body.collab.model_fields_set
+        if unused := (given & set(Settings.model_fields)) - set(method.settings) if method else given:
+            name = f"collab.{min(unused)}"
+            message = f"'{name}' means nothing to {body.model}; leave it out, or ask for another method."
+            raise HttpError(400, message, name, "unsupported_parameter")
         return method
 
 

@@ -12,7 +12,7 @@ from collab_cli.notices import notify
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
-@dataclass
+@dataclass(eq=False)
 class HttpError(Exception):
     status: int
     message: str

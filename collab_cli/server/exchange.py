@@ -35,8 +35,9 @@ class Exchange:
         try:
             async with asyncio.TaskGroup() as group:
                 answering = group.create_task(self._answer(scope, receive, send))
-                # The body has been read, so this returns when the client leaves or the response is complete.
-                await receive()
+                # It also comes once the response is complete.
+                while (await receive())["type"] != "http.disconnect":
+                    pass
                 answering.cancel()
         finally:
             self._worker.cancel(self._ticket)

@@ -146,6 +146,15 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
         reply = served.chat("What is the capital of Norway?", "tiny:auto")
         plain = served.chat("What is the capital of Norway?", temperature=0)
         lacking = served.chat("Who painted Guernica for Spain?", "tiny:auto")
+        turns = [
+            {"role": "user", "content": "Capital?"},
+            {"role": "assistant"},
+            {"role": "user", "content": "Ok"},
+        ]
+        sizes = set()
+        for turns[1]["content"] in ("Oslo", reply.choices[0].message.content):
+            sizes.add(served.chat(turns).usage.prompt_tokens)
+        assert len(sizes) == 1, "a footer reached the prompt"
     [source] = reply.collab["sources"]
     assert source == {"path": str(notes), "line": 3, "page": None, "quote": "The capital of Norway is Oslo."}
     footer = f"    Confidence: 1.00 (raw)\n    {notes}:3: The capital of Norway is Oslo."

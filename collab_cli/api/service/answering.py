@@ -1,5 +1,6 @@
 """A method's Answer as a reply in a conversation."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -15,6 +16,8 @@ from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.prediction import read_output
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output
+
+_FOOTER = re.compile(r"\n\n---\n(?:\n    .+)+\s*")
 
 
 def answer_all(
@@ -150,3 +153,9 @@ def _footer(verdict: Verdict) -> str:
     # An indented block is shown as it stands, so a document's text cannot become a link or an image.
     block = "".join(f"\n    {' '.join(line.split())}" for line in lines)
     return f"\n\n---\n{block}" if lines else ""
+
+
+def without_footer(reply: str) -> str:
+    """A model that saw one in an earlier turn would make up its own."""
+    start = reply.rfind("\n\n---\n")
+    return reply[:start] if start >= 0 and _FOOTER.fullmatch(reply, start) else reply

@@ -29,7 +29,9 @@ def continue_texts(
     if options.echo:
         scores = {}
         if options.top is not None:
-            scores = yield from _score(prompter, texts, options.top)
+            # One by one: each fills a batch, and the logits of many at once would take gigabytes.
+            for tokens in dict.fromkeys(texts):
+                scores[tokens] = yield from _score(prompter, tokens, options.top)
             counts.scored = counts.prompt - len(texts)
         for index, prompt in enumerate(prompts):
             shown = prompt.tokens[_has_opening(prompter, prompt.tokens) :]
@@ -51,18 +53,14 @@ def _has_opening(prompter: Prompter, tokens: Tokens) -> bool:
     return prompter.vocabulary.adds_bos and tokens[0] == prompter.vocabulary.bos
 
 
-def _score(prompter: Prompter, texts: Sequence[Tokens], top: int) -> Task[dict[Tokens, list[Logprob]]]:
+def _score(prompter: Prompter, tokens: Tokens, top: int) -> Task[list[Logprob]]:
     vocabulary = prompter.vocabulary
-    scores = {
-        tokens: [Logprob(vocabulary.piece(tokens[0]), None, shown=not _has_opening(prompter, tokens))]
-        for tokens in texts
-    }
-    longer = [tokens for tokens in scores if tokens[1:]]
-    groups = yield [Request([_bare(tokens[:1])], 1, given=tokens[1:], top=top) for tokens in longer]
-    for tokens, [scored] in zip(longer, groups, strict=True):
-        steps = filter(None, [*scored.steps, scored.stop_step])
-        scores[tokens] += [Logprob.of(step, vocabulary) for step in steps]
-    return scores
+    first = Logprob(vocabulary.piece(tokens[0]), None, shown=not _has_opening(prompter, tokens))
+    if len(tokens) == 1:
+        return [first]
+    [[scored]] = yield [Request([_bare(tokens[:1])], 1, given=tokens[1:], top=top)]
+    steps = filter(None, [*scored.steps, scored.stop_step])
+    return [first, *(Logprob.of(step, vocabulary) for step in steps)]
 
 
 class _Reply:

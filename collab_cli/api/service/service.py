@@ -11,7 +11,7 @@ from typing import Any
 
 from collab_cli.api.query import Query
 from collab_cli.api.service import plain
-from collab_cli.api.service.answering import answer_all
+from collab_cli.api.service.answering import answer_all, without_footer
 from collab_cli.api.service.pieces import Counts, Emit, Options
 from collab_cli.api.service.tokeniser import Tokeniser
 from collab_cli.data.question import Question
@@ -67,6 +67,11 @@ class Service:
     def chat(self, method: Method | None, messages: Sequence[Message], options: Options) -> Work:
         """With no method, it is a plain chat."""
         self.check_characters(sum(len(message.text) for message in messages))
+        if self._footer:
+            messages = [
+                replace(one, text=without_footer(one.text)) if one.role == "assistant" else one
+                for one in messages
+            ]
         messages = _merged(messages)
         if method:
             self._check_length(self.engine.template.encode("\n".join(one.text for one in messages)))
