@@ -28,7 +28,7 @@ _OPERATION = re.compile(
   | [\w)\]]\ ?(?:[+=×÷]|[<>=]=?|!=|&&|\|\|)\ ?[-\w(\[!]
   | ^[<>]=?\ ?-?\d | \b[a-z]'+\( | (?:[\d)]|\b[a-z])\ ?\*\*?\ ?[\w(]
   | (?:\b|\d)[a-z]\ ?[-/]\ ?(?:[\d(]|[a-z]\b) | [\d)]\ ?[-/]\ ?\d*[a-z]\b     # x - 3, 1/n
-  | ^-\d*[a-z]$ | ^-?[\d.]+[inxyz]$ | ^-\( | \|[-\w]+\|                      # -x, 5i, |x|
+  | ^-\d*[a-z]$ | ^-?[\d.]+[iknxyz]$ | ^-\( | \|[-\w]+\|                      # -x, 5i, |x|
   | (?:\d|\b[a-z])!(?!!) | {_FUNCTION}(?:\ ?[(\d]|\ [a-z]\b) | \d\ ?pi\b | \bpi\ ?/
   | ^[(\[{{][^,]*[\w.]\ ?,.*[)\]}}]$ | ^-?[\d./]+(?:,\ ?-?[\d./]+)+$          # (2, 5] and 2, 5, 9
     """,
@@ -85,6 +85,12 @@ def quantity(text: str) -> Fraction | None:
     return parse_number(_UNIT.sub("", _bare(text))) if value is None and len(text) <= WINDOW else value
 
 
+def unrounded(formula: str) -> str:
+    """The exact value of `√2 ≈ 1.41`. All of `x ≈ 1.41`, which has none."""
+    exact = re.split(r"≈|\\approx", formula)[0].strip()
+    return exact if re.search(r"(?<![_{])\d|\\(?:pi|sqrt|[dt]?frac)", exact) else formula
+
+
 def compact(formula: str) -> str:
     """The formula without what only changes its look: spaces, fonts and sizes."""
     text = unstyled(_with_cases_apart(_bare(formula).translate(_SPELLED)))
@@ -105,7 +111,7 @@ def same_formula(given: str, gold: str) -> bool:
 
 def _bare(text: str) -> str:
     """Without the marks of a maths environment, and with `\\text{ and }` as a comma."""
-    text = _DELIMITER.sub("", compatible(text)).strip().removesuffix(".")
+    text = _DELIMITER.sub("", unrounded(compatible(text))).strip().removesuffix(".")
     return _JOINER.sub(",", re.sub(r"(?<=[\w)])\*\*(?=[\w(])", "^", text))
 
 

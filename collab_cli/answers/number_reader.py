@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TypeGuard
 
 from collab_cli.answers.cues import cue, marker
-from collab_cli.answers.formulas import closing_formula, is_formula, opening_formula, quantity
+from collab_cli.answers.formulas import closing_formula, is_formula, opening_formula, quantity, unrounded
 from collab_cli.answers.markup import plain, unstyled
 from collab_cli.answers.numbers import Number, in_digits, spell
 from collab_cli.answers.numerals import as_digits
@@ -96,7 +96,7 @@ def _plain(text: str) -> str:
 
 def _enclosed(text: str) -> str | None:
     """A box holds the whole answer: no number is taken out of a formula, and a word or two is an answer."""
-    text = re.sub("^- ", "-", text)
+    text = re.sub(r"^-(?: |\\[,;:! ])+", "-", text)
     if is_formula(text) or quantity(text) is not None:
         return _exact(text)
     line = _plain(text).strip()
@@ -113,6 +113,7 @@ def _is_algebra(formula: str | None) -> TypeGuard[str]:
 
 def _exact(formula: str) -> str:
     """The number at which a formula arrives, else all of it. An equation in unknowns arrives at none."""
+    formula = unrounded(formula)
     *sides, result = re.split(r"(?<![<>!])=|≈|\\approx", formula)
     is_equation = len(sides) == 1 and _UNKNOWNS.search(sides[0]) and "\\text" not in sides[0]
     if is_equation or (sides and _SEVERAL.search(formula)):

@@ -55,7 +55,8 @@ class Number(NamedTuple):
 
 def parse_number(text: str) -> Fraction | None:
     """The value of a text that is one number in digits, perhaps with a currency or percent sign."""
-    if len(text) > 400:
+    # Alone, 2k is twice a variable.
+    if len(text) > 400 or (len(text) == 2 and text.endswith("k")):
         return None
     if text.isdecimal() and len(text) <= 100:
         return Fraction(int(text))

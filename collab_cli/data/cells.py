@@ -44,10 +44,11 @@ def texts(value: Any, where: str, column: str, separator: str | None = None) -> 
 
 
 def outputs(value: Any, where: str, column: str) -> list[str]:
-    """Unlike other cells, a listed output may be of any length, or cut off inside a character."""
+    """Unlike other cells, an output may be of any length, or cut off inside a character."""
     items = structure(value)
     if not isinstance(items, list):
-        return texts(value, where, column)
+        items = _printed_list(value.strip()) if isinstance(value, str) else None
+        items = [value] if items is None else items
     if any(map(_is_likelihood, items)):
         raise InputError(
             f'{where}: column "{column}" holds likelihoods, not text; save the samples of a generating task'

@@ -17,6 +17,7 @@ Choices = tuple[str, ...]
 _LETTERED = re.compile(r"\(?([A-Z])(?:\)|\. )\s*(\S.*)", re.S)
 _GOLD_LETTER = re.compile(r"\(?([A-Z])[.)]?")
 _HEADING = re.compile(r"(?:answer )?(?:options|choices):", re.I)
+_IN_LINE = re.compile(rf" +(?=\([A-Z]\)|(?<!nswer )(?i:{_HEADING.pattern}))")
 _CUE = re.compile(r"(?:A|Answer):")
 
 
@@ -75,17 +76,19 @@ def shuffled(question: str, options: Sequence[str], where: str) -> Choices:
 
 
 def inline(question: str, answers: Sequence[str]) -> tuple[str, Choices, list[str]] | None:
-    """The stem, options and gold letters of a question that ends in lettered lines, as in BIG-Bench Hard.
+    """The stem, options and gold letters of a question that ends in its options, as in BIG-Bench Hard.
 
     The gold must be a letter, since a question can end in a list for other reasons. A row without gold
     needs a heading such as `Options:`.
     """
     golds = [found[1] for answer in answers if (found := _GOLD_LETTER.fullmatch(answer))]
-    if "\n" not in question or len(golds) < len(answers):
+    if ("\n" not in question and "(A)" not in question) or len(golds) < len(answers):
         return None
     lines = question.split("\n")
-    if _CUE.match(lines[-1]):
+    if len(lines) > 1 and _CUE.match(lines[-1]):
         lines.pop()
+    if "(A)" in lines[-1]:
+        lines[-1:] = _IN_LINE.split(lines[-1])
     options: list[str] = []
     while lines and (not lines[-1].strip() or _LETTERED.fullmatch(lines[-1].strip())):
         options.append(lines.pop().strip())

@@ -60,5 +60,12 @@ def unsplit_aliases(drafts: Sequence[Draft], options: DataOptions) -> str | None
     return None
 
 
+def total_row(drafts: Sequence[Draft]) -> str | None:
+    """A spreadsheet may end in a sum of its answer column."""
+    if drafts and fold(drafts[-1].question[:20]) in ("total", "totals", "sum", "average", "grandtotal"):
+        return f"{drafts[-1].where}: this looks like a total, and is read as a question. Remove it if so."
+    return None
+
+
 def _is_mathematics(answer: str) -> bool:
     return bool(_ABSOLUTE.search(answer)) or is_formula(answer)

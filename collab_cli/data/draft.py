@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import cast, get_args
 
-from collab_cli.answers import Kind, letter
+from collab_cli.answers import Kind, letter, parse_number
 from collab_cli.answers.kinds import unlettered
+from collab_cli.answers.statements import last_box
 from collab_cli.data import choices, golds
 from collab_cli.data.cells import outputs, text
 from collab_cli.data.columns import Columns
@@ -154,8 +155,9 @@ def _read_solution(draft: Draft) -> None:
     solution = draft.answers[0] = golds.without_range(draft.answers[0])
     if worked := golds.after_hashes(solution):
         draft.answers, draft.rationale = [worked[0]], draft.rationale or worked[1] or None
-    elif not draft.choices and (boxed := golds.boxed(solution)):
-        draft.answers, draft.rationale, draft.boxed = [boxed], draft.rationale or solution, True
+    elif not draft.choices and (boxed := last_box(solution)) and parse_number(solution) is None:
+        working = solution if " " in solution.replace(boxed, "") else None
+        draft.answers, draft.rationale, draft.boxed = [boxed], draft.rationale or working, True
 
 
 def _context(row: Row, columns: tuple[str, ...], named: bool) -> Context:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from collab_cli.answers.statements import last_box
 from collab_cli.data.cells import texts
 from collab_cli.data.names import fold
 from collab_cli.data.rows import Row
@@ -50,10 +49,3 @@ def after_hashes(solution: str) -> tuple[str, str] | None:
         return None
     answer = found[1].replace(",", "") if _THOUSANDS.fullmatch(found[1]) else found[1]
     return answer, _CALCULATOR.sub("", solution[: found.start()]).strip()
-
-
-def boxed(solution: str) -> str | None:
-    r"""What the last `\boxed{}` of a worked solution holds, as in MATH. A box alone is no solution."""
-    answer = last_box(solution) if "\\" in solution else None
-    around = re.sub(r"\\(?:boxed|fbox)", "", solution).replace(answer or "", "", 1) if answer else ""
-    return answer if re.search(r"\w", around) else None

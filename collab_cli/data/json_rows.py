@@ -108,9 +108,11 @@ def _items(cursor: _Cursor) -> Iterator[tuple[Any, str]]:
 
 
 def _wrapped(value: Any) -> list[Any] | None:
-    """The rows of a file like `{"version": 1, "data": [...]}`."""
+    """The rows of a file like `{"version": 1, "data": [...]}`, or like OpenCompass's `{"0": {...}}`."""
     if not isinstance(value, dict) or "question" in (key.lower() for key in value):
         return None
+    if value and all(key.isdecimal() and isinstance(row, dict) for key, row in value.items()):
+        return list(value.values())
     is_row = any(fold(key) in USUAL for key in value)
     wrappers = _WRAPPERS if is_row else _WRAPPERS + _SAVED_WRAPPERS
     lists = (items for key, items in value.items() if key.lower() in wrappers and isinstance(items, list))

@@ -91,15 +91,17 @@ def _all_numbers(drafts: Sequence[Draft]) -> bool:
             return False
         if not _is_number(answer):
             strays.append((draft, answer))
-            if len(strays) > _STRAY_SHARE * len(golds) and not _SPOILT_NUMBER.fullmatch(answer):
+            if 2 * len(strays) >= len(golds) and not _SPOILT_NUMBER.fullmatch(answer):
                 return False
-    if 0 < len(strays) < len(golds) and not any(_PADDED.fullmatch(answer) for _, answer in golds):
-        draft, answer = strays[0]
-        raise InputError(
-            f'{draft.where}: the answer "{answer:.40}" is not a number, and {len(golds) - len(strays):,} '
-            "others are; write it like -12.5, empty the cell, or pass --kind text"
-        )
-    return bool(golds) and not strays
+    if not strays or len(strays) == len(golds) or any(_PADDED.fullmatch(answer) for _, answer in golds):
+        return bool(golds) and not strays
+    draft, answer = strays[0]
+    numbers = len(golds) - len(strays)
+    fault = f'{draft.where}: the answer "{answer:.40}" is not a number, and {numbers:,} others are'
+    if all(_SPOILT_NUMBER.fullmatch(answer) for _, answer in strays[int(_STRAY_SHARE * len(golds)) :]):
+        raise InputError(f"{fault}; write it like -12.5, empty the cell, or pass --kind text")
+    notify(f"{fault}, so all are read as text. Mend it, or pass --kind text.")
+    return False
 
 
 def _drop_padding(drafts: Sequence[Draft]) -> None:
@@ -107,7 +109,10 @@ def _drop_padding(drafts: Sequence[Draft]) -> None:
     for draft, answer in padded:
         draft.answers[draft.answers.index(answer)] = str(int(answer))
     for draft, answer in padded[:1]:
-        notify(f'{draft.where}: "{answer}" is read as the number {int(answer)}. For codes, pass --kind text.')
+        notify(
+            f'{draft.where}: "{answer}" is read as the number {int(answer)}. '
+            "For codes, or to resume a run that read them as text, pass --kind text."
+        )
 
 
 def _check_numbers(draft: Draft) -> None:

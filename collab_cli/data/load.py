@@ -94,6 +94,8 @@ class _Reader:
             labels.adopt_possible_choices([draft for draft in drafts if not draft.choices])
         if message := doubts.unsplit_aliases(drafts, self._options):
             self._say("--separator", message)
+        if message := doubts.total_row(drafts):
+            self._say("total", message)
         settle_kinds(drafts, saved=self._saved)
         return drafts
 

@@ -25,7 +25,7 @@ def _paragraphs(cells: Cells, column: str) -> list[Cells] | None:
     if not _objects(cells[column]) or not all(isinstance(each.get("qas"), list) for each in cells[column]):
         return None
     article = _without(cells, column)
-    return [row for each in cells[column] for row in _qas(article | each, "qas") or ()]
+    return [row for each in cells[column] for row in _qas(article | each, "qas") or ()] or [{}]
 
 
 def _qas(cells: Cells, column: str) -> list[Cells] | None:
@@ -66,9 +66,28 @@ def _turn(message: Cells) -> tuple[str, str] | None:
 
 def _messages(cells: Cells, column: str) -> list[Cells] | None:
     """Like `_chat`, for a column that holds nothing else, so that a table may spell it as JSON."""
-    if any(isinstance(value, str) and fold(key) in names.QUESTION for key, value in cells.items()):
-        return None
-    return _chat(cells | {column: structure(cells[column])}, column)
+    rows = _chat(cells | {column: structure(cells[column])}, column)
+    if rows and any(isinstance(value, str) and fold(key) in names.QUESTION for key, value in cells.items()):
+        # Beside a question column, the turns give only the reply.
+        return [_without(rows[0], column)]
+    return rows
+
+
+def _reply(cells: Cells, column: str) -> list[Cells] | None:
+    """TRL keeps a reply as a list of one turn, and Inspect inside an object."""
+    value = cells[column]
+    if _objects(value) and len(value) == 1 and (turn := _turn(value[0])):
+        return [cells | {column: turn[1]}]
+    return (
+        [cells | {column: value["completion"]}] if isinstance(value, dict) and "completion" in value else None
+    )
+
+
+def _ground_truth(cells: Cells, column: str) -> list[Cells] | None:
+    """The training sets of verl."""
+    value = cells[column]
+    found = isinstance(value, dict) and isinstance(value.get("ground_truth"), str | int | list)
+    return [{"ground_truth": value["ground_truth"]} | cells] if found else None
 
 
 def _marked_options(cells: Cells, column: str) -> list[Cells] | None:
@@ -88,6 +107,8 @@ _NESTED: dict[str, tuple[Callable[[Cells, str], list[Cells] | None], ...]] = {
     "paragraphs": (_paragraphs,),
     "qas": (_qas,),
     "doc": (_doc,),
+    "rewardmodel": (_ground_truth,),
+    **dict.fromkeys(("completion", "output"), (_reply,)),
     **dict.fromkeys(("input", "prompt"), (_chat,)),
     **dict.fromkeys(names.CHAT, (_messages,)),
     **dict.fromkeys(("mc1targets", "targetscores"), (_marked_options,)),
@@ -97,8 +118,12 @@ _NESTED: dict[str, tuple[Callable[[Cells, str], list[Cells] | None], ...]] = {
 
 def unnested(rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
-        tries = (unpack(row.cells, key) for key in row.cells for unpack in _NESTED.get(fold(key), ()))
-        plain = next((found for found in tries if found is not None), [row.cells])
+        plain = [row.cells]
+        for key in row.cells:
+            for unpack in _NESTED.get(fold(key), ()):
+                plain = [
+                    found for cells in plain for found in (key in cells and unpack(cells, key)) or [cells]
+                ]
         for number, cells in enumerate(plain, 1):
             yield Row(cells, row.where if len(plain) == 1 else f"{row.where}, question {number}")
 

@@ -23,6 +23,10 @@ MANIFEST = "run.json"
 RECORDS = "records.jsonl"
 UPDATES = "updates.jsonl"
 _LOCK = ".lock"
+_REREAD = (
+    "\nIf the file has not changed, collab 0.1.0 read it differently. To read it as then, pass --kind text "
+    '(for answers such as 007, or formulas), --choices-column "" or --question-column.'
+)
 
 
 class _Identified(BaseModel):
@@ -131,9 +135,10 @@ def _refuse_changes(path: Path, old: Manifest, new: Manifest) -> None:
     if old.shard != new.shard:
         changes.append("shard was {}/{}, now {}/{}".format(*old.shard, *new.shard))
     if changes:
+        reread = old.began_in_format_1 and old.data.sha256 != new.data.sha256
         raise InputError(
             f"{path} holds a different run: {'; '.join(changes)}.\n"
-            "Use the same values to resume it, or pass another --out."
+            f"Use the same values to resume it, or pass another --out.{_REREAD * reread}"
         )
 
 

@@ -137,3 +137,16 @@ def test_a_harness_sample_counts_once_and_needs_text(tmp_path):
 def test_rows_that_eval_would_refuse_are_scored(tmp_path, cells):
     rows = scores(saved(tmp_path, cells, cells | {"id": "x"}, cells | {"id": "x"}))
     assert [(row["id"], row["correct"]) for row in rows] == [("1", True), ("x", True), ("x", True)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"samples": [{"input": "6 * 7?", "target": "42", "output": {"completion": "ANSWER: 42"}}]},
+        {"0": {"origin_prompt": "6 * 7?", "prediction": "42", "gold": "42"}},
+        [{"answer": "42", "response": "Hmm. " * 30_000 + "The answer is 42."}],
+    ],
+)
+def test_logs_of_inspect_and_opencompass_and_a_very_long_output(tmp_path, content):
+    (tmp_path / "log.json").write_text(json.dumps(content))
+    assert [row["correct"] for row in scores(tmp_path / "log.json")] == [True]

@@ -163,3 +163,8 @@ def test_the_first_releases_imports_and_saved_answers_still_work(scripted):
         answer = model.ask("Capital of Norway?")
     saved = answer.model_dump_json(exclude={"kind", "choice", "sources", "thoughts_cut"})
     assert Answer.model_validate_json(saved).model_dump() == answer.model_dump()
+
+
+def test_a_run_whose_data_is_now_read_differently_names_the_flags(again):
+    refusal = again("stopped", "--out", "stopped", "--paraphrases-column", "", status=2).stderr
+    assert "data was" in refusal and "--kind text" in refusal

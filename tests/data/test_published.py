@@ -63,6 +63,11 @@ def chat(*turns):
         ({"question": "Who?", "answer": "", "label": "hard"}, "Who?", ""),
         ({"problem": "x?", "solution": r"Not $\boxed{1}$ but $\boxed{\{a^{2}\}}$."}, "x?", r"\{a^{2}\}"),
         ({"problem": "x?", "solution": r"It is $\boxed 9$."}, "x?", "9"),
+        ({"problem": "x?", "solution": r"$$\boxed{\sqrt2}$$"}, "x?", r"\sqrt2"),
+        ({"prompt": chat(("user", "Who?")), "completion": chat(("assistant", "Ann"))}, "Who?", "Ann"),
+        ({"prompt": "Who?", "messages": chat(("user", "Who?"), ("assistant", "Ann"))}, "Who?", "Ann"),
+        ({"prompt": chat(("user", "Who?")), "reward_model": {"ground_truth": "Ann"}}, "Who?", "Ann"),
+        ({"question": "Is (A) or (B) true?", "answer": "no"}, "Is (A) or (B) true?", "no"),
         ({"problem": "x?", "answer": r"\boxed{9}"}, "x?", r"\boxed{9}"),
         (
             {"input": chat(("system", "Be brief."), ("user", "Who?")), "ideal": "Ann"},
@@ -118,6 +123,8 @@ def test_open_questions(tmp_path, caplog, row, question, answers):
         {"question": RUSTS, "distractor1": "zinc", "distractor2": "copper", "correct_answer": "iron"},
         {"input": f"{RUSTS}\nA. copper\nB. iron\n\nC. zinc\nAnswer:", "target": "B"},
         {"question_stem": RUSTS, "choices": {"text": METALS, "label": ["1", "2", "3"]}, "answerKey": "2"},
+        {"question": f"{RUSTS} (A) copper (B) iron (C) zinc", "AnswerKey": "B"},
+        {"question": f"{RUSTS} Answer Choices: (A) copper (B) iron (C) zinc", "answer": "B"},
         {"ctx": RUSTS, "endings": METALS, "label": "1"},
         {"question": RUSTS, "candidates": METALS, "answer": "iron"},
         {"question": RUSTS, "metals": METALS, "answer": "B"},
@@ -184,6 +191,15 @@ def test_a_doubt_names_the_flag_that_settles_it(tmp_path, caplog, row, flag, val
     assert f'--{flag.replace("_", "-")} "{value}"' in message
     assert read(tmp_path / "q.jsonl", **{flag: value}) != plain
     assert len(caplog.messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("last", "notice"), [("Total,3", "looks like a total"), ("c?,about 3", "so all are read as text")]
+)
+def test_a_stray_row_among_numbers_gets_a_notice(tmp_path, caplog, last, notice):
+    read(tmp_path / "q.csv", f"question,answer\na?,1\nb?,2\n{last}\n")
+    [message] = caplog.messages
+    assert "line 4" in message and notice in message
 
 
 def test_bars_of_an_absolute_value_are_no_aliases(tmp_path, caplog):
