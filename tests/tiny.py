@@ -39,9 +39,9 @@ def _pieces(extra):
     )
 
 
-def write(path, pieces, tensor, *, width, layers, hidden=32, template=TEMPLATE, family="qwen3"):
+def write(path, pieces, tensor, *, width, layers, hidden=32, heads=2, template=TEMPLATE, family="qwen3"):
     """`tensor(name, shape)` gives each matrix. `lfm2` has a recurrent layer, and `dream` has no cache."""
-    heads, kv_heads, head = 2, 1, 32
+    kv_heads, head = 1, 32
     writer = gguf.GGUFWriter(path, family)
     writer.add_context_length(4096)
     writer.add_embedding_length(width)
@@ -141,7 +141,7 @@ def _deepseek2_block(writer, block):
 _BLOCKS = {"gemma3": _gemma3_block, "gpt-oss": _gpt_oss_block, "deepseek2": _deepseek2_block}
 
 
-def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, gain=2):
+def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, gain=2, heads=2):
     """Its next token depends on the whole context, so a wrong cache shows."""
     random = np.random.default_rng(seed)
 
@@ -149,7 +149,9 @@ def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, ga
         scale = gain * (2 if "output" in name else 1)
         return (random.normal(size=shape) * scale / shape[-1] ** 0.5).astype(np.float32)
 
-    return write(path, _pieces(extra), tensor, width=width, layers=2, hidden=hidden, family=family)
+    return write(
+        path, _pieces(extra), tensor, width=width, layers=2, hidden=hidden, heads=heads, family=family
+    )
 
 
 def scripted_model(path, script, template=TEMPLATE):

@@ -170,14 +170,14 @@ def _drafter(
 
 
 def _known_steady(threads: Threads, file: ModelFile, model: Model) -> bool:
-    """A yes is remembered, since trying takes as long as drafts save on a short answer."""
+    """Remembered, since trying takes longer than drafts save on a short answer."""
     mark = cache_dir() / "steady" / f"{stamp(file.path)}-{library.version()}-{kernels_in_use()}"
     with suppress(OSError):
-        if mark.exists():
-            return True
-    if steady := is_steady(model, threads):
-        with suppress(OSError):
-            write_whole(mark, b"")
+        if (known := mark.read_bytes()) in (b"yes", b"no"):
+            return known == b"yes"
+    steady = is_steady(model, threads)
+    with suppress(OSError):
+        write_whole(mark, b"yes" if steady else b"no")
     return steady
 
 

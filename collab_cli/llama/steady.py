@@ -14,8 +14,8 @@ from collab_cli.usage import Usage
 
 _SPAN = 256
 """The native kernels take only matrices whose rows are a multiple of this."""
-_TOKENS = 4
-"""llama.cpp has other kernels for this many tokens than for one."""
+_TOKENS = 64
+"""llama.cpp changes kernels at several sizes of batch, up to this one."""
 
 
 def may_be_steady(model: Model) -> bool:
@@ -29,7 +29,7 @@ def kernels_in_use() -> str:
 
 
 def is_steady(model: Model, threads: Threads) -> bool:
-    """Tried in two steps, since the native kernels leave some formats and layers to llama.cpp."""
+    """Tried, since the native kernels leave some formats and layers to llama.cpp."""
     if not may_be_steady(model):
         return False
     last = _TOKENS - 1

@@ -1,5 +1,6 @@
 """Drafted tokens save steps and change nothing."""
 
+import random
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -158,7 +159,7 @@ def test_by_default_only_a_model_with_steady_logits_gets_drafts(scripted, monkey
     assert (job.usage.decode_calls < 27, tried) == (steady, [1])
     with engine_for(model) as engine:
         again = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
-    assert (again.usage.decode_calls, len(tried)) == (job.usage.decode_calls, 1 if steady else 2)
+    assert (again.usage.decode_calls, len(tried)) == (job.usage.decode_calls, 1)
 
 
 @pytest.mark.parametrize("ctx", [None, 64])
@@ -192,15 +193,18 @@ def test_drafts_go_on_beside_a_prompt_that_is_read_in_slices(scripted):
 
 
 def wide_model(folder, kind):
-    """Wide enough for the native kernels."""
+    """All its matrices have sizes that the native kernels take."""
     if not kernels.active():
         pytest.skip(kernels.why_not())
-    exact = Path(random_model(folder / "exact.gguf", seed=1, width=512, hidden=256, gain=1))
+    extra = [f"word{number}" for number in range(288 - 261)]
+    exact = Path(random_model(folder / "exact.gguf", 1, extra, width=512, hidden=256, gain=1, heads=8))
     quantise(exact, folder / "model.gguf", gguf.LlamaFileType[f"MOSTLY_{kind}"])
     return folder / "model.gguf"
 
 
-@pytest.mark.parametrize(("kind", "steady"), [("Q4_0", True), ("Q4_K_M", True), ("F16", False)])
+@pytest.mark.parametrize(
+    ("kind", "steady"), [("Q4_0", True), ("Q4_K_M", True), ("Q3_K_M", False), ("F16", False)]
+)
 def test_logits_are_found_steady_only_in_formats_that_the_native_kernels_take(tmp_path, kind, steady):
     with closing(Model(wide_model(tmp_path, kind), 0, print)) as model:
         assert is_steady(model, Threads(1)) == steady
@@ -216,3 +220,27 @@ def test_with_the_native_kernels_drafts_change_no_bit_of_a_quantised_model(tmp_p
         drafted = job_for(engine, request)
     assert outcome(drafted) == outcome(plain)
     assert drafted.usage.decode_calls < plain.usage.decode_calls / 2
+
+
+@pytest.mark.parametrize(("seed", "ctx"), [(0, None), (1, 512)])
+def test_jobs_that_come_and_go_end_exactly_as_they_would_alone(tmp_path, monkeypatch, seed, ctx):
+    # Guesses are then sent however unlikely.
+    monkeypatch.setattr("collab_cli.engine.engine.pace_of", lambda _: Pace(64, 8, token_cost=0.01))
+    model, stream, jobs = str(wide_model(tmp_path, "Q4_0")), random.Random(seed), {}
+    with engine_for(model, ctx=ctx) as engine:
+        for _ in range(24):
+            texts = ["".join(stream.choices(["ab ", "cd "], k=stream.choice([1, 4, 30]))) for _ in range(2)]
+            prompts = [engine.template.completion(stream.choice(["", "Fixed. " * 12]), one) for one in texts]
+            more = {"sampling": replace(WARM, temperature=stream.choice([0, 0.2, 1])), "likely_spare": 1}
+            samples = range(stream.choice([1, 3, 10]))
+            request = Request(prompts[: stream.choice([1, 2])], 20, samples, spare=2, **more)
+            jobs[engine.submit(asking(request))] = request
+            for _ in range(stream.randrange(6)):
+                engine.step()
+            if stream.random() < 0.2:
+                engine.cancel(gone := stream.choice(list(jobs)))
+                del jobs[gone]
+        drain(engine)
+    with engine_for(model, drafts=False) as engine:
+        for job, request in jobs.items():
+            assert outcome(job) == outcome(job_for(engine, request))
