@@ -67,12 +67,8 @@ class ChoiceReader:
         opens = re.match(rf"\W*?(?:{LETTER}(?:[.):,]| [-–—]|{REASON}|$)|{TEXT}(?:\W*$|{REASON}))", first)
         if opens and not _lists_options(head) and not _DOUBT.search(first):
             return _first(first)
-        line = tail.rpartition("\n")[2]
-        if (
-            _ITEM.match(line)
-            and _lists_options(tail)
-            and not re.fullmatch(rf"(?s).*(?:\n\n|:\n){LETTER}\.?", tail)
-        ):
+        ends_list = _ITEM.match(tail.rpartition("\n")[2]) and _lists_options(tail)
+        if ends_list and not re.search(rf"[\n:]\n{LETTER}\.?\Z", tail):
             return None
         runs_on = first != last and re.search(rf"{MENTION}(?:,? \w+){{3}}[\w ,]*$", tail[-200:])
         return None if is_cut_off(text) or runs_on or _DOUBT.search(_unrejected(last)) else _only(last)

@@ -18,7 +18,7 @@ _MARKED = re.compile(
     r"(\*\*|__|<b>|<strong>|(?<![\w*])[*`\"“])([^*<]*?[^*<:])(?:\1|</\w+>|(?<!\*)”(?=\W*$))(?![:*])"
 )
 _LINKED = re.compile(rf"(?i)(?:{cue('links')}|{cue('instead')}|:)(?: the| an?)? ?$")
-_SUBJECT = re.compile(r" (?:is|was|are|were|wrote|[a-z]+ed) (?!not\b)")
+_SUBJECT = re.compile(rf" {cue('verb')} (?!{cue('not')})")
 _DENIED = re.compile(rf"(?i){cue('denies')}|{cue('or')}|{cue('supposes')}|\?")
 _LISTS_OPTIONS = re.compile(r"\W?A[.):].*\n\W?B[.):]")
 _HEADING = re.compile(r"Let(?:['’]s| me| us) \w+ [a-z]|Step \d|#+ |.*[:：]$")
@@ -33,7 +33,7 @@ class TextReader:
             return text if is_formula(text) else _trimmed(unstyled(text).replace("\\ ", " "))
         if form == "before":
             clause = re.split(rf"[.!?] |。|(?i:{cue('therefore')}|\bthink|\bthat),? ", unstyled(text))[-1]
-            vague = re.match(r"(?i)\W*(?:this|that|it|here|what|if)\b", clause)
+            vague = re.match(rf"(?i)\W*{cue('vague')}", clause)
             return None if vague or len(clause.split()) > _SHORT else _trimmed(clause)
         line = text.partition("\n")[0]
         if form == "hashes" and (line != text or re.match(r"Step|\d+\. |.*:$", line)):
@@ -49,22 +49,29 @@ class TextReader:
         return None if answer and re.fullmatch(r"<.*\w.*>|as follows:?", answer) else answer
 
     def implied(self, text: str) -> str | None:
-        """Words in bold or a last formula, else a short first line, else a short last one, else all."""
+        """Marked words, a last formula or a short line, trying the start before the end. Else all of it."""
         lines = [line for line in unstyled(text.removeprefix("A: ")).splitlines() if _trimmed(line)]
         lines = [line for line in lines if re.search(r"\w", line)] or lines
         if not lines or any(form in ("prose", "label") for _, form in statements(lines[0][:WINDOW])):
             return None
+        if _LISTS_OPTIONS.match("\n".join(lines[:2])):
+            return "\n".join(lines)
         opening = re.split(rf"(?<=\.) (?={_NEW_SENTENCE.pattern})", lines[0], maxsplit=1)[0]
-        if gist(opening[:WINDOW]) and not _LISTS_OPTIONS.match("\n".join(lines[:2])):
+        if gist(opening[:WINDOW]):
             return _trimmed(opening)
-        if marked := _marked(_first_sentence(text.partition("\n")[0][:WINDOW])) or closing_formula(text):
-            return marked
-        for line in () if _LISTS_OPTIONS.match("\n".join(lines[:2])) else (opening, lines[-1]):
-            if line != opening and (marked := _marked(re.split(r"\n|(?<=\w\w)\. ", text[-WINDOW:])[-1])):
-                return marked
-            if (len(line.split()) <= _SHORT and not _HEADING.match(line)) or is_formula(line):
-                return _trimmed(line)
-        return _trimmed("\n".join(lines))
+        return (
+            _marked(_first_sentence(text.partition("\n")[0][:WINDOW]))
+            or closing_formula(text)
+            or _short(opening)
+            or _marked(re.split(r"\n|(?<=\w\w)\. ", text[-WINDOW:])[-1])
+            or _short(lines[-1])
+            or _trimmed("\n".join(lines))
+        )
+
+
+def _short(line: str) -> str | None:
+    is_short = len(line.split()) <= _SHORT and not _HEADING.match(line)
+    return _trimmed(line) if is_short or is_formula(line) else None
 
 
 def _marked(sentence: str) -> str | None:
