@@ -108,5 +108,5 @@ def _decimal(digits: str) -> Fraction:
     if digits.isdecimal():
         return Fraction(int(digits))
     if re.fullmatch(r"-?[1-9]\d{0,2}(?:(?:,\d\d)*(?:,\d{3})+|(?:\.\d{3}){2,})", digits):
-        return Fraction(re.sub("[.,]", "", digits))
+        return Fraction(int(re.sub("[.,]", "", digits)))
     return Fraction(re.sub(r"[ ']|[.,](?=.*[.,])", "", digits).replace(",", "."))
