@@ -67,7 +67,7 @@ class Query:
         if flags.get("system"):
             flags["system"] = checked(flags["system"], "The system message")
         settings = make_settings(**flags | own)
-        if flags.get("samples") is None:
+        if flags.get("samples") is None and len(settings.samples) > 1:
             settings = settings.model_copy(update={"samples": settings.samples[-1:]})
         if len(settings.samples) > 1:
             raise InputError("--samples: give one number.")

@@ -83,7 +83,7 @@ def _summary(answer: Answer) -> str:
 
 def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Iterator[str]:
     samples = len(answer.outputs)
-    if documents and not answer.sources:
+    if documents and not answer.sources and not answer.tie:
         yield (
             "The documents do not seem to hold the answer."
             if answer.abstained
@@ -94,7 +94,8 @@ def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Itera
     if len(answer.wordings) == 1 and answer.rejected:
         yield "No paraphrase was usable, so this is the answer to the original alone."
     if answer.tie:
-        yield "The vote is tied; the answer that sorts first was taken."
+        taken = "no answer stands out" if answer.abstained else "the answer that sorts first was taken"
+        yield f"The vote is tied; {taken}."
     if samples > 1 and (answer.unparsed or answer.truncated or answer.forced):
         yield (
             f"{samples - answer.unparsed} of {samples} samples voted: {answer.unparsed} unparsed, "
@@ -103,7 +104,8 @@ def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Itera
     elif answer.truncated:
         yield "The output was cut off; raise --max-tokens, or --ctx if you set it."
     if answer.thoughts_cut:
-        yield f"{answer.thoughts_cut} of {samples} thoughts reached --think-tokens and were cut short."
+        thoughts = sum(output.thought is not None or output.thought_cut for output in answer.outputs)
+        yield f"{answer.thoughts_cut} of {thoughts} thoughts reached --think-tokens and were cut short."
     if answer.answer is None:
         yield "The model gave no readable answer; -v shows what it wrote."
 

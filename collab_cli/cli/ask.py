@@ -31,12 +31,18 @@ if TYPE_CHECKING:
 @click.option(
     "--method",
     metavar="METHOD",
-    help="auto, origin, collab, direct, cot, sc or your own.  "
+    help="auto, chat, origin, collab, direct, cot, sc or your own.  "
     "[default: auto; collab with -k or -p; sc with -n]",
 )
 @click.option("--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat it for each.")
 @click.option("-p", "--paraphrase", "wordings", metavar="TEXT", multiple=True, help="A wording of your own.")
-@click.option("-n", "--samples", type=int, metavar="N", help="Chains to vote over.  [default: 5]")
+@click.option(
+    "-n",
+    "--samples",
+    type=int,
+    metavar="N",
+    help="Chains to vote over, or with --think thoughts for collab to fuse.  [default: 5]",
+)
 @click.option(
     "--kind",
     type=click.Choice(["text", "number", "long"]),

@@ -84,23 +84,30 @@ def write(problem: Problem) -> Task[Trace]:
 
 
 def write_fused(problem: Problem, wordings: Sequence[str], also: Sequence[Completion] = ()) -> Task[Trace]:
-    """One reply to all the wordings, in lockstep. It is greedy unless a temperature is given."""
+    prompts = [long_prompt(problem, wording) for wording in wordings]
+    trace = yield from write_from(problem, prompts, problem.prompter.thought_tokens, also)
+    return trace.but(wordings=[Wording(text=wording, weight=1 / len(wordings)) for wording in wordings])
+
+
+def write_from(
+    problem: Problem, prompts: Sequence[Prompt], thought_tokens: int, also: Sequence[Completion] = ()
+) -> Task[Trace]:
+    """One reply to all the prompts, in lockstep. It is greedy unless a temperature is given."""
     prompter, settings = problem.prompter, problem.settings
     problem.on_stage("Writing")
     request = Request(
-        [long_prompt(problem, wording) for wording in wordings],
+        prompts,
         max_tokens=settings.max_tokens or _LONG_TOKENS,
         seed=problem.seed("answer"),
         sampling=Sampling() if settings.temperature is None else prompter.sampling,
         fusion=settings.fusion,
         stop=() if prompter.chats(()) else ("\nQ:",),
-        thought_tokens=prompter.thought_tokens,
+        thought_tokens=thought_tokens,
         thought_sampling=prompter.sampling,
         on_text=problem.on_text,
     )
     [answers] = yield [request]
-    weighted = [Wording(text=wording, weight=1 / len(wordings)) for wording in wordings]
-    trace = Trace.of(answers, also, wordings=weighted, reading="whole")
+    trace = Trace.of(answers, also, reading="whole")
     # The product of hundreds of probabilities says how long the answer is, and nothing of how good.
     trace.outputs[0].probability = None
     return trace

@@ -57,6 +57,8 @@ class Method:
     """Its way to a long answer, if it has one."""
     overrides: dict[str, JsonValue] = field(default_factory=dict, hash=False)
     """Settings of its own, such as the 5 samples of `sc@5`."""
+    weighs_chains: bool = False
+    """Whether it needs the probabilities of the chains that it shares with other methods."""
 
     @property
     def family(self) -> str:

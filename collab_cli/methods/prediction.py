@@ -11,6 +11,10 @@ from collab_cli.methods.trace import Output, Reading, Trace
 
 Share = Annotated[float, Field(ge=0, le=1.001)]
 """A sum of 32-bit probabilities can pass 1 by a hair."""
+_BALLOTS = 1000
+"""For each unit of weight."""
+_DOUBT = 0.25
+"""The weight of all the answers that no chain gave. With it, agreement counts for more if chains are sure."""
 
 
 class Prediction(BaseModel):
@@ -55,4 +59,25 @@ def predict(trace: Trace, kind: Kind, choices: Sequence[str], pool: bool) -> Pre
         tally = vote(answers, kind, pool=pool)
         result.prediction, result.confidence = tally.winner, tally.confidence
         result.votes, result.tie = tally.votes, tally.tie
+        if tally.votes and (weights := [output.weight for output in outputs if output.weight is not None]):
+            _settle_by_weight(result, weighed_vote(answers, weights, kind, pool))
     return result
+
+
+def weighed_vote(
+    answers: Sequence[str | None], weights: Sequence[float], kind: Kind, pool: bool
+) -> dict[str, float]:
+    """Each answer's total weight, the greatest first."""
+    pairs = zip(answers, weights, strict=False)
+    ballots = [answer for answer, weight in pairs for _ in range(max(1, round(weight * _BALLOTS)))]
+    return {answer: count / _BALLOTS for answer, count in vote(ballots, kind, pool=pool).votes.items()}
+
+
+def _settle_by_weight(result: Prediction, totals: dict[str, float]) -> None:
+    """An answer that one chain alone gave, among others, is no better than a guess."""
+    (winner, first), (_, second), *_ = [*totals.items(), ("", 0.0)]
+    result.votes = dict(sorted(result.votes.items(), key=lambda vote: -totals.get(vote[0], 0)))
+    result.confidence = first / (sum(totals.values()) + _DOUBT)
+    alone = result.votes.get(winner) == 1 and first <= 1
+    result.tie = result.abstained = first == second or (alone and second > 0)
+    result.prediction = None if result.tie else winner

@@ -32,6 +32,8 @@ class Problem:
     on_stage: Callable[[str], None] = lambda stage: None
     on_text: Callable[[str], None] | None = None
     """Receives a long answer as it is written."""
+    scores_chains: bool = False
+    """Whether chains come with their tokens' probabilities, which takes whole rows of logits off a GPU."""
     _done: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property

@@ -32,9 +32,9 @@ class Prompter:
         if settings.style == "chat" and not self.template.can_chat:
             raise InputError(f"{engine.name} has no chat template; drop --style chat.")
         file = engine.files[0]
-        advice = file.think_sampling if settings.think else file.sampling
         chosen = settings.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
-        self.sampling = replace(advice, **chosen)
+        self.thought_sampling = replace(file.think_sampling, **chosen)
+        self.sampling = self.thought_sampling if settings.think else replace(file.sampling, **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
 
     def chats(self, examples: Examples) -> bool:

@@ -13,11 +13,12 @@ from collab_cli.methods.plugins import Plugin, load_plugins
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.passages import cited, not_found, with_passages
 from collab_cli.methods.self_collab import COLLAB, PARAAVG
-from collab_cli.methods.self_consistency import COT, DIRECT, SC, sc
+from collab_cli.methods.self_collab.merging import merging, wants_merging
+from collab_cli.methods.self_consistency import CHAT, COT, DIRECT, SC, sc
 from collab_cli.methods.settings import Settings
 from collab_cli.methods.trace import Trace
 
-BUILT_IN = {method.name: method for method in (SC, PARAAVG, COLLAB, ORIGIN, AUTO, DIRECT, COT)}
+BUILT_IN = {method.name: method for method in (SC, PARAAVG, COLLAB, ORIGIN, AUTO, DIRECT, COT, CHAT)}
 """They run in this order, in which each finds the most of its prompts still cached."""
 PRESETS = {"self-collab": (ORIGIN, PARAAVG, COLLAB), "self-consistency": (DIRECT, COT, SC)}
 """What each paper compares. The last is the paper's own method."""
@@ -26,7 +27,7 @@ PRESETS = {"self-collab": (ORIGIN, PARAAVG, COLLAB), "self-consistency": (DIRECT
 def find_methods(
     wanted: Sequence[str | Method], settings: Settings, plugins: Sequence[Plugin] = ()
 ) -> list[Method]:
-    """With several sample counts, `sc` becomes `sc@3`, `sc@5` and so on."""
+    """With several sample counts, `sc` becomes `sc@3`, `sc@5` and so on. So may `collab`."""
     names = [one if isinstance(one, str) else one.name for one in wanted]
     plugins = [*plugins, *(one for one in wanted if isinstance(one, Method))]
     known = dict(BUILT_IN)
@@ -37,9 +38,17 @@ def find_methods(
     for name in dict.fromkeys(names):
         if name not in known:
             raise InputError(f'--method: there is no "{name}"; choose from {", ".join(sorted(known))}.')
-        several = known[name] is SC and len(settings.samples) > 1
-        methods += map(_vote_of, settings.samples) if several else [known[name]]
+        methods += _variants(known[name], settings)
     return methods
+
+
+def _variants(method: Method, settings: Settings) -> list[Method]:
+    several = len(settings.samples) > 1
+    if method is SC and several:
+        return [_vote_of(count) for count in settings.samples]
+    if method is COLLAB and wants_merging(settings):
+        return [merging(f"collab@{count}" if several else "collab", count) for count in settings.samples]
+    return [method]
 
 
 def _vote_of(samples: int) -> Method:
@@ -52,6 +61,7 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
     """Each method's trace, or what it raised: one method's failure must not cost the others."""
     places = {name: place for place, name in enumerate(BUILT_IN)}
     traces: dict[str, Trace | Exception] = {}
+    problem.scores_chains = any(method.weighs_chains for method in methods)
     # The widest vote comes first, and draws all the chains in one batch.
     widest_first = methods[::-1]
     for method in sorted(widest_first, key=lambda method: places.get(method.family, len(places))):
@@ -64,6 +74,7 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
 
 def run_method(problem: Problem, method: Method) -> Task[Trace]:
     """The trace, with its `reading` and `shared_as` filled in."""
+    problem.scores_chains |= method.weighs_chains
     run = (problem.long and method.write) or method.run
     if problem.library is None:
         trace = yield from problem.once(run)

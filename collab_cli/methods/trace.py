@@ -35,6 +35,8 @@ class Output(BaseModel):
     """The thought reached its budget and was closed for the model."""
     forced: str | None = None
     """What followed "the answer is", where the text had no readable answer."""
+    weight: float | None = Field(default=None, ge=0, le=100)
+    """What it counts for in a weighted vote. A chain counts for at most 1."""
 
     @classmethod
     def of(cls, completion: Completion) -> "Output":

@@ -1,4 +1,4 @@
-"""`auto`'s routes for choices and sums, with the test standing in for the model's replies."""
+"""`auto`'s routes for choices, with the test standing in for the model's replies."""
 
 import numpy as np
 import pytest
@@ -100,6 +100,17 @@ def test_arithmetic_may_have_an_answer_in_words():
     ]
 
 
-def test_a_sum_goes_to_an_adaptive_vote(play):
-    trace = play(Question("", "What is 3 + 4?", "number"), lambda *_: ("The answer is 7.", 1))
-    assert (trace.route, len(trace.outputs)) == ("self-consistency", 4)
+def fond_of_billing(prompt, given):
+    """It picks the first letter whatever stands there. Of the labels it says "billing" most, on any text."""
+    if len(given) == 1:
+        return given, 0.9 if given == "A" else 0.05
+    if prompt.startswith("Category"):
+        return given, 0.01
+    return given, (0.5 if given == " billing" else 0.01) * (9 if given == " bug" and "crash" in prompt else 1)
+
+
+@pytest.mark.parametrize("effort", ["low", "normal"])
+def test_a_model_that_picks_by_place_is_judged_by_the_labels_without_their_prior(play, effort):
+    ticket = Question("", "It crashes.", "choice", choices=("billing", "bug", "feature request"))
+    trace = play(ticket, fond_of_billing, effort=effort)
+    assert (trace.route, trace.outputs[0].text) == ("labels", "B")

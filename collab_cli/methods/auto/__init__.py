@@ -3,6 +3,7 @@
 from collab_cli.engine.request import Task
 from collab_cli.methods.auto.arithmetic import is_arithmetic
 from collab_cli.methods.auto.reading import read_as_needed
+from collab_cli.methods.auto.reasoning import reason
 from collab_cli.methods.auto.recall import recall
 from collab_cli.methods.auto.rotation import rotate
 from collab_cli.methods.long_answer import write
@@ -11,19 +12,15 @@ from collab_cli.methods.origin import origin
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import missing_names
 from collab_cli.methods.reading.passages import with_passages
-from collab_cli.methods.self_consistency import draw_votes
 from collab_cli.methods.trace import Trace
 
-VOTING_ROUTE = "self-consistency"
-_CHAINS = {"low": 3, "normal": 10, "high": 20}
 _ROTATIONS = {"low": 2, "normal": 4, "high": 26}
 
 
 def auto(problem: Problem) -> Task[Trace]:
     question, settings = problem.question, problem.settings
     if not question.choices and is_arithmetic(problem.text, question.kind == "number"):
-        trace = yield from draw_votes(problem, _CHAINS[settings.effort], settings.stop or "adaptive")
-        return trace.but(route=VOTING_ROUTE, reading="vote")
+        return (yield from reason(problem))
     if settings.think:
         return (yield from problem.once(origin)).but(route="thinking")
     if question.choices:
@@ -47,10 +44,11 @@ def write_long(problem: Problem) -> Task[Trace]:
 AUTO = Method(
     "auto",
     auto,
-    baselines=("origin", "cot", "direct"),
+    baselines=("chat", "origin", "cot", "direct"),
     settings=("effort", "fusion", "stop", "force_answer", "pool"),
     prompts=(*PROMPTS, "chain", "recall", "opening", "facts"),
-    revision="2",
+    revision="3",
     read=read,
     write=write_long,
+    weighs_chains=True,
 )
