@@ -14,10 +14,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from collab_cli.api.service.service import Service, Work
+from collab_cli.api.service.service import Service, UnusedSettingError, Work
 from collab_cli.errors import CollabError
 from collab_cli.methods.method import Method
-from collab_cli.methods.settings import Settings
 from collab_cli.server.errors import HttpError
 from collab_cli.server.exchange import Exchange
 from collab_cli.server.guard import Guard
@@ -166,17 +165,21 @@ class _Site:
 
     def _method_of(self, body: Body) -> Method | None:
         method = self._method(body.model)
-        given = body.collab.model_fields_set
-        if unused := (given & set(Settings.model_fields)) - set(method.settings) if method else given:
-            name = f"collab.{min(unused)}"
-            message = f"'{name}' means nothing to {body.model}; leave it out, or ask for another method."
-            raise HttpError(400, message, name, "unsupported_parameter")
+        if body.collab.model_fields_set and not method:
+            raise _unused(body, min(body.collab.model_fields_set))
         return method
+
+
+def _unused(body: Body, setting: str) -> HttpError:
+    message = f"'collab.{setting}' means nothing to {body.model}; leave it out, or ask for another method."
+    return HttpError(400, message, f"collab.{setting}", "unsupported_parameter")
 
 
 def _checked(body: Body, make: Callable[[], Work]) -> Work:
     try:
         return make()
+    except UnusedSettingError as error:
+        raise _unused(body, str(error)) from None
     except CollabError as error:
         raise HttpError.of(error, body.text_field) from None
 

@@ -22,18 +22,22 @@ from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.methods.auto import AUTO
-from collab_cli.methods.method import Method
+from collab_cli.methods.method import SETTINGS, Method
 from collab_cli.methods.plugins import ENTRY_POINTS, Plugin, load_plugins
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.registry import BUILT_IN
-from collab_cli.methods.settings import make_settings
+from collab_cli.methods.settings import Settings, make_settings
 
 Work = Callable[[Emit], Task[Counts]]
 """Given where to send the pieces of its replies, it returns a task to submit."""
 _LONGEST_TOKEN = 16
 """In characters, on average. It spares tokenising a prompt that is far too long."""
+
+
+class UnusedSettingError(InputError):
+    """A request gave a setting that its method has no use for. The message is the setting's name."""
 
 
 class Service:
@@ -128,7 +132,10 @@ class Service:
         self, method: Method, texts: Sequence[str], history: Examples, options: Options, system: str = ""
     ) -> Work:
         flags: dict[str, Any] = self._flags | options.flags | ({"system": system} if system else {})
-        if flags.get("temperature") == 0 and _votes(method):
+        variant = _query(method, flags).method
+        if unused := (options.flags.keys() & Settings.model_fields) - {*SETTINGS, *variant.settings}:
+            raise UnusedSettingError(min(unused))
+        if flags.get("temperature") == 0 and _votes(variant):
             # Greedy chains would all agree, and claim certainty. The caller wants the same answer each time.
             flags = {"seed": 0} | flags | {"temperature": None}
         seed = flags.pop("seed", secrets.randbits(32))
@@ -162,8 +169,10 @@ def _answering_methods(plugins: Sequence[Plugin]) -> dict[str, Method]:
 
 
 def _query(method: Method, flags: dict[str, Any]) -> Query:
-    """Query.of would run a plug-in's file again."""
-    return replace(Query.of((), BUILT_IN.get(method.name, AUTO).name, **flags), method=method)
+    """The settings may choose a variant of a built-in method. A plug-in's file must not be run again."""
+    if method.name in BUILT_IN:
+        return Query.of((), method.name, **flags)
+    return replace(Query.of((), AUTO.name, **flags), method=method)
 
 
 def _votes(method: Method) -> bool:
