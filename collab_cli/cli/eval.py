@@ -19,7 +19,7 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     metavar="M,M,...",
     multiple=True,
     callback=_listed,
-    help="From auto, origin, paraavg, collab, direct, cot, sc and your own.  "
+    help="From auto, chat, origin, paraavg, collab, direct, cot, sc and your own.  "
     "[default: origin,collab,auto; for choices and numbers direct,cot,sc; with documents origin,auto]",
 )
 @click.option(
