@@ -76,8 +76,8 @@ def _built(flags: str) -> Path:
 
 def _compile(flags: str, target: Path) -> Path:
     compiler = shlex.split(os.environ.get("CC") or "cc")
-    inputs = [*sorted(_SOURCE.glob("*.c")), _BINDING / "lib" / "libggml-base.so"]
-    command = [*compiler, *flags.split(), f"-I{_BINDING.parent / 'include'}", *inputs, "-o", target]
+    inputs = map(str, [*sorted(_SOURCE.glob("*.c")), _BINDING / "lib" / "libggml-base.so"])
+    command = [*compiler, *flags.split(), f"-I{_BINDING.parent / 'include'}", *inputs, "-o", str(target)]
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_BUILD_SECONDS)
     if done.returncode:
         raise OSError(next((line for line in done.stderr.splitlines() if "error" in line), "no reason given"))

@@ -103,6 +103,10 @@ INLINE void add_tile(enum ggml_type type, int tokens, const Unpacked *weights, c
     ROLLED for (int group = 0; group < groups_of(type); group++) {
         for (int line = 0; line < fetch->lines; line++, fetch->next += 64)
             _mm_prefetch(fetch->next, _MM_HINT_T1);
+        // The inputs of a wide step outgrow the nearest cache, so the next tile's are fetched too.
+        const int lines = tokens > 2 ? (tokens * sizeof(Inputs) / groups_of(type) + 63) / 64 : 0;
+        UNROLLED for (int line = 0; line < lines; line++)
+            _mm_prefetch((const char *)(inputs + tokens) + 64 * (lines * group + line), _MM_HINT_T0);
         add_group(type, tokens, group, weights, inputs, sums);
     }
 }
