@@ -8,12 +8,14 @@ from typing import Any
 
 from collab_cli.data.names import USUAL, fold
 from collab_cli.errors import InputError
+from collab_cli.notices import notify
 
 # Files joined with `cat` keep their byte order marks.
 _SPACE = re.compile(r"[\s\ufeff]*")
 _WRAPPERS = ("data", "questions", "rows", "items", "examples", "records")
 # A row can have these too, so they hold the rows only where no usual column stands beside them.
 _SAVED_WRAPPERS = ("outputs", "samples", "results")
+_INSTRUCTIONS = ("task_prefix", "instruction", "instructions")
 
 
 class _RepeatedKeyError(Exception):
@@ -93,6 +95,8 @@ def _values(cursor: _Cursor) -> Iterator[tuple[Any, str]]:
         where = cursor.where
         value = cursor.value()
         if cursor.done and (items := _wrapped(value)):
+            for key in filter(value.get, _INSTRUCTIONS):
+                notify(f'{cursor.name}: "{key}" is in no row, so it is not read; add it to each question.')
             yield from ((item, f"{cursor.name} item {number}") for number, item in enumerate(items, 1))
         else:
             yield value, where

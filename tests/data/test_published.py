@@ -223,3 +223,11 @@ def test_labels_of_a_set_may_be_numbers_or_be_counted(tmp_path):
     path = tmp_path / "q.csv"
     assert golds(read(path, "text,label\na,1\nb,0\n", choices=("1", "0"))) == [("A",), ("B",)]
     assert golds(read(path, choices=("bad", "good"))) == [("B",), ("A",)]
+
+
+@pytest.mark.parametrize(("prefix", "said"), [("Pick the odd one out.", True), ("", False)])
+def test_an_instruction_outside_the_rows_is_pointed_out(tmp_path, caplog, prefix, said):
+    file = tmp_path / "task.json"
+    file.write_text(json.dumps({"task_prefix": prefix, "examples": [{"input": RUSTS, "target": "iron"}]}))
+    result = CliRunner().invoke(main, ["data", "show", str(file)])
+    assert ('"task_prefix" is in no row' in result.stderr + caplog.text) == said
