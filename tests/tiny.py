@@ -13,6 +13,7 @@ TEMPLATE = (
     "<|im_start|>assistant{{ '\\n' }}"
     "{% if not enable_thinking %}{{ '<think>\\n\\n</think>\\n\\n' }}{% endif %}"
 )
+NO_THINKING = TEMPLATE.partition("{% if not")[0]
 END = "<|im_end|>"
 WINDOW = 8
 """How many tokens the first layer of a `gemma3` or `gpt-oss` model sees."""

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from tiny import engine_for
+from tiny import NO_THINKING, TEMPLATE, engine_for
 
 from collab_cli.data.question import Question
 from collab_cli.engine.request import Completion, Step
 from collab_cli.methods.auto import auto
 from collab_cli.methods.auto.arithmetic import has_numeric_answer, is_arithmetic
+from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
@@ -15,11 +16,11 @@ from collab_cli.methods.settings import make_settings
 
 
 @pytest.fixture
-def play(random_gguf):
+def play(scripted):
     """Runs `auto`. `reply(prompt text, given text)` returns a text and each prompt's probability of it."""
 
-    def run(question, reply, **settings):
-        with engine_for(random_gguf) as engine:
+    def run(question, reply, template=NO_THINKING, **settings):
+        with engine_for(scripted({}, template=template)) as engine:
 
             def text(tokens):
                 return "".join(map(engine.vocabulary.text, tokens))
@@ -114,3 +115,23 @@ def test_a_model_that_picks_by_place_is_judged_by_the_labels_without_their_prior
     ticket = Question("", "It crashes.", "choice", choices=("billing", "bug", "feature request"))
     trace = play(ticket, fond_of_billing, effort=effort)
     assert (trace.route, trace.outputs[0].text) == ("labels", "B")
+
+
+@pytest.mark.parametrize(
+    ("share", "chain", "effort", "route", "answer"),
+    [
+        (0.9, "The answer is A.", "normal", "rotations", "B"),
+        (0.7, "The answer is A.", "normal", "self-consistency", "A"),
+        (0.7, "The answer is A.", "low", "rotations", "B"),
+        (0.7, "Hm.", "normal", "rotations", "B"),
+    ],
+)
+def test_a_model_that_can_think_reasons_where_its_letters_are_unsure(
+    play, share, chain, effort, route, answer
+):
+    def reply(prompt, given):
+        return (given, share if f"{given}. zinc" in prompt else 1 - share) if given else (chain, 1)
+
+    question = Question("", "Which is a metal?", "choice", choices=("neon", "zinc"))
+    trace = play(question, reply, TEMPLATE, effort=effort)
+    assert (trace.route, predict(trace, "choice", question.choices, True).prediction) == (route, answer)

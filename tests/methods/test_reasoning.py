@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from tiny import TEMPLATE, engine_for
+from tiny import NO_THINKING, TEMPLATE, engine_for
 
 from collab_cli import Collab, InputError
 from collab_cli.data.question import Question
@@ -18,7 +18,6 @@ from collab_cli.methods.self_collab.merging import merging
 from collab_cli.methods.settings import make_settings
 
 SUM = "What is 3 + 4?"
-NO_THINKING = TEMPLATE.partition("{% if not")[0]
 
 
 @pytest.fixture
