@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 
 import llama_cpp
 
+from collab_cli.llama.library import start
 from collab_cli.notices import notify
 from collab_cli.paths import cache_dir
 
@@ -38,6 +39,7 @@ def why_not() -> str:
     """Empty if the kernels are loaded."""
     # The binding's other handles are of copies of ggml, which have device lists of their own.
     library = llama_cpp.llama_cpp._lib
+    start()
     if not (usable := instruction_sets()):
         return "collab's need Linux, and a llama.cpp built with AVX2 and OpenMP"
     if (chosen := os.environ.get("COLLAB_KERNELS") or usable[0]).upper() not in usable:
