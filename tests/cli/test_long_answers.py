@@ -29,7 +29,7 @@ HOW = "How do I find large files?"
 @pytest.fixture
 def prompts(monkeypatch):
     """The text of each prompt that reaches the engine."""
-    seen, submit = [], Engine.submit
+    seen, jobs = [], Engine.jobs
 
     def watched(engine, task):
         replies = None
@@ -41,7 +41,10 @@ def prompts(monkeypatch):
             seen.extend("".join(map(engine.vocabulary.text, p.tokens)) for r in requests for p in r.prompts)
             replies = yield requests
 
-    monkeypatch.setattr(Engine, "submit", lambda self, task, *more: submit(self, watched(self, task), *more))
+    def watched_jobs(engine, tasks, *more, **named):
+        return jobs(engine, (watched(engine, task) for task in tasks), *more, **named)
+
+    monkeypatch.setattr(Engine, "jobs", watched_jobs)
     return seen
 
 
