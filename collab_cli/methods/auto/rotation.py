@@ -76,4 +76,4 @@ def _logs(scored: Sequence[Completion]) -> NDArray[np.float64]:
 
 
 def _shares(logs: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.exp(logs - np.logaddexp.reduce(logs))
+    return np.exp(logs - float(np.logaddexp.reduce(logs)))
