@@ -19,12 +19,6 @@ typedef struct {
     float total[16];  // of each group of inputs, times the weights' offset if they have one
 } Inputs;
 
-// The coming panel is fetched bit by bit during the arithmetic, which hides the wait for memory.
-typedef struct {
-    const char *next;
-    int lines;
-} Fetch;
-
 INLINE void quantise(enum ggml_type type, const float *restrict values, Inputs *restrict out) {
     int8_t *bytes = (int8_t *)out->words;
     for (int block = 0; block < 8; block++) {
@@ -99,10 +93,9 @@ INLINE void add_group(enum ggml_type type, int tokens, int group, const Unpacked
 }
 
 INLINE void add_tile(enum ggml_type type, int tokens, const Unpacked *weights, const Inputs *inputs,
-                     Floats (*sums)[2], Fetch *fetch) {
+                     Floats (*sums)[2], const char **coming, int lines_a_group) {
     ROLLED for (int group = 0; group < groups_of(type); group++) {
-        for (int line = 0; line < fetch->lines; line++, fetch->next += 64)
-            _mm_prefetch(fetch->next, _MM_HINT_T1);
+        fetch(coming, lines_a_group);
         // The inputs of a wide step outgrow the nearest cache, so the next tile's are fetched too.
         const int lines = tokens > 2 ? (tokens * sizeof(Inputs) / groups_of(type) + 63) / 64 : 0;
         UNROLLED for (int line = 0; line < lines; line++)
@@ -121,20 +114,20 @@ INLINE void multiply_panel(enum ggml_type type, const struct ggml_tensor *node, 
     // A group that takes several runs needs twice the registers.
     const int most = run_of(type) < 64 / groups_of(type) ? TILE * 2 / 3 : TILE;
     const int tiles = (count + most - 1) / most, turns = tiles * groups_of(type);
-    Fetch fetch = {.lines = first ? 0 : (PANEL * span_bytes / 64 + turns - 1) / turns};
+    const int lines_a_group = first ? 0 : (PANEL * span_bytes / 2 / 64 + turns - 1) / turns;
     Floats sums[TOKENS][2];
     memset(sums, 0, count * sizeof *sums);
     for (int64_t span = 0; span < spans; span++) {
+        const char *coming = rows + PANEL * (stride + span * span_bytes);
         Unpacked weights[2];
         ROLLED for (int half = 0; half < 2; half++)
-            unpack(type, rows + LANES * half * stride + span * span_bytes, stride, weights + half);
-        fetch.next = rows + PANEL * (stride + span * span_bytes);
+            unpack(type, rows + LANES * half * stride + span * span_bytes, stride, weights + half, &coming);
         for (int done = 0, left = tiles; left; left--) {
             const Inputs *tile = inputs + span * tokens + first + done;
             const int size = (count - done) / left;
             // Each size gets code of its own, in which the products are registers.
             UNROLLED for (int known = 1; known <= most; known++)
-                if (size == known) add_tile(type, known, weights, tile, sums + done, &fetch);
+                if (size == known) add_tile(type, known, weights, tile, sums + done, &coming, lines_a_group);
             done += size;
         }
     }

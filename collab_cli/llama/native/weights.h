@@ -9,9 +9,17 @@ typedef struct {
     Floats scale[16], minimum[8];
 } Unpacked;
 
+// The coming weights are fetched a few lines at a time, half while these are unpacked and half while they
+// are multiplied. That hides the wait for memory, where a burst of requests would stall the processor.
+INLINE void fetch(const char **coming, int lines) {
+    // The compiler would gather calls of _mm_prefetch into a burst.
+    for (int line = 0; line < lines; line++, *coming += 64) __asm__ volatile("prefetcht1 %0" ::"m"(**coming));
+}
+
 // words[j] gets the j-th 4 bytes of every row. `count` is a multiple of 4.
-INLINE void transpose(const char *rows, size_t stride, int count, Words *words) {
+INLINE void transpose(const char *rows, size_t stride, int count, Words *words, const char **coming) {
     UNROLLED for (int j = 0; j < count; j += 4) {
+        fetch(coming, LANES / 8);
         Words v[4];
         UNROLLED for (int i = 0; i < 4; i++) v[i] = gather(rows + i * stride + 4 * j, 4 * stride);
         Words low01 = V(unpacklo_epi32)(v[0], v[1]), high01 = V(unpackhi_epi32)(v[0], v[1]);
@@ -36,9 +44,9 @@ INLINE Floats signed_byte_at(Words word, int place) {
 }
 
 // Q4_0 and Q8_0: blocks of a 16-bit scale and `size` words. Every other block begins in mid-word.
-INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *out) {
+INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *out, const char **coming) {
     Words words[68];
-    transpose(rows, stride, 8 * size + 4, words);
+    transpose(rows, stride, 8 * size + 4, words, coming);
     UNROLLED for (int block = 0; block < 8; block++) {
         const Words *first = words + block * (2 * size + 1) / 2;
         out->scale[block] = half_at(first[0], block % 2);
@@ -56,9 +64,10 @@ INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *o
 }
 
 // Q4_K and Q5_K: two 16-bit factors, eight 6-bit scales and minimums, the fifth bits if any, the nibbles.
-INLINE void unpack_with_minimums(const char *rows, size_t stride, bool fifth_bit, Unpacked *out) {
+INLINE void unpack_with_minimums(const char *rows, size_t stride, bool fifth_bit, Unpacked *out,
+                                 const char **coming) {
     Words words[44];
-    transpose(rows, stride, fifth_bit ? 44 : 36, words);
+    transpose(rows, stride, fifth_bit ? 44 : 36, words, coming);
     const Words *nibbles = words + (fifth_bit ? 12 : 4);
     Words scales[2] = {bits(words[1], 0, 6, 0), bits(words[3], 0, 4, 0) | bits(words[1], 6, 2, 4)};
     Words minimums[2] = {bits(words[2], 0, 6, 0), bits(words[3], 4, 4, 0) | bits(words[2], 6, 2, 4)};
@@ -74,10 +83,10 @@ INLINE void unpack_with_minimums(const char *rows, size_t stride, bool fifth_bit
 }
 
 // Q6_K: the low four bits, the high two, sixteen 8-bit scales and a 16-bit factor.
-INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out) {
+INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out, const char **coming) {
     Words words[52], last[4];
-    transpose(rows, stride, 52, words);
-    transpose(rows + 194, stride, 4, last);
+    transpose(rows, stride, 52, words, coming);
+    transpose(rows + 194, stride, 4, last, coming);
     UNROLLED for (int group = 0; group < 16; group++)
         out->scale[group] = half_at(last[3], 1) * signed_byte_at(words[48 + group / 4], group % 4);
     UNROLLED for (int j = 0; j < 64; j++) {
@@ -87,13 +96,13 @@ INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out) {
     }
 }
 
-INLINE void unpack(enum ggml_type type, const char *rows, size_t stride, Unpacked *out) {
+INLINE void unpack(enum ggml_type type, const char *rows, size_t stride, Unpacked *out, const char **coming) {
     if (type == GGML_TYPE_Q4_0 || type == GGML_TYPE_Q8_0)
-        unpack_blocks(rows, stride, type == GGML_TYPE_Q4_0 ? 4 : 8, out);
+        unpack_blocks(rows, stride, type == GGML_TYPE_Q4_0 ? 4 : 8, out, coming);
     else if (type == GGML_TYPE_Q6_K)
-        unpack_six_bits(rows, stride, out);
+        unpack_six_bits(rows, stride, out, coming);
     else
-        unpack_with_minimums(rows, stride, type == GGML_TYPE_Q5_K, out);
+        unpack_with_minimums(rows, stride, type == GGML_TYPE_Q5_K, out, coming);
 }
 
 INLINE int offset_of(enum ggml_type type) {
