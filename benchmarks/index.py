@@ -67,15 +67,13 @@ def generate(folder: Path, size: int, files: int, endings: list[str]) -> list[st
 
 
 def search(folder: str, query: str) -> None:
-    from collab_cli.documents import Library
+    from collab_cli.documents import Corpus
 
-    with Library.open([folder], lambda _: None) as library:
-        best = library.search(query, 8)[0]
+    with Corpus.open([folder], lambda _: None) as corpus:
+        best = corpus.search(query, 8)[0]
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
         print(
-            json.dumps(
-                {"passages": len(library), "best": best.text, "peak": peak, "cpu": time.process_time()}
-            )
+            json.dumps({"passages": len(corpus), "best": best.text, "peak": peak, "cpu": time.process_time()})
         )
 
 

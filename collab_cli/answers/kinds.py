@@ -11,8 +11,9 @@ _LETTERED = re.compile(r"[(\[（]?([A-Za-z])(?:[)\]）:：．、]|\.(?![A-Za-z]\
 
 
 def letter(index: int) -> str:
-    """The letter of an option, "A" for 0. There are 26."""
-    return ascii_uppercase[index]
+    """The letter of an option: "A" for 0, and after "Z" "AA", as for a spreadsheet's columns."""
+    before, last = divmod(index, len(ascii_uppercase))
+    return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
 def by_letter(choices: Sequence[str]) -> dict[str, str]:

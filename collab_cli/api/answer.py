@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 from pydantic import BaseModel
 
 from collab_cli.answers import Kind
-from collab_cli.documents import Source
+from collab_cli.documents import Quote
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import Output, Rejection, Trace, Wording
 from collab_cli.usage import Usage
@@ -37,7 +37,7 @@ class Answer(BaseModel):
     p_correct: float | None
     """The chance of being right, where `collab calibrate` has measured it."""
     abstained: bool
-    sources: list[Source] = []
+    sources: list[Quote] = []
     """Quotes from the documents that support the answer, the best first."""
     candidates: list[str]
     """The answers that were considered, the best first."""
@@ -66,8 +66,12 @@ class Answer(BaseModel):
         def text(token: int) -> str:
             return "" if vocabulary.ends_generation(token) else vocabulary.text(token)
 
-        last = trace.spent[-1] if trace.spent else None
-        if last and not last.request.given and [last.text] == [output.text for output in trace.outputs]:
+        last = trace.completions[-1] if trace.completions else None
+        if (
+            last
+            and not last.request.continuation
+            and [last.text] == [output.text for output in trace.outputs]
+        ):
             decode = codecs.getincrementaldecoder("utf-8")("replace").decode
             self._tokens = [
                 Token(

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from collab_cli.api.answer import Answer
 from collab_cli.api.query import Query, checked_history
 from collab_cli.data.question import Question
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 from collab_cli.documents.limits import MAX_FILE_BYTES
 from collab_cli.engine.engine import Contexts, Engine, Hardware, open_engine
 from collab_cli.engine.request import Task, TooLongError
@@ -82,10 +82,10 @@ class Collab:
         """
         query = Query.of(self._plugins, method, choices, wordings, kind, min_confidence, **settings)
         asked, history = query.question(question), checked_history(history)
-        with _open_documents(files) as library:
+        with _open_documents(files) as corpus:
             while True:
                 try:
-                    return self._answer(query, [asked], library, history, on_text=on_text, on_stage=on_stage)[
+                    return self._answer(query, [asked], corpus, history, on_text=on_text, on_stage=on_stage)[
                         0
                     ]
                 except TooLongError:
@@ -100,8 +100,8 @@ class Collab:
             raise InputError("Give ask_many a list of questions; ask takes one.")
         query = Query.of(self._plugins, **settings)
         asked = [query.question(text) for text in questions]
-        with _open_documents(files) as library:
-            return self._answer(query, asked, library)
+        with _open_documents(files) as corpus:
+            return self._answer(query, asked, corpus)
 
     def evaluate(
         self,
@@ -116,8 +116,8 @@ class Collab:
         # Imported here, as the statistics would slow the start of `ask`.
         from collab_cli.api.evaluate import Evaluator
 
-        with _open_documents(files) as library:
-            evaluator = Evaluator(self._load, self._hardware, self._prompts, self._plugins, library)
+        with _open_documents(files) as corpus:
+            evaluator = Evaluator(self._load, self._hardware, self._prompts, self._plugins, corpus)
             return evaluator.evaluate(data, methods, out, **flags)
 
     def close(self) -> None:
@@ -141,18 +141,18 @@ class Collab:
         self,
         query: Query,
         questions: Sequence[Question],
-        library: Library | None,
+        corpus: Corpus | None,
         history: Examples = (),
         **hooks: Any,
     ) -> list[Answer]:
-        if query.settings.passages and library is None:
+        if query.settings.passages and corpus is None:
             raise InputError("--passages needs documents; give them with -f.")
         engine = self._load()
         prompter = Prompter(engine, query.settings, self._prompts)
 
         def task(place: int, question: Question) -> Task[tuple[int, Answer]]:
             long = query.is_long(question, history)
-            problem = Problem(prompter, question, library=library, history=history, long=long, **hooks)
+            problem = Problem(prompter, question, corpus=corpus, history=history, long=long, **hooks)
             return place, (yield from query.answer(engine, problem))
 
         answers = {}
@@ -169,11 +169,11 @@ def open_service(model: Collab, files: Files = (), footer: bool = False, **flags
     """For `collab serve`. Nothing else may use the model meanwhile."""
     from collab_cli.api.service.service import Service
 
-    with _open_documents(files) as library:
-        yield Service(model._load, model._prompts, model._plugins, library, footer, flags)
+    with _open_documents(files) as corpus:
+        yield Service(model._load, model._prompts, model._plugins, corpus, footer, flags)
 
 
-def _open_documents(files: Files) -> AbstractContextManager[Library | None]:
+def _open_documents(files: Files) -> AbstractContextManager[Corpus | None]:
     paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
     piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
-    return Library.open(paths, notify, piped) if paths else nullcontext()
+    return Corpus.open(paths, notify, piped) if paths else nullcontext()

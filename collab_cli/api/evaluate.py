@@ -12,7 +12,7 @@ from pydantic import JsonValue, TypeAdapter, ValidationError
 from collab_cli.api.run import Run
 from collab_cli.data.options import DataOptions
 from collab_cli.data.split import read_clusters
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 from collab_cli.engine.engine import Engine, Hardware
 from collab_cli.errors import InputError
 from collab_cli.evaluation.lineup import announce_reading, check_questions, default_methods
@@ -43,7 +43,7 @@ class Evaluator:
     hardware: Hardware
     prompts: dict[str, PromptFile]
     plugins: Sequence[Plugin]
-    library: Library | None
+    corpus: Corpus | None
 
     def evaluate(
         self,
@@ -55,9 +55,9 @@ class Evaluator:
         **flags: Any,
     ) -> Run:
         flags = {name: value for name, value in flags.items() if value is not None}
-        if study and (self.library is not None or flags.get("open_book")):
+        if study and (self.corpus is not None or flags.get("open_book")):
             raise InputError("A study reads no documents; drop files and open_book.")
-        if study or (flags.get("preset") and self.library is None):
+        if study or (flags.get("preset") and self.corpus is None):
             # The papers are closed-book.
             flags.setdefault("open_book", False)
         scope = _take_scope(data, flags)
@@ -79,9 +79,9 @@ class Evaluator:
         if isinstance(wanted, str | Method):
             wanted = wanted.replace(",", " ").split() if isinstance(wanted, str) else [wanted]
         named = find_methods(wanted or (), settings, self.plugins)
-        if self.library is not None and scope.open_book is False:
+        if self.corpus is not None and scope.open_book is False:
             notify("Closed book: the documents of -f are not read.")
-        plan = make_plan(scope, settings.seed, None if scope.open_book is False else self.library)
+        plan = make_plan(scope, settings.seed, None if scope.open_book is False else self.corpus)
         methods = named or default_methods(plan, settings)
         check_questions(plan, settings, methods)
         if watcher:

@@ -166,7 +166,7 @@ class Query:
     def _calibration(self, engine: Engine, problem: Problem) -> Calibration | None:
         """None unless the confidence is of the sort that was calibrated: 3 of 3 is not 20 of 20."""
         kind, name = problem.question.kind, self.method.name
-        documents = problem.library is not None
+        documents = problem.corpus is not None
         hashes = ([file.sha256(first_part) for file in engine.files] for first_part in (False, True))
         stored = next(filter(None, (find_calibration(each, name, kind, documents) for each in hashes)), None)
         change = stored.change(self.method.definition(problem.prompter, documents)) if stored else None

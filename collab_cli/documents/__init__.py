@@ -1,7 +1,7 @@
 """The user's files as passages that can be searched and quoted."""
 
-from collab_cli.documents.library import Library
-from collab_cli.documents.passage import Passage, Source
+from collab_cli.documents.corpus import Corpus
+from collab_cli.documents.passage import Passage, Quote
 from collab_cli.documents.words import terms
 
-__all__ = ["Library", "Passage", "Source", "terms"]
+__all__ = ["Corpus", "Passage", "Quote", "terms"]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from collab_cli.documents.sentences import Span, sentence_spans
 
 
-class Source(BaseModel):
+class Quote(BaseModel):
     """A quote, verbatim apart from white space, and where it starts."""
 
     model_config = ConfigDict(frozen=True)
@@ -34,20 +34,20 @@ class Passage:
     line_starts: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     """Offsets in `text` with their lines in the file, where counting line breaks does not give them."""
 
-    def sentences(self) -> list[Source]:
+    def sentences(self) -> list[Quote]:
         """In order. A heading, a list item, a table's row and a line of code each count as one."""
         return [self._source(*span) for span in sentence_spans(self.text, self.rows)]
 
-    def quote(self, start: int, end: int) -> Source:
+    def quote(self, start: int, end: int) -> Quote:
         """The whole sentences around `text[start:end]`."""
         spans = sentence_spans(self.text, self.rows) or [(0, 0)]
         first = next((span for span in spans if span[1] > start), spans[-1])
         last = max([first, *(span for span in spans if span[0] < end)])
         return self._source(first[0], last[1])
 
-    def _source(self, start: int, end: int) -> Source:
+    def _source(self, start: int, end: int) -> Quote:
         quote = " ".join(self.text[start:end].split())
-        return Source(path=self.path, line=self._line_at(start), page=self.page, quote=quote)
+        return Quote(path=self.path, line=self._line_at(start), page=self.page, quote=quote)
 
     def _line_at(self, offset: int) -> int | None:
         if self.line_starts:

@@ -68,7 +68,7 @@ class ContextPool:
             raise TooLongError(f"{len(prompts)} wordings are too many; the limit is {self.lanes}.")
         longest = max(len(prompt.tokens) for prompt in prompts)
         trained = min(model.trained_length for model in self._resources.models)
-        least = len(request.given) or min(request.max_tokens, _SHORTEST_ANSWER)
+        least = len(request.continuation) or min(request.max_tokens, _SHORTEST_ANSWER)
         if longest + least > trained:
             raise TooLongError(
                 f"The prompt has {longest} tokens, and the model reads at most {trained} with its answer; "
@@ -81,7 +81,9 @@ class ContextPool:
             remedy = "raise --ctx" if cells == self._resources.cells else "no more fits in free memory"
             raise TooLongError(f"The prompts need a context of {needed} tokens and it has {cells}; {remedy}.")
         return min(
-            room, trained - longest, len(request.given) or request.max_tokens + request.thought_tokens + 32
+            room,
+            trained - longest,
+            len(request.continuation) or request.max_tokens + request.thought_tokens + 32,
         )
 
     def admits(self, samples: Sequence[Sample]) -> bool:
@@ -208,7 +210,7 @@ def _check_tokens(request: Request, vocabulary_size: int) -> None:
     """A request that llama.cpp would refuse must fail alone, before it is in a batch with others."""
     if not request.prompts or not all(prompt.tokens for prompt in request.prompts):
         raise ValueError("A request needs a prompt, and a prompt needs a token.")
-    for tokens in (request.given, *(prompt.tokens for prompt in request.prompts)):
+    for tokens in (request.continuation, *(prompt.tokens for prompt in request.prompts)):
         if tokens and not 0 <= min(tokens) <= max(tokens) < vocabulary_size:
             raise ValueError("A request has a token that is not in the model's vocabulary.")
 

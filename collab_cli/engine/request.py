@@ -74,7 +74,7 @@ class Request:
     """If any, the only tokens that may be chosen."""
     ranked: bool = False
     """Whether sample 0 begins with the likeliest token, sample 1 with the next, and so on."""
-    given: Tokens = ()
+    continuation: Tokens = ()
     """If any, these tokens are scored, many in each pass, and nothing is sampled."""
     check: Callable[[str], bool] | None = None
     """Cancels a sample as soon as it is false of the text so far."""
@@ -94,6 +94,8 @@ class Request:
     """Receives each sample as it finishes. No callback hears of a spare until the task asks for it."""
     likely_spare: int = 0
     """This many of the spares are likely to be asked for, so they may be drafted in a narrow batch."""
+    watched: Tokens = ()
+    """Each scored step gives the probabilities of these tokens."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +111,8 @@ class Step:
     """The token's log-probability in the fused distribution at temperature 1."""
     top: tuple[tuple[int, float], ...] = ()
     """That distribution's likeliest tokens with their log-probabilities, best first."""
+    watched: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    """The prompts' mean probability of each of the request's `watched` tokens."""
 
 
 @dataclass(frozen=True)

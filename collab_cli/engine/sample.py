@@ -34,7 +34,7 @@ class Sample:
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
         self._transcript = Transcript(request.prompts[0], request.stop)
-        self._given = list(request.given)
+        self._continuation = list(request.continuation)
         self._closing: list[int] = []
         """The tokens still to be written for the model, to end its thought."""
         self._thought_cut = False
@@ -50,13 +50,13 @@ class Sample:
     @property
     def ahead(self) -> Tokens:
         """Coming tokens that are known already, so that one pass can give the logits after each."""
-        return tuple(self._given[:_MOST_ROWS][:-1])
+        return tuple(self._continuation[:_MOST_ROWS][:-1])
 
     @property
     def draftable(self) -> int:
         """How many tokens it may still take after its next one, if it chooses them freely."""
         request = self.request
-        if request.given or request.allowed:
+        if request.continuation or request.allowed:
             return 0
         left = request.max_tokens - self._answer_tokens + request.thought_tokens * self._transcript.thinking
         return max(0, min(left, self.room - len(self.tokens)) - 1)
@@ -65,7 +65,7 @@ class Sample:
     def needs_whole_rows(self) -> bool:
         """Whether its next token, or that token's score, can depend on more than a shortlist."""
         request = self.request
-        if len(request.prompts) > 1 or request.given:
+        if len(request.prompts) > 1 or request.continuation:
             return True
         if self._transcript.thinking:
             return not fits_shortlist(request.thought_sampling)
@@ -93,7 +93,7 @@ class Sample:
         else:
             whole = cast(Sequence[Logits], rows)
             logits = self._fuse(whole)
-            token = self._given.pop(0) if self._given else self._choose(logits)
+            token = self._continuation.pop(0) if self._continuation else self._choose(logits)
             scored = self.request.scored and not self._transcript.thinking
             self._take(token, self._score(token, whole, logits) if scored else None)
         if self.finish:
@@ -157,10 +157,12 @@ class Sample:
             fused, [token, *best], softmax(fused) if rows[1:] else shares[0]
         ).tolist()
         ending = float(shares[0][endings].sum())
-        return Step(token, by_model.mean(axis=0), preferred, ending, own, tuple(zip(best, logs, strict=True)))
+        watched = np.mean([row[list(self.request.watched)] for row in shares], axis=0, dtype=np.float64)
+        likeliest = tuple(zip(best, logs, strict=True))
+        return Step(token, by_model.mean(axis=0), preferred, ending, own, likeliest, watched)
 
     def _take(self, token: int, step: Step | None) -> None:
-        if self._vocabulary.ends_generation(token) and not self._given:
+        if self._vocabulary.ends_generation(token) and not self._continuation:
             self.finish, self._stop_step = "stop", step
             return
         self.tokens += (token,)
@@ -183,7 +185,7 @@ class Sample:
     def _close_long_thought(self) -> None:
         """At its budget, or sooner if its ending and the answer would not fit after it."""
         request, transcript = self.request, self._transcript
-        if not transcript.thinking or request.given:
+        if not transcript.thinking or request.continuation:
             return
         last_words, ending = self._ending
         fits = len(self.tokens) + len(ending) < self._thought_room
@@ -204,8 +206,8 @@ class Sample:
 
     def _finish(self) -> Finish | None:
         request = self.request
-        if request.given:
-            return None if self._given else "stop"
+        if request.continuation:
+            return None if self._continuation else "stop"
         if self._transcript.stopped:
             return "stop"
         if request.check and not request.check(self._transcript.answer):

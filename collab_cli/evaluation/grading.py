@@ -59,7 +59,7 @@ def _key(work: dict[str, Trace], name: str, trace: Trace) -> str:
 
 def _begin_alike(first: Trace, second: Trace) -> bool:
     shared = min(len(first.outputs), len(second.outputs))
-    one, other = (each.but(outputs=each.outputs[:shared]).model_dump() for each in (first, second))
+    one, other = (each.replace(outputs=each.outputs[:shared]).model_dump() for each in (first, second))
     return one == other
 
 
@@ -69,7 +69,7 @@ def rescore(record: Record, manifest: Manifest) -> Record:
         settings = manifest.definitions[name].settings if name in manifest.definitions else {}
         pool = bool((manifest.settings | settings).get("pool", True))
         stored = record.work[old.work]
-        trace = stored.but(outputs=stored.outputs[: old.used], route=old.route, reading=old.reading)
+        trace = stored.replace(outputs=stored.outputs[: old.used], route=old.route, reading=old.reading)
         results[name] = _result(record, old.work, trace, old.tokens, pool)
     return record.model_copy(update={"results": results})
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from collab_cli.evaluation.records import FORMAT, Manifest, Source
+from collab_cli.evaluation.records import FORMAT, Fingerprint, Manifest
 from collab_cli.methods.settings import Settings
 
 SCOPE = ("seed", "ctx", "limit", "shots", "shots_from", "subset", "subset_subjects", "documents")
@@ -101,7 +101,7 @@ def _prompts(was: Mapping[str, str], now: Mapping[str, str]) -> Iterator[str]:
             yield f'prompt {name} was "{was[name][:12]}", now "{digest[:12]}"'
 
 
-def _sources(sources: list[Source]) -> str:
+def _sources(sources: list[Fingerprint]) -> str:
     return " + ".join(f"{source.name} ({source.sha256[:12]})" for source in sources)
 
 

@@ -48,7 +48,7 @@ def check_questions(plan: Plan, settings: Settings, methods: Sequence[Method]) -
 def announce_reading(plan: Plan) -> None:
     """Says what becomes of the rows' own passages, since that changes what the figures mean."""
     having = [question for question in plan.selection.questions if question.context]
-    if plan.library is not None:
+    if plan.corpus is not None:
         if having:
             notify("The documents of -f are read, and the rows' own passages are not.")
     elif read := sum(map(plan.reads, having)):

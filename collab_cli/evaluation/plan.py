@@ -16,9 +16,9 @@ from collab_cli.data.load import load
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
 from collab_cli.data.sample import Selection, default_examples, select
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 from collab_cli.errors import InputError
-from collab_cli.evaluation.records import Source, checked_shard
+from collab_cli.evaluation.records import Fingerprint, checked_shard
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,10 @@ class Scope:
 
 @dataclass(frozen=True)
 class Plan:
-    data: Source
+    data: Fingerprint
     selection: Selection
     scope: Scope
-    library: Library | None = None
+    corpus: Corpus | None = None
     """The documents of -f, which take the place of the rows' own passages."""
     released: tuple["Plan", ...] = ()
     """What else the same flags could mean in a run of format 1, which has to go on as it began."""
@@ -60,7 +60,7 @@ class Plan:
 
     def reads(self, question: Question) -> bool:
         """Whether the question is answered from documents."""
-        if self.library is not None:
+        if self.corpus is not None:
             return True
         own = self.scope.open_book if self.scope.open_book is not None else not question.closed_book
         return own and bool(question.context)
@@ -68,15 +68,15 @@ class Plan:
     @cached_property
     def documents(self) -> str | None:
         """The hash of all that the questions can read. None in a closed-book run."""
-        if self.library is not None:
-            return self.library.sha256
+        if self.corpus is not None:
+            return self.corpus.sha256
         read = [[q.id, q.context] for q in self.selection.questions if self.reads(q)]
         return hashlib.sha256(json.dumps(read).encode()).hexdigest() if read else None
 
-    def library_for(self, question: Question) -> AbstractContextManager[Library | None]:
-        if self.library is None and self.reads(question):
-            return Library.of(question.context, "context")
-        return nullcontext(self.library)
+    def corpus_for(self, question: Question) -> AbstractContextManager[Corpus | None]:
+        if self.corpus is None and self.reads(question):
+            return Corpus.of(question.context, "context")
+        return nullcontext(self.corpus)
 
     def settings(self) -> dict[str, JsonValue]:
         """Examples and a subset are named by their content, so that a change to either is noticed."""
@@ -93,11 +93,11 @@ class Plan:
         }
 
 
-def make_plan(scope: Scope, seed: int, library: Library | None = None) -> Plan:
+def make_plan(scope: Scope, seed: int, corpus: Corpus | None = None) -> Plan:
     if scope.shots_from and not scope.shots:
         raise InputError("--shots-from needs --shots, the number of examples to show.")
     questions = load(scope.data, scope.data_options)
-    data = Source(name=_name(scope.data), sha256=_digest(questions))
+    data = Fingerprint(name=_name(scope.data), sha256=_digest(questions))
     if scope.subset:
         questions = split.subset(questions, scope.subset, scope.threshold, scope.clusters)
     examples = None
@@ -113,8 +113,8 @@ def make_plan(scope: Scope, seed: int, library: Library | None = None) -> Plan:
             selections.insert(0, draw(need_rationale=True))
     # Format 1 read no documents, and preferred those examples only in a run with chains of thought.
     closed = replace(scope, open_book=False)
-    released = (Plan(data, each, closed) for each in selections if library is None and not scope.open_book)
-    return Plan(data, selections[0], scope, library, tuple(released))
+    released = (Plan(data, each, closed) for each in selections if corpus is None and not scope.open_book)
+    return Plan(data, selections[0], scope, corpus, tuple(released))
 
 
 def _name(source: str) -> str:

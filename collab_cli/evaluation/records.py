@@ -23,7 +23,7 @@ Count = Annotated[int, Field(ge=0, le=_MOST)]
 Mark = Annotated[float, Field(ge=0, le=1)]
 
 
-class Source(BaseModel):
+class Fingerprint(BaseModel):
     """A model or a data set. Runs are compared by the hash, so a file may move or be renamed."""
 
     name: str
@@ -39,8 +39,8 @@ def checked_shard(shard: tuple[int, int]) -> tuple[int, int]:
 class Manifest(BaseModel):
     format: int = Field(default=FORMAT, ge=1)
     experiment: Experiment = "eval"
-    models: list[Source] = Field(min_length=1)
-    data: Source
+    models: list[Fingerprint] = Field(min_length=1)
+    data: Fingerprint
     questions: Count
     """How many questions the whole run has, over all its shards."""
     shard: tuple[int, int] = (1, 1)

@@ -14,7 +14,7 @@ from collab_cli.evaluation.folder import RunWriter, open_run
 from collab_cli.evaluation.grading import blank_record, graded
 from collab_cli.evaluation.identity import revised
 from collab_cli.evaluation.plan import Plan
-from collab_cli.evaluation.records import Experiment, Manifest, Record, Source
+from collab_cli.evaluation.records import Experiment, Fingerprint, Manifest, Record
 from collab_cli.llama import library
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
@@ -65,7 +65,9 @@ class Evaluation:
         design = self.methods[0].overrides if self.experiment != "eval" else {}
         return Manifest(
             experiment=self.experiment,
-            models=[Source(name=file.name, sha256=file.sha256(self.first_part)) for file in engine.files],
+            models=[
+                Fingerprint(name=file.name, sha256=file.sha256(self.first_part)) for file in engine.files
+            ],
             data=self.plan.data,
             questions=len(self.plan.selection.questions),
             shard=self.plan.scope.shard,
@@ -119,9 +121,9 @@ class Evaluation:
         earlier.errors = earlier.failures(run.manifest.methods)
         try:
             shots = self.plan.shots_for(question)
-            with self.plan.library_for(question) as library:
+            with self.plan.corpus_for(question) as corpus:
                 problem = Problem(
-                    self.prompter, _hidden(question), shots and [*map(_hidden, shots)], library=library
+                    self.prompter, _hidden(question), shots and [*map(_hidden, shots)], corpus=corpus
                 )
                 record = yield from self.task(problem, methods, earlier)
         # Whatever goes wrong with one question must not cost the others.
@@ -131,5 +133,5 @@ class Evaluation:
 
 
 def _hidden(question: Question) -> Question:
-    """A method reads passages only through its library, and is never told which of them matter."""
+    """A method reads passages only through its corpus, and is never told which of them matter."""
     return replace(question, context=(), gold_titles=())

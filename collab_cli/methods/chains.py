@@ -17,28 +17,28 @@ _CHAIN_TOKENS, _FORCED_TOKENS = 1000, 16
 _CUE = "\n\nSo, in short, the answer is"
 _MOST_SHOWN = 5
 
-Source = Callable[[Problem], Request]
+ChainKind = Callable[[Problem], Request]
 """A kind of chain: the request whose samples they are."""
 
 
 @dataclass(frozen=True)
 class Chain:
     output: Output
-    spent: list[Completion]
+    completions: list[Completion]
     """What was generated for it, its own text first."""
 
     @property
     def sureness(self) -> float:
         """The geometric mean of its tokens' probabilities."""
-        return exp(fmean([step.logprob for step in self.spent[0].steps] or [0]))
+        return exp(fmean([step.logprob for step in self.completions[0].steps] or [0]))
 
     def answer(self, problem: Problem) -> str | None:
         return read_output(self.output, "vote", problem.question.kind, problem.question.choices)
 
 
 def trace_of(chains: Sequence[Chain]) -> Trace:
-    spent = [completion for chain in chains for completion in chain.spent]
-    return Trace(outputs=[chain.output for chain in chains], spent=spent)
+    completions = [completion for chain in chains for completion in chain.completions]
+    return Trace(outputs=[chain.output for chain in chains], completions=completions)
 
 
 def chain_prompt(problem: Problem, think: bool) -> Prompt:
@@ -77,22 +77,22 @@ def chat_request(problem: Problem) -> Request:
     )
 
 
-def drawn(problem: Problem, source: Source) -> Task[list[Chain]]:
+def drawn(problem: Problem, kind: ChainKind) -> Task[list[Chain]]:
     """The chains of this kind that any method has drawn so far."""
-    return (yield from problem.once(_no_chains)).setdefault(source, [])
+    return (yield from problem.once(_no_chains)).setdefault(kind, [])
 
 
-def draw(problem: Problem, counts: Mapping[Source, int], stage: str, spare: int = 0) -> Task[list[Chain]]:
+def draw(problem: Problem, counts: Mapping[ChainKind, int], stage: str, spare: int = 0) -> Task[list[Chain]]:
     """The first so many chains of each kind. Those that are missing are drawn in one batch.
 
     `spare` more of the last kind may be asked for later.
     """
     pools = []
-    for source in counts:
-        pools.append((yield from drawn(problem, source)))
+    for kind in counts:
+        pools.append((yield from drawn(problem, kind)))
     lacking = [
-        (pool, replace(source(problem), samples=range(len(pool), count)))
-        for pool, (source, count) in zip(pools, counts.items(), strict=True)
+        (pool, replace(kind(problem), samples=range(len(pool), count)))
+        for pool, (kind, count) in zip(pools, counts.items(), strict=True)
         if count > len(pool)
     ]
     if lacking:
@@ -166,7 +166,7 @@ def _shown(problem: Problem) -> tuple[str, Sequence[tuple[str, str]]]:
     ]
 
 
-def _no_chains(problem: Problem) -> Task[dict[Source, list[Chain]]]:
+def _no_chains(problem: Problem) -> Task[dict[ChainKind, list[Chain]]]:
     yield from ()
     return {}
 
@@ -180,7 +180,7 @@ def _lacks_answer(problem: Problem, output: Output, chain: bool) -> bool:
 
 def _force(problem: Problem, chains: Sequence[Chain]) -> Task[None]:
     try:
-        replies = yield [_forcing(problem, chain.spent[0]) for chain in chains]
+        replies = yield [_forcing(problem, chain.completions[0]) for chain in chains]
     except TooLongError:
         # A chain that filled the context stays unread; the others are asked one by one.
         for chain in chains if len(chains) > 1 else ():
@@ -188,7 +188,7 @@ def _force(problem: Problem, chains: Sequence[Chain]) -> Task[None]:
         return
     for chain, [reply] in zip(chains, replies, strict=True):
         chain.output.forced, chain.output.probability = reply.text, None
-        chain.spent.append(reply)
+        chain.completions.append(reply)
 
 
 def _forcing(problem: Problem, unread: Completion) -> Request:

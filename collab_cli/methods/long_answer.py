@@ -86,7 +86,7 @@ def write(problem: Problem) -> Task[Trace]:
 def write_fused(problem: Problem, wordings: Sequence[str], also: Sequence[Completion] = ()) -> Task[Trace]:
     prompts = [long_prompt(problem, wording) for wording in wordings]
     trace = yield from write_from(problem, prompts, problem.prompter.thought_tokens, also)
-    return trace.but(wordings=[Wording(text=wording, weight=1 / len(wordings)) for wording in wordings])
+    return trace.replace(wordings=[Wording(text=wording, weight=1 / len(wordings)) for wording in wordings])
 
 
 def write_from(

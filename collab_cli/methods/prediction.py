@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from collab_cli.answers import Kind, extract, vote
-from collab_cli.documents import Source
+from collab_cli.documents import Quote
 from collab_cli.methods.trace import Output, Reading, Trace
 
 Share = Annotated[float, Field(ge=0, le=1.001)]
@@ -27,7 +27,7 @@ class Prediction(BaseModel):
     truncated: NonNegativeInt = 0
     forced: NonNegativeInt = 0
     thoughts_cut: NonNegativeInt = 0
-    sources: list[Source] = Field(default_factory=list)
+    sources: list[Quote] = Field(default_factory=list)
     abstained: bool = False
 
 

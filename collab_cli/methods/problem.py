@@ -6,7 +6,7 @@ from typing import Any
 
 from collab_cli.answers import letter
 from collab_cli.data.question import Question
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 from collab_cli.engine.request import Prompt, Request, T, Task
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.settings import Settings
@@ -22,7 +22,7 @@ class Problem:
     question: Question
     shots: Sequence[Question] | None = None
     """None takes the examples in the prompt files."""
-    library: Library | None = None
+    corpus: Corpus | None = None
     """The documents to answer from."""
     preamble: str = ""
     """Passages that stand before the question, in whatever wording it is put."""

@@ -1,6 +1,6 @@
 """A loaded model's way of being prompted and sampled, under one set of settings."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 
 from collab_cli.answers import letter
@@ -37,11 +37,11 @@ class Prompter:
         self.sampling = self.thought_sampling if settings.think else replace(file.sampling, **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
 
-    def chats(self, examples: Examples) -> bool:
+    def chats(self, examples: Sized, think: bool = True) -> bool:
         """Unless a style is set, examples are continued as plain text, and a bare instruction is a chat."""
         if self.settings.style:
             return self.settings.style == "chat"
-        return self.template.can_chat and (self.settings.think or not examples)
+        return self.template.can_chat and ((think and self.settings.think) or not examples)
 
     def prompt(
         self,

@@ -2,8 +2,9 @@
 
 import hashlib
 from pathlib import Path
+from string import Formatter
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from collab_cli.errors import InputError
 from collab_cli.paths import bundled, config_dir
@@ -17,10 +18,22 @@ class PromptFile(BaseModel):
     examples: tuple[tuple[str, str], ...] = ()
     lead: str = ""
     """The reply is made to begin so, unless examples show how it begins or a thought comes first."""
+    wordings: tuple[str, ...] = ()
+    """For a decision: the ways of putting it, each with a place for the {text}."""
+
+    @field_validator("wordings")
+    @classmethod
+    def _have_places(cls, wordings: tuple[str, ...]) -> tuple[str, ...]:
+        for wording in wordings:
+            places = [name for _, name, _, _ in Formatter().parse(wording) if name is not None]
+            if places.count("text") != 1 or not set(places) <= {"text", "question", "options"}:
+                raise ValueError("each needs {text} once, and may have {question} and {options}")
+        return wordings
 
     def sha256(self) -> str:
         """Of the content, so that comments and line ends do not count."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        unused = set() if self.wordings else {"wordings"}
+        return hashlib.sha256(self.model_dump_json(exclude=unused).encode()).hexdigest()
 
 
 def prompt_files(folder: Path | None = None) -> dict[str, Path]:

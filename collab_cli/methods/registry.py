@@ -76,20 +76,20 @@ def run_method(problem: Problem, method: Method) -> Task[Trace]:
     """The trace, with its `reading` and `shared_as` filled in."""
     problem.scores_chains |= method.weighs_chains
     run = (problem.long and method.write) or method.run
-    if problem.library is None:
+    if problem.corpus is None:
         trace = yield from problem.once(run)
     elif method.read and reads_itself(problem, method):
         trace = yield from problem.once(method.read)
     else:
         open_book, passages = yield from problem.once(with_passages)
-        trace = (yield from open_book.once(run)).but(passages=passages) if passages else not_found()
-    trace = trace.but(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
+        trace = (yield from open_book.once(run)).replace(passages=passages) if passages else not_found()
+    trace = trace.replace(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
     if not trace.passages or trace.abstained:
         return trace
     # Methods that share their outputs can still give different answers, and so cite different sentences.
-    return cited(problem, trace).but(shared_as=method.name)
+    return cited(problem, trace).replace(shared_as=method.name)
 
 
 def reads_itself(problem: Problem, method: Method) -> bool:
     """Whether the method puts the passages to the model in its own way."""
-    return bool(problem.library and method.read and not problem.long and not problem.question.choices)
+    return bool(problem.corpus and method.read and not problem.long and not problem.question.choices)

@@ -46,7 +46,7 @@ def draw_votes(problem: Problem, samples: int, rule: str) -> Task[Trace]:
     while wave := next_wave(counts(problem, chains), samples - len(chains), rule):
         end = len(chains) + wave
         chains = yield from draw(problem, {chain_request: end}, "Reasoning", spare=samples - end)
-    return trace_of(chains).but(shared_as="chains")
+    return trace_of(chains).replace(shared_as="chains")
 
 
 def counts(problem: Problem, chains: Sequence[Chain]) -> list[int]:

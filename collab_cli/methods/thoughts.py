@@ -41,18 +41,18 @@ def past_thought(problem: Problem, completion: Completion) -> Prompt:
 def think_until_settled(problem: Problem, index: int, stage: str) -> Task[Chain]:
     """One thought. It is ended once it gives the same interim answer twice running."""
     prompt = first = chain_prompt(problem, think=True)
-    spent: list[Completion] = []
+    completions: list[Completion] = []
     previous = None
     for start, size in _stretches(problem.settings.think_tokens):
         problem.on_stage(stage + (f"  so far: {previous[:20]}" if previous else ""))
         [[part]] = yield [thought_request(problem, prompt, problem.seed(f"thought {index} {start}"), size)]
         answering = past_thought(problem, part)
         [[reply]] = yield [answer_request(problem, [answering], CUE)]
-        spent += [part, reply]
+        completions += [part, reply]
         thought = _thought(problem, first, answering)
         text = f"{CUE} {reply.text}"
         chain = Chain(
-            Output(text=text, finish="stop", tokens=len(answering.tokens) - len(first.tokens)), spent
+            Output(text=text, finish="stop", tokens=len(answering.tokens) - len(first.tokens)), completions
         )
         chain.output.thought, chain.output.probability = thought or None, reply.probability
         answer = chain.answer(problem)

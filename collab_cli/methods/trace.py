@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation
 
-from collab_cli.documents import Passage, Source
+from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion, tokens_spent
 
 Reading = Literal["answer", "chain", "vote", "mean", "whole"]
@@ -58,7 +58,7 @@ class Trace(BaseModel):
     """Other answers that were considered, the best first."""
     passages: list[Passage] = Field(default_factory=list)
     """Those of the user's documents that the model read."""
-    sources: list[Source] = Field(default_factory=list)
+    sources: list[Quote] = Field(default_factory=list)
     abstained: bool = False
     """The documents do not hold the answer, so the outputs are not read."""
 
@@ -68,17 +68,17 @@ class Trace(BaseModel):
     """None leaves it to the method."""
     shared_as: str | None = Field(default=None, exclude=True)
     """The name under which methods that draw the same outputs store them once."""
-    spent: SkipValidation[list[Any]] = Field(default_factory=list, exclude=True, repr=False)
+    completions: SkipValidation[list[Any]] = Field(default_factory=list, exclude=True, repr=False)
     """Every Completion that the method would generate if run alone, with the answer last."""
 
     @classmethod
     def of(cls, answers: Sequence[Completion], also: Sequence[Completion] = (), **more: Any) -> "Trace":
         """`answers` are read for the prediction. `also` were generated on the way, and count as its cost."""
-        return cls(outputs=[Output.of(answer) for answer in answers], spent=[*also, *answers], **more)
+        return cls(outputs=[Output.of(answer) for answer in answers], completions=[*also, *answers], **more)
 
-    def but(self, **changes: Any) -> "Trace":
+    def replace(self, **changes: Any) -> "Trace":
         return self.model_copy(update=changes)
 
     @property
     def tokens(self) -> int:
-        return tokens_spent(self.spent)
+        return tokens_spent(self.completions)

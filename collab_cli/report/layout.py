@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from collab_cli.analysis.mirror import MirrorRow
 from collab_cli.analysis.runs import Run
-from collab_cli.documents import Source
+from collab_cli.documents import Quote
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,6 +87,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def cite(source: Source) -> str:
+def cite(source: Quote) -> str:
     place = f" page {source.page}" if source.page else f" line {source.line}" if source.line else ""
     return f"{source.path}{place}: {source.quote}"

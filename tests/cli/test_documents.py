@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from collab_cli import Collab
-from collab_cli.documents import Library, Passage
+from collab_cli.documents import Corpus, Passage
 from collab_cli.methods.reading.evidence import holds, support
 from collab_cli.methods.reading.retrieval import two_hop_search
 
@@ -91,7 +91,7 @@ def test_a_second_search_finds_the_passage_that_the_first_one_names(collab):
     passages = {"Holes (novel)": "Holes is by the author Louis Sachar.", "Louis Sachar": "He is from Meadow."}
     rivals = {f"Writer {n}": "This author was born in a town." for n in range(6)}
     question = "Where was the author of Holes born?"
-    with Library.open([write_passages(passages | rivals)], print) as library:
+    with Corpus.open([write_passages(passages | rivals)], print) as library:
         assert "Louis Sachar" not in [passage.title for passage in library.search(question, 4)]
         assert {passage.title for passage in two_hop_search(library, question, 2)} == passages.keys()
 

@@ -7,7 +7,7 @@ import pytest
 
 from collab_cli import Collab, Method, Trace, load_run
 from collab_cli.data.question import Question
-from collab_cli.documents import Passage, Source
+from collab_cli.documents import Passage, Quote
 from collab_cli.evaluation.folder import read_manifest
 from collab_cli.evaluation.grading import blank_record, graded
 from collab_cli.methods.calibration import find_calibration
@@ -144,7 +144,7 @@ def test_search_recall_and_quote_support(question, answer, quotes, retrieved, su
     trace = Trace(
         outputs=[Output(text=answer, finish="stop", tokens=1)],
         passages=[Passage("a.md", "Europe > Norway", NORWAY)],
-        sources=[Source(path="a.md", quote=quote) for quote in quotes],
+        sources=[Quote(path="a.md", quote=quote) for quote in quotes],
     )
     result = graded(blank_record(Question("1", "?", **question), True), {"m": trace}, True).results["m"]
     assert (result.retrieved, result.supported) == (retrieved, supported)

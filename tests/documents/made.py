@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 
 WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 IMAGE_PAGE = b"BI /W 1 /H 1 /BPC 8 /CS /G ID \x80 EI"
@@ -26,7 +26,7 @@ def write(folder, files):
 def opened(*paths, piped=None):
     """The library, and the notices that opening it gave."""
     notices = []
-    with Library.open(paths, notices.append, piped) as library:
+    with Corpus.open(paths, notices.append, piped) as library:
         yield library, notices
 
 

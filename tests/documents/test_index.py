@@ -13,9 +13,7 @@ from collab_cli.documents import cache, formats, indexing
 from collab_cli.paths import cache_dir
 
 ROOT = Path(__file__).parents[2]
-COUNT = (
-    "import sys; from collab_cli.documents import Library; print(len(Library.open(sys.argv[1:], sys.exit)))"
-)
+COUNT = "import sys; from collab_cli.documents import Corpus; print(len(Corpus.open(sys.argv[1:], sys.exit)))"
 
 
 def stored():

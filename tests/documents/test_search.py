@@ -5,7 +5,7 @@ from documents.made import opened
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.documents import Library, terms
+from collab_cli.documents import Corpus, terms
 
 PASSAGES = {
     "ferry": "The ferries were running late.",
@@ -22,7 +22,7 @@ PASSAGES = {
 
 @pytest.fixture(scope="module")
 def library():
-    with Library.of([("", text) for text in PASSAGES.values()], "row 1") as made:
+    with Corpus.of([("", text) for text in PASSAGES.values()], "row 1") as made:
         yield made
 
 
@@ -52,7 +52,7 @@ def test_the_passage_is_found(library, query, name):
 
 @given(st.text(st.characters() | st.sampled_from("\"'*():^-+ ")))
 def test_any_text_is_found_by_itself(text):
-    with Library.of([("", text), ("", "other")], "row 1") as library:
+    with Corpus.of([("", text), ("", "other")], "row 1") as library:
         found = [passage.text for passage in library.search(text, 10)]
     assert not terms(text) or text.strip().encode(errors="replace").decode() in found
 
@@ -67,7 +67,7 @@ def test_nothing_is_found_without_a_shared_word(library):
 
 
 def test_scores_mean_something_in_a_library_of_two():
-    with Library.of([("", "The ferry is late."), ("", "The ferry is blue.")], "row 1") as library:
+    with Corpus.of([("", "The ferry is late."), ("", "The ferry is blue.")], "row 1") as library:
         blue, late = library.search("blue ferry", 5)
     # Both are of average length, so a word scores its weight: log(1 + (2 - n + 0.5) / (n + 0.5)).
     assert (late.score, blue.score) == pytest.approx((0.1823, 0.1823 + 0.6931), abs=1e-3)
@@ -78,7 +78,7 @@ def test_a_title_that_the_question_names_comes_first():
         ("Marrowfen Quay Museum Shop", "Marrowfen Quay sells maps."),
         ("Marrowfen Quay", "It was built of stone."),
     ]
-    with Library.of([*passages, ("Mill", "It closed.")], "row 1") as library:
+    with Corpus.of([*passages, ("Mill", "It closed.")], "row 1") as library:
         assert library.search("How old is Marrowfen Quay?", 1)[0].title == "Marrowfen Quay"
 
 

@@ -120,7 +120,7 @@ def raises_later(request):
         (lambda request: asking(replace(request, check=lambda _: 1 / 0)), ZeroDivisionError),
         (lambda request: asking(request, "not a request"), AttributeError),
         (lambda request: asking(replace(request, prompts=[Prompt(())])), ValueError),
-        (lambda request: asking(replace(request, given=(10**6, 1))), ValueError),
+        (lambda request: asking(replace(request, continuation=(10**6, 1))), ValueError),
     ],
 )
 def test_a_task_that_fails_does_not_hurt_the_others(engine, random_gguf, task, error):

@@ -37,7 +37,7 @@ def test_steps_hold_the_fused_log_probabilities_at_temperature_one(random_gguf, 
 def test_a_long_given_text_is_scored_to_its_end_past_an_end_of_turn(random_gguf):
     with engine_for(random_gguf) as engine:
         prompt, given = prompts_of(engine)[0], engine.vocabulary.encode(f"Some words.{END}" * 30 + "x")
-        [[one]] = complete(engine, Request([prompt], 1, given=given))
+        [[one]] = complete(engine, Request([prompt], 1, continuation=given))
     rows = log_softmax(plain_logits(random_gguf, prompt, given), axis=1)
     assert len(given) > 300
     assert [step.logprob for step in one.steps] == pytest.approx(rows[range(len(given)), given], abs=0.1)
@@ -45,7 +45,7 @@ def test_a_long_given_text_is_scored_to_its_end_past_an_end_of_turn(random_gguf)
 
 def test_a_very_unlikely_token_does_not_underflow(scripted):
     with engine_for(scripted({":": {"a": 1, "b": 1e-200}})) as engine:
-        [[one]] = complete(engine, Request(prompts_of(engine)[:1], 1, given=(ord("b"),), top=10**6))
+        [[one]] = complete(engine, Request(prompts_of(engine)[:1], 1, continuation=(ord("b"),), top=10**6))
         assert len(one.steps[0].top) == engine.vocabulary.size
     assert one.steps[0].logprob == pytest.approx(math.log(1e-200), rel=1e-3)
 

@@ -56,7 +56,7 @@ def test_all_wordings_take_one_decode_call_a_step_and_share_their_prefix(random_
 def test_a_given_continuation_is_scored_in_one_pass(random_gguf):
     with engine_for(random_gguf) as engine:
         prompts, given = prompts_of(engine), engine.template.encode(" Eliot")
-        job = job_for(engine, Request(prompts, 1, given=given))
+        job = job_for(engine, Request(prompts, 1, continuation=given))
     [[scored]] = job.result
     assert job.usage.decode_calls == 2
     expected = reference([random_gguf], prompts, len(given), given=given)[1]
@@ -97,7 +97,7 @@ def test_scoring_more_answers_than_there_are_sequences_leaves_an_older_prompt_ca
 
         def task():
             yield [Request([older], 1)]
-            yield [Request([scored], 1, given=(token, 1)) for token in range(200)]
+            yield [Request([scored], 1, continuation=(token, 1)) for token in range(200)]
 
         list(engine.run([task()]))
         assert job_for(engine, Request([older], 1), fresh=False).usage.prompt_tokens == 1

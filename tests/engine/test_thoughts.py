@@ -76,7 +76,7 @@ def written(engine, prompt, pieces, **options):
 
 def request_for(engine, prompt, pieces, **options):
     tokens = [token for piece in pieces for token in engine.vocabulary.encode(piece)]
-    return Request([prompt], 200, given=(*tokens, engine.vocabulary.eos), **options)
+    return Request([prompt], 200, continuation=(*tokens, engine.vocabulary.eos), **options)
 
 
 def asked(engine, think, lead=""):

@@ -26,7 +26,7 @@ def play(scripted):
                 return "".join(map(engine.vocabulary.text, tokens))
 
             def complete(request):
-                written, probability = reply(text(request.prompts[-1].tokens), text(request.given))
+                written, probability = reply(text(request.prompts[-1].tokens), text(request.continuation))
                 step, stop = (Step(0, np.full(len(request.prompts), p), ()) for p in (probability, 1.0))
                 return [Completion(request, written, "stop", (0,), "", [step], stop, ())] * len(
                     request.samples

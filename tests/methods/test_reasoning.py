@@ -137,7 +137,9 @@ def test_the_lanes_end_where_their_answers_begin(scripted):
     with engine_for(scripted(THINKER)) as engine:
         prompter = Prompter(engine, make_settings(think=True), load_prompts())
         [trace] = engine.run([merging("collab", 6).run(Problem(prompter, Question("", SUM, "number")))])
-        lanes = ["".join(map(engine.vocabulary.text, one.tokens)) for one in trace.spent[-1].request.prompts]
+        lanes = [
+            "".join(map(engine.vocabulary.text, one.tokens)) for one in trace.completions[-1].request.prompts
+        ]
     endings = {lane.partition("<think>")[2] for lane in lanes}
     assert endings == {f"{colour}</think>\n\nThe answer is" for colour in ("red", "blue")}
 

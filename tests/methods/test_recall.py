@@ -36,7 +36,7 @@ def test_ranked_samples_begin_with_the_likeliest_tokens_in_order(scripted):
 
 def test_a_sure_first_answer_costs_nothing_more(scripted):
     trace = answered(scripted({":": {" Ipswich": 0.9, " Ely": 0.1}} | ENDINGS))
-    assert (trace.route, trace.outputs[0].text, len(trace.spent)) == ("sure", "Ipswich", 1)
+    assert (trace.route, trace.outputs[0].text, len(trace.completions)) == ("sure", "Ipswich", 1)
 
 
 def test_only_high_effort_works_on_a_hopeless_first_answer(scripted):

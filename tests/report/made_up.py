@@ -1,6 +1,6 @@
 """Runs that no model wrote, for the tests of folders, reports and calibration."""
 
-from collab_cli.evaluation.records import FORMAT, Manifest, Record, Result, Source
+from collab_cli.evaluation.records import FORMAT, Fingerprint, Manifest, Record, Result
 from collab_cli.methods.trace import Output, Trace
 from collab_cli.stored import write_json, write_whole
 from collab_cli.usage import Usage
@@ -8,8 +8,8 @@ from collab_cli.usage import Usage
 
 def manifest(**changes):
     fields = {
-        "models": [Source(name="tiny", sha256="a" * 64)],
-        "data": Source(name="facts.csv", sha256="d" * 64),
+        "models": [Fingerprint(name="tiny", sha256="a" * 64)],
+        "data": Fingerprint(name="facts.csv", sha256="d" * 64),
         "questions": 4,
         "methods": ["origin", "collab"],
         "settings": {"shots": 5, "seed": 0},

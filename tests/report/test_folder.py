@@ -10,7 +10,7 @@ from report.made_up import manifest, record, result, write_run
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.evaluation.folder import open_run, read_manifest, read_records
-from collab_cli.evaluation.records import Source
+from collab_cli.evaluation.records import Fingerprint
 
 
 def ids(path):
@@ -98,8 +98,8 @@ def test_a_full_disk_loses_and_repeats_nothing(tmp_path, lines, kept):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"models": [Source(name="big", sha256="b" * 64)]}, r"model was tiny \(a+\), now big \(b+\)"),
-        ({"data": Source(name="facts.csv", sha256="e" * 64)}, "data was facts.csv"),
+        ({"models": [Fingerprint(name="big", sha256="b" * 64)]}, r"model was tiny \(a+\), now big \(b+\)"),
+        ({"data": Fingerprint(name="facts.csv", sha256="e" * 64)}, "data was facts.csv"),
         ({"prompts": {"answer": "q" * 64}}, "prompt answer was"),
         ({"shard": (2, 3)}, "shard was 1/1, now 2/3"),
         ({"settings": {"shots": 0, "seed": 0}}, "setting shots was 5, now 0"),
@@ -117,7 +117,7 @@ def test_a_change_is_refused_by_name(tmp_path, change, message):
 def test_names_versions_device_and_method_order_may_change(tmp_path):
     finish(tmp_path, 1)
     moved = manifest(
-        models=[Source(name="renamed", sha256="a" * 64)],
+        models=[Fingerprint(name="renamed", sha256="a" * 64)],
         versions={},
         device="cuda",
         methods=["collab", "origin"],

@@ -13,7 +13,7 @@ from report.made_up import record, result, write_run
 from collab_cli.analysis.runs import load_runs
 from collab_cli.analysis.summary import summarise
 from collab_cli.cli.main import main
-from collab_cli.evaluation.records import Source
+from collab_cli.evaluation.records import Fingerprint
 from collab_cli.methods.trace import Output, Trace, Wording
 from collab_cli.report import html
 
@@ -36,7 +36,9 @@ def run(tmp_path_factory):
         for n, (old, new) in enumerate([(0, 1), (0, 1), (1, 0), (0, 0)])
     ]
     path = tmp_path_factory.mktemp("run")
-    return write_run(path, [*records, record(4, {}, error=HOSTILE)], data=Source(name=HOSTILE, sha256="d"))
+    return write_run(
+        path, [*records, record(4, {}, error=HOSTILE)], data=Fingerprint(name=HOSTILE, sha256="d")
+    )
 
 
 @pytest.fixture(scope="module")

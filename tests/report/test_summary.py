@@ -4,7 +4,7 @@ from report.made_up import record, result, write_run
 from collab_cli.analysis.runs import load_runs
 from collab_cli.analysis.summary import summarise
 from collab_cli.errors import InputError
-from collab_cli.evaluation.records import Source
+from collab_cli.evaluation.records import Fingerprint
 from collab_cli.report.build import build_report
 
 
@@ -111,7 +111,8 @@ def test_another_set_with_one_mmlu_subject_has_no_halves(tmp_path):
 def test_each_half_is_set_beside_the_run_it_should_mirror(tmp_path):
     sets = {"medmcqa": gaining(1, "Dental"), "mmlu": MMLU, "gsm8k": gaining(3, kind="number")}
     paths = [
-        write_run(tmp_path / name, rows, data=Source(name=name, sha256=name)) for name, rows in sets.items()
+        write_run(tmp_path / name, rows, data=Fingerprint(name=name, sha256=name))
+        for name, rows in sets.items()
     ]
     assert [(row.data, row.gain["cot"]) for row in build_report(load_runs(paths)).mirror] == [
         ("mmlu: reasoning", 5 / 8),

@@ -24,15 +24,15 @@ def answer_all(
     asked: Sequence[tuple[Query, Problem]], options: Options, emit: Emit, footer: bool
 ) -> Task[Counts]:
     """One after another, since each fills a batch by itself."""
-    spent: list[Completion] = []
+    completions: list[Completion] = []
     for index, (query, problem) in enumerate(asked):
         if options.echo:
             emit(Piece(index, problem.text))
-        spent += yield from _Reply(index, options, emit).answer(query, problem, footer)
-    prompts = sorted({(), *(prompt.tokens for one in spent for prompt in one.request.prompts)})
+        completions += yield from _Reply(index, options, emit).answer(query, problem, footer)
+    prompts = sorted({(), *(prompt.tokens for one in completions for prompt in one.request.prompts)})
     return Counts(
         prompt=sum(len(tokens) - shared_length(tokens, before) for before, tokens in pairwise(prompts)),
-        completion=sum(len(one.tokens) for one in spent if not one.request.given),
+        completion=sum(len(one.tokens) for one in completions if not one.request.continuation),
     )
 
 
@@ -47,9 +47,9 @@ class _Reply:
         self._wrote = self._thought = False
 
     def answer(self, query: Query, problem: Problem, footer: bool) -> Task[list[Completion]]:
-        spent: list[Completion] = []
+        completions: list[Completion] = []
         task = query.answer(problem.prompter.engine, replace(problem, on_text=self._write))
-        answer = yield from _adjusted(task, self._adjust, spent)
+        answer = yield from _adjusted(task, self._adjust, completions)
         output = _output_behind(answer, problem.question.kind, query.choices)
         if output and output.thought and not self._thought:
             self._think(output.thought)
@@ -63,9 +63,9 @@ class _Reply:
         if footer:
             last.text += _footer(last.verdict)
         if output and self._options.top is not None:
-            last.logprobs = _logprobs(output.text, spent, problem.prompter.vocabulary)
+            last.logprobs = _logprobs(output.text, completions, problem.prompter.vocabulary)
         self._emit(last)
-        return spent
+        return completions
 
     def _adjust(self, request: Request) -> Request:
         if request.on_text == self._write:
@@ -83,8 +83,8 @@ class _Reply:
         self._emit(Piece(self._index, thought=text))
 
 
-def _adjusted(task: Task[T], adjust: Callable[[Request], Request], spent: list[Completion]) -> Task[T]:
-    """The task with each of its requests changed. Their completions are added to `spent`."""
+def _adjusted(task: Task[T], adjust: Callable[[Request], Request], completions: list[Completion]) -> Task[T]:
+    """The task with each of its requests changed. Their completions are added to `completions`."""
     step: Callable[[], Sequence[Request]] = partial(next, task)
     with closing(task):
         while True:
@@ -95,7 +95,7 @@ def _adjusted(task: Task[T], adjust: Callable[[Request], Request], spent: list[C
                 return result
             try:
                 groups = yield [adjust(request) for request in requests]
-                spent += [completion for group in groups for completion in group]
+                completions += [completion for group in groups for completion in group]
                 step = partial(task.send, groups)
             except TooLongError as error:
                 step = partial(task.throw, error)
@@ -116,9 +116,9 @@ def _output_behind(answer: Answer, kind: Kind, choices: Sequence[str]) -> Output
     return next(filter(agrees, outputs), None) if answer.answer else outputs[0]
 
 
-def _logprobs(text: str, spent: Sequence[Completion], vocabulary: Vocabulary) -> list[Logprob]:
+def _logprobs(text: str, completions: Sequence[Completion], vocabulary: Vocabulary) -> list[Logprob]:
     """A method may keep only the beginning of what the model wrote. Empty if the model wrote no such text."""
-    written = [one for one in spent[::-1] if not one.request.given and one.text.startswith(text)]
+    written = [one for one in completions[::-1] if not one.request.continuation and one.text.startswith(text)]
     logprobs, spelled = [], b""
     for step in min(written, key=lambda one: len(one.text)).steps if written else ():
         if len(spelled.lstrip()) >= len(text.lstrip().encode()):

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from collab_cli.documents import Source
+from collab_cli.documents import Quote
 from collab_cli.engine.request import Step
 from collab_cli.llama.vocabulary import Vocabulary
 
@@ -50,7 +50,7 @@ class Verdict(BaseModel):
     choice: str | None = None
     abstained: bool = False
     candidates: list[str] = []
-    sources: list[Source] = []
+    sources: list[Quote] = []
 
 
 @dataclass

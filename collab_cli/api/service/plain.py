@@ -58,7 +58,7 @@ def _score(prompter: Prompter, tokens: Tokens, top: int) -> Task[list[Logprob]]:
     first = Logprob(vocabulary.piece(tokens[0]), None, shown=not _has_opening(prompter, tokens))
     if len(tokens) == 1:
         return [first]
-    [[scored]] = yield [Request([_bare(tokens[:1])], 1, given=tokens[1:], top=top)]
+    [[scored]] = yield [Request([_bare(tokens[:1])], 1, continuation=tokens[1:], top=top)]
     steps = filter(None, [*scored.steps, scored.stop_step])
     return [first, *(Logprob.of(step, vocabulary) for step in steps)]
 

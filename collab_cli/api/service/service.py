@@ -15,7 +15,7 @@ from collab_cli.api.service.answering import answer_all, without_footer
 from collab_cli.api.service.pieces import Counts, Emit, Options
 from collab_cli.api.service.tokeniser import Tokeniser
 from collab_cli.data.question import Question
-from collab_cli.documents import Library
+from collab_cli.documents import Corpus
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.engine.template import Message
@@ -48,17 +48,17 @@ class Service:
         load: Callable[[], Engine],
         prompts: dict[str, PromptFile],
         plugins: Sequence[Plugin],
-        library: Library | None,
+        corpus: Corpus | None,
         footer: bool,
         flags: dict[str, Any],
     ) -> None:
         """`flags` are the settings of `ask` for requests that do not give their own."""
         self._prompts = prompts
-        self._library = library
+        self._library = corpus
         self._footer = footer
         self._flags = {name: value for name, value in flags.items() if value is not None}
         self.settings = Query.of((), AUTO.name, **self._flags).settings
-        if self.settings.passages and library is None:
+        if self.settings.passages and corpus is None:
             raise InputError("--passages needs documents; give them with -f.")
         self.methods = _answering_methods(plugins)
         self.engine = load()
@@ -149,7 +149,7 @@ class Service:
                 )
                 long = _is_long(query, question, history)
                 asked.append(
-                    (query, Problem(prompter, question, library=self._library, history=history, long=long))
+                    (query, Problem(prompter, question, corpus=self._library, history=history, long=long))
                 )
         return partial(answer_all, asked, options, footer=self._footer)
 

@@ -24,7 +24,7 @@ def auto(problem: Problem) -> Task[Trace]:
     if not question.choices and is_arithmetic(problem.text, question.kind == "number"):
         return (yield from reason(problem))
     if settings.think:
-        return (yield from problem.once(origin)).but(route="thinking")
+        return (yield from problem.once(origin)).replace(route="thinking")
     if question.choices:
         return (yield from choose(problem))
     return (yield from recall(problem))
@@ -41,9 +41,9 @@ def choose(problem: Problem) -> Task[Trace]:
         reasoned = yield from reason(problem)
     except TooLongError:
         return first
-    spent = [*first.spent, *reasoned.spent]
+    completions = [*first.completions, *reasoned.completions]
     found = predict(reasoned, "choice", problem.question.choices, problem.settings.pool)
-    return (reasoned if found.votes else first).but(spent=spent)
+    return (reasoned if found.votes else first).replace(completions=completions)
 
 
 def read(problem: Problem) -> Task[Trace]:
@@ -51,12 +51,12 @@ def read(problem: Problem) -> Task[Trace]:
     if is_arithmetic(problem.text):
         open_book, passages = yield from problem.once(with_passages)
         if passages and not missing_names(problem.text, passages):
-            return (yield from auto(open_book)).but(passages=passages)
+            return (yield from auto(open_book)).replace(passages=passages)
     return (yield from read_as_needed(problem))
 
 
 def write_long(problem: Problem) -> Task[Trace]:
-    return (yield from write(problem)).but(route="long")
+    return (yield from write(problem)).replace(route="long")
 
 
 AUTO = Method(

@@ -56,7 +56,9 @@ def rank(
         if (form := _form(answer)) and (answer.finish == "stop" or answer is answers[0]):
             spellings.setdefault(answer.text, (form, answer))
     lines = [problem.prompter.template.encode(f" {text}\n") for text in spellings]
-    replies = yield [Request([prompt], 1, given=line, stop=("\n",)) for line in lines for prompt in prompts]
+    replies = yield [
+        Request([prompt], 1, continuation=line, stop=("\n",)) for line in lines for prompt in prompts
+    ]
     scored = [completion for [completion] in replies]
     under_others = np.reshape([_whole_probability(one) for one in scored], (len(lines), len(prompts)))
     merged: dict[str, Candidate] = {}

@@ -33,7 +33,7 @@ class _Attempt:
     """The best that the passages support, if any."""
     settled: bool
     """Whether more passages are unlikely to change it."""
-    spent: list[Completion]
+    completions: list[Completion]
 
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
@@ -52,45 +52,47 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
         read = passages
         if attempts[-1].settled:
             break
-    spent = [completion for attempt in attempts for completion in attempt.spent]
+    completions = [completion for attempt in attempts for completion in attempt.completions]
     if not (answers := [attempt.answer for attempt in attempts if attempt.answer]):
-        return not_found(read, spent)
+        return not_found(read, completions)
     best = max(answers, key=lambda answer: answer.probability)
-    return Trace.of([best], spent, passages=read, route="read" if len(attempts) == 1 else "read more")
+    return Trace.of([best], completions, passages=read, route="read" if len(attempts) == 1 else "read more")
 
 
 def _readings(problem: Problem) -> Iterator[list[Passage]]:
     """Ever more passages. A few pages are read whole in the end, since the search knows no synonyms."""
-    library, settings = problem.library, problem.settings
-    assert library
+    corpus, settings = problem.corpus, problem.settings
+    assert corpus
     first = 2 if len(set(terms(problem.text))) >= _TWO_HOP_TERMS or len(names(problem.text)) > 1 else 1
     counts = (
         [first, settings.passages] if settings.passages else [first + more for more in _MORE[settings.effort]]
     )
     found = find(problem, two_hop_search, counts[-1])
     yield from (found[:count] for count in counts)
-    if not settings.passages and settings.effort != "low" and is_short(library):
-        yield list(dict.fromkeys([*found, *library.passages()]))
+    if not settings.passages and settings.effort != "low" and is_short(corpus):
+        yield list(dict.fromkeys([*found, *corpus.passages()]))
 
 
 def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
     """Where the model is unsure, it also tries other first tokens, and takes the likeliest whole answer."""
     request = problem.line_request([reading_prompt(problem, passages)])
-    [spent] = yield [request]
-    greedy = spent[0]
+    [completions] = yield [request]
+    greedy = completions[0]
     if not request.thought_tokens and greedy.probability < _SURE:
         most = min(request.max_tokens, _RIVAL_TOKENS)
-        spent += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
-    ranked = sorted((pair for one in spent for pair in _endings(problem, one)), key=lambda pair: -pair[0])
+        completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
+    ranked = sorted(
+        (pair for one in completions for pair in _endings(problem, one)), key=lambda pair: -pair[0]
+    )
     best = next((answer for _, answer in ranked if _stands_in(passages, answer, problem.text)), None)
     if best is None:
-        return _Attempt(None, False, spent)
+        return _Attempt(None, False, completions)
     missing = missing_names(problem.text, passages)
     evident = _evidence(problem, best, passages, missing) > _ENOUGH
     # People do not ask in the words of their documents, so an answer that the model is sure of needs none.
     sure = best.probability >= _SURE and not missing
     settled = not is_unknown(greedy.text) and (evident or (sure and best.probability >= _CERTAIN))
-    return _Attempt(best if evident or sure else None, settled, spent)
+    return _Attempt(best if evident or sure else None, settled, completions)
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:
@@ -120,9 +122,9 @@ def _stands_in(passages: Sequence[Passage], answer: Completion, question: str) -
 
 def _evidence(problem: Problem, answer: Completion, passages: Sequence[Passage], missing: float) -> float:
     """A model finds something to say in any passage, so the passages must also be about the question."""
-    assert problem.library
+    assert problem.corpus
     return (
         _PROBABILITY * math.log(answer.probability + 1e-3)
-        + _COVERAGE * coverage(problem.text, passages, problem.library)
+        + _COVERAGE * coverage(problem.text, passages, problem.corpus)
         - _MISSING * missing
     )

@@ -44,7 +44,7 @@ def reason(problem: Problem) -> Task[Trace]:
                 break
             stage = tally_line(problem, "Thinking", [vote.answer(problem) for vote in votes])
             votes.append(_weighed((yield from think_until_settled(problem, index, stage)), _THOUGHT_WEIGHT))
-    return trace_of(votes).but(route="self-consistency", reading="vote")
+    return trace_of(votes).replace(route="self-consistency", reading="vote")
 
 
 def can_add_thought(problem: Problem) -> bool:
@@ -69,4 +69,4 @@ def _lead(problem: Problem, votes: Sequence[Chain]) -> float:
 
 def _weighed(chain: Chain, weight: float) -> Chain:
     """A copy, since `sc` counts the same chains equally."""
-    return Chain(chain.output.model_copy(update={"weight": weight}), chain.spent)
+    return Chain(chain.output.model_copy(update={"weight": weight}), chain.completions)

@@ -15,17 +15,17 @@ _HOPELESS, _SURE = 0.02, 0.85
 
 def recall(problem: Problem) -> Task[Trace]:
     first = yield from problem.once(origin)
-    [plain] = first.spent
+    [plain] = first.completions
     if problem.settings.effort != "high" and plain.text and not _HOPELESS <= plain.probability < _SURE:
-        return first.but(route="sure" if plain.probability >= _SURE else "guess")
+        return first.replace(route="sure" if plain.probability >= _SURE else "guess")
     try:
         return (yield from _challenge(problem, first))
     except TooLongError:
-        return first.but(route="no room")
+        return first.replace(route="no room")
 
 
 def _challenge(problem: Problem, first: Trace) -> Task[Trace]:
-    [plain] = first.spent
+    [plain] = first.completions
     answers = [plain, *(yield from rivals(plain))]
     alone = problem.settings.effort == "low" or problem.history
     recited, written = ([], []) if alone else (yield from recite(problem))
@@ -34,9 +34,9 @@ def _challenge(problem: Problem, first: Trace) -> Task[Trace]:
     proposals = yield [rival_request(plain, replace(one.prompt, weight=1)) for one in recited]
     answers += [proposal for [proposal] in proposals]
     ranked, scored = yield from rank(problem, answers, [one.prompt for one in recited])
-    spent, route = [*answers, *written, *scored], "recall" if recited else "likeliest"
+    completions, route = [*answers, *written, *scored], "recall" if recited else "likeliest"
     if not ranked:
-        return first.but(spent=spent, route=route)
+        return first.replace(completions=completions, route=route)
     best, *others = ranked
     output = Output.of(best.completion)
     output.probability = min(1, float(best.probabilities.mean()))
@@ -46,6 +46,6 @@ def _challenge(problem: Problem, first: Trace) -> Task[Trace]:
         outputs=[output],
         wordings=[Wording(text=text, weight=weight / total) for text, weight in weighted],
         candidates=[other.completion.text for other in others],
-        spent=spent,
+        completions=completions,
         route=route,
     )

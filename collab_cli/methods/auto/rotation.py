@@ -45,7 +45,7 @@ def rotate(problem: Problem, most: int) -> Task[Trace]:
             )
     ranked = [letter(index) for index in np.argsort(-shares, kind="stable")]
     output = Output(text=ranked[0], finish="stop", tokens=1, probability=float(shares.max()))
-    return Trace(outputs=[output], candidates=ranked[1:], spent=scored, route=route)
+    return Trace(outputs=[output], candidates=ranked[1:], completions=scored, route=route)
 
 
 def _fit_of_texts(problem: Problem) -> Task[tuple[NDArray[np.float64], list[Completion]]]:
@@ -66,7 +66,7 @@ def _fit_of_texts(problem: Problem) -> Task[tuple[NDArray[np.float64], list[Comp
 
 
 def _score(pairs: Sequence[tuple[Prompt, Tokens]]) -> Task[list[Completion]]:
-    replies = yield [Request([prompt], 1, given=tokens) for prompt, tokens in pairs]
+    replies = yield [Request([prompt], 1, continuation=tokens) for prompt, tokens in pairs]
     return [completion for [completion] in replies]
 
 

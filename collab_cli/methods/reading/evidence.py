@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from collab_cli.answers.normal_form import UNSPACED
-from collab_cli.documents import Library, Passage, Source, terms
+from collab_cli.documents import Corpus, Passage, Quote, terms
 from collab_cli.documents.sentences import sentence_spans
 from collab_cli.documents.words import all_terms
 
@@ -17,9 +17,9 @@ _SHARED_TERMS, _SHARED_PART = 3, 0.5
 """A sentence supports one of a long answer if they share this many words, and this part of the shorter."""
 
 
-def coverage(question: str, passages: Sequence[Passage], library: Library) -> float:
+def coverage(question: str, passages: Sequence[Passage], corpus: Corpus) -> float:
     """The share of the question's words that the best two passages hold. Rare words count for more."""
-    weights = library.rarities(terms(question))
+    weights = corpus.rarities(terms(question))
     held = [weights.keys() & terms(f"{passage.title} {passage.text}") for passage in passages]
     best = max((sum(weights[word] for word in one | other) for one in held for other in held), default=0)
     return best / sum(weights.values()) if weights else 1
@@ -56,7 +56,7 @@ def is_yes_or_no(answer: str) -> bool:
     return answer.casefold().strip(" .。") in _YES_AND_NO.split()
 
 
-def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Source]:
+def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quote]:
     """The sentences that hold a short answer, those most like the question first.
 
     Failing that, those that hold all its words or stand under a title that does. For a yes or a no, the best
@@ -87,7 +87,7 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Sou
     return list(dict.fromkeys(found))[:MOST_SOURCES]
 
 
-def support_long(answer: str, passages: Sequence[Passage]) -> list[Source]:
+def support_long(answer: str, passages: Sequence[Passage]) -> list[Quote]:
     """For each sentence of a long answer the one that is most like it, the closest matches first."""
     quotes = [(set(terms(source.quote)), source) for passage in passages for source in passage.sentences()]
     found = []

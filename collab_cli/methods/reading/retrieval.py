@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from collab_cli.documents import Library, Passage, terms
+from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.documents.splitting import TITLE_SEPARATOR
 from collab_cli.documents.words import all_terms
 
@@ -15,31 +15,31 @@ match with the rest of the question and with all of it, its being named by the f
 named by the question."""
 
 
-def two_hop_search(library: Library, question: str, count: int) -> list[Passage]:
+def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     """The best pairs of passages, one pair after another.
 
     "Where was the author of Holes born?" needs a passage that shares hardly a word with it. So each good
     match is followed by a second search, for the names in it and for the question's words that it lacks.
     """
-    found = library.search(question, max(_DEPTH, count))
-    pairs = [pair for first in found[:_STARTS] for pair in _pairs(library, question, first, found)]
+    found = corpus.search(question, max(_DEPTH, count))
+    pairs = [pair for first in found[:_STARTS] for pair in _pairs(corpus, question, first, found)]
     pairs.sort(key=lambda pair: -pair[0])
     return list(dict.fromkeys([*(passage for _, *both in pairs for passage in both), *found]))[:count]
 
 
 def _pairs(
-    library: Library, question: str, first: Passage, found: list[Passage]
+    corpus: Corpus, question: str, first: Passage, found: list[Passage]
 ) -> Iterator[tuple[float, Passage, Passage]]:
     asked, held = set(terms(question)), set(terms(f"{first.title} {first.text}"))
     rest = " ".join(word for word in question.split() if set(terms(word)) - held)
     names = " ".join(
         word for word in re.findall(r"\w+", first.text) if word[0].isupper() and set(terms(word)) - asked
     )
-    for_rest = library.search(rest, _DEPTH)
+    for_rest = corpus.search(rest, _DEPTH)
     whole_scores, rest_scores = ({passage: passage.score for passage in one} for one in (found, for_rest))
     in_question, in_first = _spelled(question), _spelled(first.text)
     for second in dict.fromkeys(
-        [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *library.search(names, 4 * _CANDIDATES)]
+        [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *corpus.search(names, 4 * _CANDIDATES)]
     ):
         if second != first:
             match = first.score + _REST * rest_scores.get(second, 0) + _WHOLE * whole_scores.get(second, 0)

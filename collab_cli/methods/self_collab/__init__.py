@@ -24,7 +24,7 @@ def paraavg(problem: Problem) -> Task[Trace]:
     found = yield from problem.once(reword)
     first = yield from problem.once(origin)
     others = yield [problem.request(wording) for wording in found.wordings[1:]]
-    return _trace([*first.spent, *(answer for [answer] in others)], found)
+    return _trace([*first.completions, *(answer for [answer] in others)], found)
 
 
 def collab(problem: Problem) -> Task[Trace]:
@@ -37,7 +37,7 @@ def collab(problem: Problem) -> Task[Trace]:
 
 def write(problem: Problem) -> Task[Trace]:
     found = yield from problem.once(reword)
-    return (yield from write_fused(problem, found.wordings, found.attempts)).but(rejected=found.rejected)
+    return (yield from write_fused(problem, found.wordings, found.attempts)).replace(rejected=found.rejected)
 
 
 def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:

@@ -40,7 +40,7 @@ def merging(name: str, count: int) -> Method:
 
 def _answer(problem: Problem, count: int) -> Task[Trace]:
     """The thoughts are those of `sc`, so a run with both draws them once."""
-    earlier = [chain.spent[0] for chain in (yield from drawn(problem, chain_request))]
+    earlier = [chain.completions[0] for chain in (yield from drawn(problem, chain_request))]
     thoughts = yield from _think(problem, chain_prompt(problem, think=True), count, earlier)
     lanes = [past_thought(problem, thought) for thought in thoughts]
     request = replace(answer_request(problem, lanes, CUE), fusion=problem.settings.fusion)

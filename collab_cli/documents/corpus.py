@@ -18,7 +18,7 @@ from collab_cli.errors import InputError
 _STDIN = "-"
 
 
-class Library:
+class Corpus:
     """The passages of some documents as they were when it was opened. Its length is their number."""
 
     def __init__(self, index: Index, documents: Sequence[tuple[Document, str]]) -> None:
@@ -47,15 +47,15 @@ class Library:
             documents.insert(0 if given[0] == _STDIN else len(files), (known[b"-"], "stdin", True))
         for document, path, named in documents:
             _report(document, path, named, notify)
-        library = cls(index, [(document, path) for document, path, _ in documents])
-        if not library:
-            library.close()
+        corpus = cls(index, [(document, path) for document, path, _ in documents])
+        if not corpus:
+            corpus.close()
             names = well_formed(", ".join("stdin" if path == _STDIN else path for path in given[:5]))
             raise InputError(
                 f"Nothing to read in {names or 'an empty list of files'}; "
                 "give text, Markdown, code, HTML, PDF, docx or JSONL files."
             )
-        return library
+        return corpus
 
     @classmethod
     def of(cls, passages: Sequence[tuple[str, str]], path: str) -> Self:
