@@ -6,6 +6,7 @@ import tomllib
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from errno import EACCES
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -110,29 +111,37 @@ class _Versioned(BaseModel):
     format: int
 
 
-def write_json(file: Path, content: BaseModel) -> None:
-    write_whole(file, content.model_dump_json(indent=2).encode(), b"\n")
+def write_json(file: Path, content: BaseModel, *, private: bool = False) -> None:
+    write_whole(file, content.model_dump_json(indent=2).encode(), b"\n", private=private)
 
 
-def write_whole(file: Path, *chunks: bytes | memoryview) -> None:
-    write_chunks(file, chunks)
+def write_whole(file: Path, *chunks: bytes | memoryview, private: bool = False) -> None:
+    write_chunks(file, chunks, private=private)
 
 
-def write_chunks(file: Path, chunks: Iterable[bytes | memoryview]) -> None:
+def write_chunks(file: Path, chunks: Iterable[bytes | memoryview], *, private: bool = False) -> None:
     """A reader finds the old file or the new one. A killed writer may leave a draft beside it.
 
     A link is followed, and a file keeps its permissions. A device or a pipe is simply written to.
+    A `private` file, and any folder made for it, is its owner's alone from the start.
     """
     try:
         if _is_stream(file):
             with file.open("ab") as stream:
                 stream.writelines(chunks)
         else:
-            _replace(Path(os.path.realpath(file)), chunks)
+            _replace(Path(os.path.realpath(file)), chunks, private)
     except BrokenPipeError:
         raise
     except OSError as error:
         raise WriteError(f"cannot write {file}: {error.strerror or error}") from error
+
+
+def make_folder(folder: Path, *, private: bool = False) -> None:
+    """With any missing parents. A folder that is already there keeps its permissions."""
+    if not folder.parent.exists():
+        make_folder(folder.parent, private=private)
+    folder.mkdir(0o700 if private else 0o777, exist_ok=True)
 
 
 def _is_stream(file: Path) -> bool:
@@ -141,16 +150,16 @@ def _is_stream(file: Path) -> bool:
     return descriptor or (file.exists() and not file.is_file())
 
 
-def _replace(file: Path, chunks: Iterable[bytes | memoryview]) -> None:
+def _replace(file: Path, chunks: Iterable[bytes | memoryview], private: bool) -> None:
     if file.exists() and not os.access(file, os.W_OK):
         raise PermissionError(EACCES, os.strerror(EACCES))
     if not file.parent.exists():
-        file.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(file.parent, private=private)
     draft = file.with_name(f"{_draft_prefix(file.name)}{uuid4().hex[:8]}.part")
-    out = draft.open("xb")
+    out = open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666))  # noqa: SIM115
     try:
         with out:
-            if file.exists():
+            if file.exists() and not private:
                 shutil.copymode(file, draft)
             out.writelines(chunks)
             out.flush()

@@ -89,3 +89,18 @@ def test_dev_stdout_adds_to_the_file_that_the_shell_opened(tmp_path):
     with (tmp_path / "log").open("a") as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)
     assert (tmp_path / "log").read_text() == "old new"
+
+
+def test_a_private_file_is_its_owners_alone_from_the_start(tmp_path):
+    file = tmp_path / "a" / "b" / "notes"
+    modes = []
+
+    def chunks():
+        modes.extend(stat.S_IMODE(each.stat().st_mode) for each in sorted(tmp_path.rglob("*")))
+        yield b"new"
+
+    stored.write_chunks(file, chunks(), private=True)
+    assert modes == [0o700, 0o700, 0o600]
+    file.chmod(0o644)
+    stored.write_json(file, Shape(size=1), private=True)
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
