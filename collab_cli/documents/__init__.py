@@ -2,6 +2,7 @@
 
 from collab_cli.documents.corpus import Corpus
 from collab_cli.documents.passage import Passage, Quote
+from collab_cli.documents.retrieval import two_hop_search
 from collab_cli.documents.words import terms
 
-__all__ = ["Corpus", "Passage", "Quote", "terms"]
+__all__ = ["Corpus", "Passage", "Quote", "terms", "two_hop_search"]

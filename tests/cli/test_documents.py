@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from collab_cli import Collab
-from collab_cli.documents import Corpus, Passage
+from collab_cli.documents import Corpus, Passage, two_hop_search
 from collab_cli.methods.reading.evidence import holds, support
-from collab_cli.methods.reading.retrieval import two_hop_search
 
 NOTES = "# Team\n\nReleases go out on Tuesdays.\n\n## Rota\n\nThe pager is blue. Ines is on call this week.\n"
 WHO = "Who is on call this week?"

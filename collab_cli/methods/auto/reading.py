@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from collab_cli.answers import extract
-from collab_cli.documents import Passage, terms
+from collab_cli.documents import Passage, terms, two_hop_search
 from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import coverage, missing_names, names, support
 from collab_cli.methods.reading.passages import find, is_short, is_unknown, not_found, reading_prompt
-from collab_cli.methods.reading.retrieval import two_hop_search
 from collab_cli.methods.trace import Trace
 
 _TWO_HOP_TERMS = 7

@@ -1,11 +1,12 @@
-"""Finding passages in the order in which to read them. This takes no model."""
+"""Finding passages in the order in which to read them."""
 
 import re
 from collections.abc import Iterator
 
-from collab_cli.documents import Corpus, Passage, terms
+from collab_cli.documents.corpus import Corpus
+from collab_cli.documents.passage import Passage
 from collab_cli.documents.splitting import TITLE_SEPARATOR
-from collab_cli.documents.words import all_terms
+from collab_cli.documents.words import all_terms, terms
 
 _STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
 """How many first passages are followed up, how many second ones a search offers, and how deep it looks."""
