@@ -1,6 +1,7 @@
 """The flags that say how to read a data set, shared by every command that takes one."""
 
 import functools
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +13,19 @@ def _column(role: str, text: str) -> Flag:
     return click.option(f"--{role}-column", metavar="NAME", help=text)
 
 
+choice_flags = flags(
+    click.option("--choice", "choices", metavar="TEXT", multiple=True, help="A label; repeat it for each."),
+    click.option(
+        "--choices-from",
+        metavar="FILE",
+        type=click.Path(path_type=Path),
+        help='Labels, one on each line, perhaps followed by ": what it means".',
+    ),
+)
+instruction_flag = click.option(
+    "-i", "--instruction", metavar="TEXT", default="", help="What to ask about each row's text."
+)
+
 _COLUMN_FLAGS = flags(
     _column("question", "Column with the question, or its parts in order: a,b."),
     _column("answer", "Column with the gold answers, or several: a,b."),
@@ -21,13 +35,7 @@ _COLUMN_FLAGS = flags(
     _column("rationale", "Column with a worked solution."),
     _column("context", 'Column with the row\'s own passages; "" reads none.'),
     _column("id", 'Column with the id; "" numbers the rows.'),
-    click.option(
-        "--choice",
-        "choices",
-        metavar="TEXT",
-        multiple=True,
-        help="A label for every row; repeat it for each.",
-    ),
+    choice_flags,
     click.option("--separator", metavar="TEXT", help="Split cells of answers, options or wordings here."),
     click.option("--kind", type=click.Choice(["text", "number", "choice"]), help="How answers are compared."),
     click.option(
@@ -40,6 +48,7 @@ _COLUMN_FLAGS = flags(
 
 _DATA_FLAGS = flags(
     _COLUMN_FLAGS,
+    instruction_flag,
     click.option("--config", metavar="NAME", help="Configuration of a hub data set."),
     click.option("--split", metavar="NAME", help="Split of a folder or hub data set.  [default: test]"),
 )

@@ -20,7 +20,8 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     multiple=True,
     callback=_listed,
     help="From auto, chat, origin, paraavg, collab, direct, cot, sc and your own.  "
-    "[default: origin,collab,auto; for choices and numbers direct,cot,sc; with documents origin,auto]",
+    "[default: origin,collab,auto; for choices and numbers direct,cot,sc; "
+    "with documents or labels origin,auto]",
 )
 @click.option(
     "-n",

@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from collab_cli.answers import letter
-from collab_cli.answers.kinds import unlettered
+from collab_cli.answers.kinds import by_letter, unlettered
 from collab_cli.data.cells import structure, text, texts
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.rows import Row
@@ -60,14 +59,6 @@ def _check_count(choices: Sequence[str], where: str) -> None:
         )
 
 
-def label_set(labels: Sequence[str]) -> Choices:
-    """The options that --choice gives to every row."""
-    choices = tuple(text(label, "--choice", "label") for label in labels)
-    if choices and not (2 <= len(choices) == len(set(choices)) <= MAX_CHOICES and all(choices)):
-        raise InputError(f"--choice takes 2 to {MAX_CHOICES} different labels; repeat the flag for each.")
-    return choices
-
-
 def shuffled(question: str, options: Sequence[str], where: str) -> Choices:
     """In an order that depends only on the texts, so that the right option is not always the first."""
     distinct = list(dict.fromkeys(options))
@@ -97,4 +88,4 @@ def inline(question: str, answers: Sequence[str]) -> tuple[str, Choices, list[st
     stem = "\n".join(lines).strip()
     if not stem or len(choices) < 2 or not (golds or heading):
         return None
-    return (stem, choices, golds) if all(gold <= letter(len(choices) - 1) for gold in golds) else None
+    return (stem, choices, golds) if set(golds) <= set(by_letter(choices)) else None

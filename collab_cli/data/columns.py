@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from string import ascii_lowercase
 
+from collab_cli.answers import letter
 from collab_cli.data import names
 from collab_cli.data.layouts import Layout, find_layout
+from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.names import fold
 from collab_cli.data.options import DataOptions
 from collab_cli.data.rows import Row
@@ -18,7 +19,9 @@ _WRONG_PREFIXES = ("incorrectanswer", "wronganswer", "distractor", "incorrect", 
 _OPTION_WORD = re.compile("option|choice|candidate|ending|^opts$")
 _ROLES = ("question", "answer", "choices", "paraphrases", "id", "subject", "rationale", "context", "outputs")
 _SPARE_ANSWER = [name for name in names.ANSWER if name not in names.RATIONALE + names.OUTPUTS]
-_NUMBERS = [str(number) for number in range(101)]
+# One more than the limit, so that a longer series is refused and not cut short.
+_NUMBERS = [str(number) for number in range(MAX_CHOICES + 2)]
+_LETTERS = [letter(index).lower() for index in range(MAX_CHOICES + 1)]
 _FREE_TEXT = {"supportingfacts", "possibleanswers"}
 
 
@@ -102,7 +105,7 @@ class _Unclaimed:
     def series(self, prefixes: Iterable[str], least: int) -> list[str]:
         """Columns such as `A, B, C` or `option1, option2`."""
         for prefix in prefixes:
-            for marks in (ascii_lowercase, _NUMBERS, _NUMBERS[1:]):
+            for marks in (_LETTERS, _NUMBERS, _NUMBERS[1:]):
                 run = list(takewhile(self.by_name.__contains__, (prefix + mark for mark in marks)))
                 if len(run) >= least:
                     return self.each(run)

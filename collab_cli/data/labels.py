@@ -1,30 +1,77 @@
-"""Turn the labels of choice questions into letters, by one reading for the whole file."""
+"""Sets of labels, and turning the golds of choice questions into letters by one reading for a whole file."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
+from string import ascii_uppercase
 
 from collab_cli.answers import Kind, extract, letter, normalise, parse_number
 from collab_cli.answers.kinds import unlettered
+from collab_cli.data.cells import text
 from collab_cli.data.columns import holds_labels, listing, named_like_options
 from collab_cli.data.draft import Draft
-from collab_cli.data.limits import MAX_CHOICES
+from collab_cli.data.limits import MAX_CHOICES, check_file_size
 from collab_cli.data.options import LabelBase
 from collab_cli.errors import InputError
 from collab_cli.notices import notify
+from collab_cli.stored import read_text
 
-_LETTER = re.compile(r"(?:op|option ?|choice ?)?[(\[]?([a-z])(?:[.):\]]+\s*(.*))?", re.I | re.S)
+_LETTER = re.compile(r"(?:op|option ?|choice ?)?[(\[]?([a-z]{1,2}?)(?:[.):\]]+\s*(.*))?", re.I | re.S)
 _LOOSE_LETTER = re.compile(r"(?:option )?\W?[a-z](?:\W?|[.):] .*)", re.I | re.S)
-_INDEX = re.compile(r"([0-9]{1,2})(?:[.,]0+)?")
+_INDEX = re.compile(r"([0-9]{1,3})(?:[.,]0+)?")
 _NO_LABEL = ("-1", "-1.0")
+_PLACES = {letter(index): index for index in range(MAX_CHOICES)}
+# A colon inside a label, as in `LOC:city` or `9:30`, has no space after it.
+_BEFORE_MEANING = re.compile(r":\s|:$|：|\t")
 
 _Reading = Callable[[str, Sequence[str]], int | None]
 """The option that a label names, if it names one."""
 
 
+def read_choices(path: str | os.PathLike[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The labels of a file with `label` or `label: what it means` on each line, and their meanings if any."""
+    file = Path(path).expanduser()
+    if file.is_file():
+        check_file_size(file.name, file.stat().st_size)
+    meanings: dict[str, str] = {}
+    lines: dict[str, int] = {}
+    for number, line in enumerate(read_text(file).split("\n"), 1):
+        if not line.strip():
+            continue
+        where = f"{file.name} line {number}"
+        label, *meaning = (text(part, where, "label") for part in _BEFORE_MEANING.split(line.strip(), 1))
+        if not label:
+            raise InputError(f"{where}: no label stands before the colon")
+        first = lines.setdefault(label.casefold(), number)
+        if first != number:
+            raise InputError(f'{where}: the label "{label:.40}" is also on line {first}; remove one')
+        meanings[label] = "".join(meaning)
+        if len(meanings) > MAX_CHOICES:
+            raise InputError(f"{file.name}: over the limit of {MAX_CHOICES} labels; merge or remove some")
+    if len(meanings) < 2:
+        raise InputError(f"{file.name}: holds fewer than 2 labels; write one on each line")
+    return tuple(meanings), tuple(meanings.values()) if any(meanings.values()) else ()
+
+
+def label_set(
+    choices: Sequence[str], choices_from: str | os.PathLike[str] | None
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The labels and meanings that --choice or --choices-from gives. Both are empty with neither flag."""
+    if choices_from is not None:
+        if choices:
+            raise InputError("Give --choice or --choices-from, not both.")
+        return read_choices(choices_from)
+    labels = tuple(text(label, "--choice", "label") for label in choices)
+    if labels and not (2 <= len(labels) == len(set(labels)) <= MAX_CHOICES and all(labels)):
+        raise InputError(f"--choice takes 2 to {MAX_CHOICES} different labels; repeat the flag for each.")
+    return labels, ()
+
+
 def _by_letter(label: str, choices: Sequence[str]) -> int | None:
     found = _LETTER.fullmatch(label)
-    index = ord(found[1].lower()[0]) - ord("a") if found else -1
+    index = _PLACES.get(found[1].upper(), -1) if found else -1
     if not found or not 0 <= index < len(choices):
         return None
     # "B. Paris" is a letter only where option B is Paris; "E. coli" is not.
@@ -40,7 +87,8 @@ def _by_text(label: str, choices: Sequence[str]) -> int | None:
         return choices.index(label)
     wanted = label.casefold()
     matches = [index for index, choice in enumerate(choices) if choice.casefold() == wanted]
-    if not matches and not _INDEX.fullmatch(label) and len(label) > 1 and (bare := unlettered(choices)):
+    counts = _counting_from(0)(label, choices) is not None or _counting_from(1)(label, choices) is not None
+    if not matches and not counts and len(label) > 1 and (bare := unlettered(choices)):
         return _by_text(label, bare)
     return matches[0] if len(matches) == 1 else None
 
@@ -54,10 +102,10 @@ def _by_name(label: str, choices: Sequence[str]) -> int | None:
     """A letter, or an option's text in any spelling. "iron oxide" does not name the option "iron"."""
     if len(label) > 1 and label in choices:
         return choices.index(label)
-    if len(label) == 1 and (index := _by_letter(label, choices)) is not None:
+    if len(label) <= 2 and label.isalpha() and (index := _by_letter(label, choices)) is not None:
         return index
     if _LOOSE_LETTER.fullmatch(label) and (option := extract(label, "choice", choices)):
-        return ord(option) - ord("A")
+        return _PLACES[option]
     kind: Kind = "text" if parse_number(label) is None else "number"
     form = normalise(label, kind)
     named = [index for index, choice in enumerate(choices) if form and normalise(choice, kind) == form]
@@ -103,7 +151,7 @@ def settle_labels(drafts: Sequence[Draft], base: LabelBase | None, *, likely_fro
 def settle_saved_labels(drafts: Sequence[Draft], base: LabelBase | None) -> None:
     """Beside saved outputs, a letter or a text comes before a number, and options may be left out."""
     for draft in drafts:
-        draft.choices = draft.choices or ("",) * MAX_CHOICES
+        draft.choices = draft.choices or ("",) * len(ascii_uppercase)
     indices = None if base else _all_read(_by_name, drafts)
     if indices is None:
         settle_labels(drafts, base, likely_from_0=False)

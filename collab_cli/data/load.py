@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 from collab_cli.data import doubts, labels
-from collab_cli.data.choices import label_set
 from collab_cli.data.columns import Columns, find_columns, listing, named_columns
 from collab_cli.data.draft import Draft, read_draft
 from collab_cli.data.folders import mmlu_subject
@@ -33,6 +32,7 @@ _SAVED_SHAPE = 'a row looks like {"answer": "18", "outputs": ["The answer is 18.
 
 def load(source: str, options: DataOptions) -> list[Question]:
     """The questions of a file, a folder or a hub data set, in their order there."""
+    options, meanings = _with_labels(options)
     reader = _Reader(source, options, saved=False)
     groups = [(table, _without_repeats(reader.read(table))) for table in tables(source, options)]
     drafts = [draft for _, group in groups for draft in group]
@@ -46,11 +46,12 @@ def load(source: str, options: DataOptions) -> list[Question]:
     else:
         labels.settle_labels(labelled, base, likely_from_0=hub_mmlu)
     _settle_ids(groups)
-    return [_question(draft) for draft in drafts]
+    return [_question(draft, options, meanings) for draft in drafts]
 
 
 def load_saved(path: Path, options: DataOptions) -> list[tuple[Question, list[str]]]:
     """Each row of a file of saved outputs. It needs a gold, but no text of its question and no unique id."""
+    options, meanings = _with_labels(options)
     reader = _Reader(path.name, options, saved=True)
     drafts = _without_refiltered(reader.read(one_table(path, options, known=_SAVED_HEADER)))
     if not drafts:
@@ -66,17 +67,24 @@ def load_saved(path: Path, options: DataOptions) -> list[tuple[Question, list[st
                 f'{draft.where}: no value in column "{column}"; '
                 "fill it in, remove the row or pass --answer-column"
             )
-    return [(_question(draft), draft.outputs) for draft in drafts]
+    return [(_question(draft, options, meanings), draft.outputs) for draft in drafts]
+
+
+def _with_labels(options: DataOptions) -> tuple[DataOptions, tuple[str, ...]]:
+    """The options with the labels of either flag as their `choices`, and what the labels mean."""
+    choices, meanings = labels.label_set(options.choices, options.choices_from)
+    if choices and options.kind not in (None, "choice"):
+        raise InputError("--choice makes every row a choice question; drop --kind.")
+    if options.instruction and not choices:
+        raise InputError("--instruction says how to choose a label; pass --choice or --choices-from too.")
+    return replace(options, choices=choices, choices_from=None), meanings
 
 
 class _Reader:
     """Reads the files of one data set, which share a limit and say each doubt once."""
 
     def __init__(self, source: str, options: DataOptions, *, saved: bool) -> None:
-        if options.choices and options.kind not in (None, "choice"):
-            raise InputError("--choice makes every row a choice question; drop --kind.")
-        self._source, self._saved = source, saved
-        self._options = replace(options, choices=label_set(options.choices))
+        self._source, self._options, self._saved = source, options, saved
         self._room = MAX_ROWS
         self._said: set[str] = set()
         self.seen: set[str] = set()
@@ -195,7 +203,7 @@ def _settle_ids(groups: Sequence[tuple[Table, list[Draft]]]) -> None:
                 )
 
 
-def _question(draft: Draft) -> Question:
+def _question(draft: Draft, options: DataOptions, meanings: tuple[str, ...]) -> Question:
     return Question(
         id=draft.id,
         question=draft.question,
@@ -209,4 +217,7 @@ def _question(draft: Draft) -> Question:
         context=draft.context,
         closed_book=draft.closed_book,
         gold_titles=draft.gold_titles,
+        labels=bool(options.choices),
+        meanings=meanings,
+        instruction=options.instruction.strip(),
     )

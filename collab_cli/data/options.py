@@ -1,6 +1,7 @@
 """What a user can say about a data set when its layout is not recognised."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from collab_cli.answers import Kind
@@ -34,3 +35,5 @@ class DataOptions:
     sheet: str | None = None
     outputs_column: str | None = None
     """Only for `collab score`."""
+    choices_from: Path | None = None
+    instruction: str = ""

@@ -27,6 +27,12 @@ class Question:
     """The context is in HotpotQA's layout, which is read only when the user asks for it."""
     gold_titles: tuple[str, ...] = ()
     """Titles of the passages that hold the answer. Only for measuring the search."""
+    labels: bool = False
+    """The options are a set of labels that many texts share, and `question` is one such text."""
+    meanings: tuple[str, ...] = ()
+    """If any, what each label means."""
+    instruction: str = ""
+    """What is asked about each text of a set of labels."""
 
     @property
     def context_text(self) -> str:

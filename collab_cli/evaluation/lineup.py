@@ -19,7 +19,7 @@ def default_methods(plan: Plan, settings: Settings) -> list[Method]:
     methods: Sequence[Method] = (DIRECT, COT, SC)
     if settings.preset:
         methods = PRESETS[settings.preset]
-    elif plan.documents:
+    elif plan.documents or all(question.labels for question in questions):
         methods = (ORIGIN, AUTO)
     elif 2 * sum(question.kind == "text" for question in questions) > len(questions):
         methods = (ORIGIN, COLLAB, AUTO)

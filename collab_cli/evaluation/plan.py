@@ -131,5 +131,7 @@ def _digest(questions: Iterable[Question]) -> str:
     digest = hashlib.sha256()
     for q in questions:
         row = [q.id, q.question, q.kind, q.answers, q.choices, q.subject, q.paraphrases, q.rationale]
+        if q.meanings or q.instruction:
+            row += [q.meanings, q.instruction]
         digest.update(json.dumps(row).encode())
     return digest.hexdigest()

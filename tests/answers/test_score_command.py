@@ -70,7 +70,7 @@ def test_a_table_holds_lists_as_python_or_json_prints_them(tmp_path):
         ({"answer": "E", "choices": METALS, "outputs": []}, "names no option"),
         ({"answer": 1, "choices": METALS, "outputs": []}, "names no option"),
         ({"answer": "iron oxide", "choices": METALS, "outputs": []}, "names no option"),
-        ({"answer": "A", "choices": ["x"] * 27, "outputs": []}, "2 to 26 options"),
+        ({"answer": "A", "choices": ["x"] * 256, "outputs": []}, "2 to 255 options"),
     ],
 )
 def test_a_bad_row_is_named_and_nothing_is_printed(tmp_path, row, cause):

@@ -187,7 +187,7 @@ def test_a_users_prompt_file_replaces_the_bundled_one(collab, scripted):
         (["q", "--temperature", "nan"], "--temperature"),
         (["q", "--top-p", 0], "--top-p"),
         (["q", "--threads", 0], "--threads"),
-        (["q", "--choice", "only"], "2 to 26"),
+        (["q", "--choice", "only"], "2 to 255"),
         (["q", "-p", "w", "--method", "sc"], "-p gives wordings"),
         (["q", "--think", "--style", "completion"], "--think needs"),
     ],

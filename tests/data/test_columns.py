@@ -124,7 +124,7 @@ def test_shapes_of_options(tmp_path, choices, answer):
 
 @pytest.mark.parametrize(
     ("choices", "message"),
-    [(["a", "", "c"], "option 2 is empty"), ("a|b", "--separator"), (list(range(27)), "the limit is 26")],
+    [(["a", "", "c"], "option 2 is empty"), ("a|b", "--separator"), (list(range(256)), "the limit is 255")],
 )
 def test_unusable_options(tmp_path, choices, message):
     assert message in refusal(tmp_path / "q.jsonl", quiz(["A"], choices))

@@ -214,7 +214,7 @@ def test_one_label_set_for_the_file(tmp_path):
     assert 'line 2: the answer "Bug" is none of "billing", "other"' in refusal(
         path, choices=("billing", "other")
     )
-    assert "2 to 26 different labels" in refusal(path, choices=("bug", "bug"))
+    assert "2 to 255 different labels" in refusal(path, choices=("bug", "bug"))
     assert "drop --kind" in refusal(path, choices=labels, kind="text")
     assert "drop --choice" in refusal(CASES / "nested-stem.jsonl", choices=labels)
 
