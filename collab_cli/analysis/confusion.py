@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from collab_cli.answers import letter
-from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.evaluation.records import Record
+
+_MOST_SHOWN = 26
 
 
 class Confusion(BaseModel):
     labels: list[str]
     methods: dict[str, list[list[int]]]
     """A row for each gold label and a column for each predicted one. The last column is for no answer."""
+
+    @property
+    def is_large(self) -> bool:
+        """Too large to show whole, and mostly zeros."""
+        return len(self.labels) > _MOST_SHOWN
 
 
 class ConfusionCounter:
@@ -34,7 +40,7 @@ class ConfusionCounter:
                 self._pairs[name][gold, result.prediction] += 1
 
     def table(self, methods: Sequence[str]) -> Confusion | None:
-        if not self._labels or self._records < 2 or len(self._labels) > MAX_CHOICES:
+        if not self._labels or self._records < 2:
             return None
         letters = [letter(index) for index in range(len(self._labels))]
         counts = {

@@ -7,6 +7,7 @@ from itertools import chain
 from collab_cli.answers.choice_reader import ChoiceReader
 from collab_cli.answers.cues import cue
 from collab_cli.answers.kinds import Kind
+from collab_cli.answers.mentions import named_exactly
 from collab_cli.answers.normal_form import normalise
 from collab_cli.answers.number_reader import INTEGER, NumberReader
 from collab_cli.answers.reply import reply, without_remark
@@ -28,13 +29,16 @@ def extract(output: str, kind: Kind, choices: Sequence[str] = (), *, stated: boo
     """
     if kind == "number" and not stated and (whole := INTEGER.fullmatch(output)):
         return whole[1]
+    options = tuple(choices) if kind == "choice" else ()
+    if not stated and (named := named_exactly(output, options)):
+        return named
     text = reply(output)
     said = statements(text)
     reader: NumberReader | TextReader | ChoiceReader = NumberReader() if kind == "number" else TextReader()
     if kind == "choice":
-        reader, said = ChoiceReader(tuple(choices) or ("",) * 26), chain(said, preferences(text))
+        reader, said = ChoiceReader(options or ("",) * 26), chain(said, preferences(text))
     withdrawn: set[str] = set()
-    for statement, denied in _claims(said):
+    for statement, denied in _claims(said, options):
         if (answer := reader.stated(statement)) and denied:
             withdrawn.add(normalise(answer, kind))
         elif answer and not (withdrawn and normalise(answer, kind) in withdrawn):
@@ -46,10 +50,13 @@ def extract(output: str, kind: Kind, choices: Sequence[str] = (), *, stated: boo
     return None if implied and withdrawn and normalise(implied, kind) in withdrawn else implied
 
 
-def _claims(said: Iterator[Statement]) -> Iterator[tuple[Statement, bool]]:
+def _claims(said: Iterator[Statement], options: tuple[str, ...]) -> Iterator[tuple[Statement, bool]]:
     """Each statement, and whether it is denied. "Not 5 but 7" denies one and gives the other."""
     for text, form in said:
-        if form != "before" and (denial := _DENIAL.match(text)):
+        # An option's own text may begin like a denial: "not spam".
+        if form in ("prose", "label", "enclosed") and (named := named_exactly(text, options)):
+            text = named
+        elif form != "before" and (denial := _DENIAL.match(text)):
             yield Statement(denial[1] or denial[3] or "", form), True
             text = denial[2] or denial[4] or ""
         if text:

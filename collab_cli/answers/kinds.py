@@ -7,7 +7,9 @@ from typing import Literal
 
 Kind = Literal["text", "number", "choice"]
 
-_LETTERED = re.compile(r"[(\[（]?([A-Za-z])(?:[)\]）:：．、]|\.(?![A-Za-z]\.)| [-–—] )\s*(\S.*)", re.DOTALL)
+_LETTERED = re.compile(
+    r"[(\[（]?([A-Za-z]{1,2})(?:[)\]）:：．、]|\.(?![A-Za-z]\.)| [-–—] )\s*(\S.*)", re.DOTALL
+)
 
 
 def letter(index: int) -> str:
@@ -16,12 +18,26 @@ def letter(index: int) -> str:
     return (letter(before - 1) if before else "") + ascii_uppercase[last]
 
 
+def letter_index(letters: str) -> int | None:
+    """The inverse of `letter`: 0 for "A" and 26 for "AA". None for anything but such capitals."""
+    if not (letters.isascii() and letters.isalpha() and letters.isupper()):
+        return None
+    number = 0
+    for capital in letters:
+        number = number * len(ascii_uppercase) + ascii_uppercase.index(capital) + 1
+    return number - 1
+
+
 def by_letter(choices: Sequence[str]) -> dict[str, str]:
     return {letter(index): text for index, text in enumerate(choices)}
 
 
 def unlettered(options: Sequence[str]) -> tuple[str, ...]:
     """The texts of `(A) iron`, `(B) tin` and so on. Empty unless each begins with the letter of its place."""
-    found = zip(ascii_uppercase, map(_LETTERED.fullmatch, options), strict=False)
-    bare = tuple(option[2] for own, option in found if option and option[1].upper() == own)
-    return bare if len(bare) == len(options) else ()
+    texts = []
+    for index, option in enumerate(options):
+        parts = _LETTERED.fullmatch(option)
+        if not parts or parts[1].upper() != letter(index):
+            return ()
+        texts.append(parts[2])
+    return tuple(texts)

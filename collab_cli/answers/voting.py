@@ -1,9 +1,12 @@
 """The majority vote. Nothing here depends on the order of the predictions."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from math import fsum, inf
+from typing import NamedTuple
 
 from collab_cli.answers.formulas import is_formula, same_formula
 from collab_cli.answers.kinds import Kind
@@ -25,38 +28,86 @@ class Tally:
     """Votes for the winner / valid answers."""
     tie: bool
     """Another answer has as many votes as the winner, whose normal form sorts first."""
+    weights: dict[str, float] = field(default_factory=dict)
+    """In a weighted vote, each answer's sum. It decides the order, the winner, the confidence and a tie."""
 
 
-def vote(predictions: Sequence[str | None], kind: Kind, *, pool: bool = True) -> Tally:
-    """Count the answers; None is no vote. `pool` counts variant spellings of a free text as one answer."""
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for prediction, count in Counter(predictions).items():
-        if prediction and (form := (kind == "text" and gist(prediction)) or normalise(prediction, kind)):
-            as_written = kind == "text" or (kind == "number" and parse_number(form) is None)
-            spellings[form][prediction if as_written else form] += count
-    shown = {form: min(seen, key=lambda s: (-seen[s], len(s), s)) for form, seen in spellings.items()}
-    counts = {form: seen.total() for form, seen in spellings.items()}
-    if kind != "choice" and len(counts) > 1 and any(map(is_formula, shown.values())):
-        counts = _merged(counts, lambda one, other: same_formula(shown[one], shown[other]))
+def vote(
+    predictions: Sequence[str | None],
+    kind: Kind,
+    *,
+    pool: bool = True,
+    weights: Sequence[float] | None = None,
+) -> Tally:
+    """Count the answers; None is no vote. `pool` counts variant spellings of a free text as one answer.
+
+    `weights` says what each prediction counts for.
+    """
+    ballots = _ballots_by_form(predictions, [1] * len(predictions) if weights is None else weights, kind)
+    shown = {form: _commonest_spelling(cast) for form, cast in ballots.items()}
+    if kind != "choice" and len(ballots) > 1 and any(map(is_formula, shown.values())):
+        ballots = _merged(ballots, lambda one, other: same_formula(shown[one], shown[other]))
     if pool and kind == "text":
-        keys = {form: _spelling_keys(form) for form in counts}
-        counts = _merged(counts, lambda one, other: not keys[one].isdisjoint(keys[other]))
-    votes = {shown[form]: counts[form] for form in _ranked(counts)}
-    if not votes:
+        keys = {form: _spelling_keys(form) for form in ballots}
+        ballots = _merged(ballots, lambda one, other: not keys[one].isdisjoint(keys[other]))
+    if not ballots:
         return Tally(winner=None, votes={}, valid=0, confidence=None, tie=False)
-    winner, valid = next(iter(votes)), sum(votes.values())
-    return Tally(winner, votes, valid, votes[winner] / valid, list(votes.values()).count(votes[winner]) > 1)
+    ranked = {shown[form]: ballots[form] for form in _ranked(ballots)}
+    sums = {answer: _sum(cast) for answer, cast in ranked.items()}
+    winner, total = next(iter(ranked)), fsum(sums.values())
+    return Tally(
+        winner=winner,
+        votes={answer: len(cast) for answer, cast in ranked.items()},
+        valid=sum(map(len, ranked.values())),
+        confidence=sums[winner] / total if total else 0.0,
+        tie=list(sums.values()).count(sums[winner]) > 1,
+        weights={} if weights is None else sums,
+    )
 
 
-def _ranked(counts: dict[str, int]) -> list[str]:
-    return sorted(counts, key=lambda form: (-counts[form], form))
+class _Ballot(NamedTuple):
+    spelling: str
+    weight: float
 
 
-def _merged(counts: dict[str, int], same: Callable[[str, str], bool]) -> dict[str, int]:
-    """Each form gives its votes to the commonest one that is the same answer."""
-    merged: Counter[str] = Counter()
-    for form in _ranked(counts):
-        merged[next((head for head in merged if same(form, head)), form)] += counts[form]
+_Ballots = dict[str, list[_Ballot]]
+"""By normal form."""
+
+
+def _ballots_by_form(predictions: Sequence[str | None], weights: Sequence[float], kind: Kind) -> _Ballots:
+    if len(weights) != len(predictions) or not all(0 <= weight < inf for weight in weights):
+        raise ValueError("a vote takes one weight of 0 or more for each prediction")
+    forms = {
+        each: (kind == "text" and gist(each)) or normalise(each, kind) for each in {*predictions} if each
+    }
+    ballots: _Ballots = defaultdict(list)
+    for prediction, weight in zip(predictions, weights, strict=True):
+        if prediction and forms[prediction]:
+            form = forms[prediction]
+            as_written = kind == "text" or (kind == "number" and parse_number(form) is None)
+            ballots[form].append(_Ballot(prediction if as_written else form, weight))
+    return ballots
+
+
+def _sum(ballots: Iterable[_Ballot]) -> float:
+    """Exact, so that the order of the ballots cannot break a tie."""
+    return fsum(ballot.weight for ballot in ballots)
+
+
+def _commonest_spelling(ballots: list[_Ballot]) -> str:
+    sums = {spelling: _sum(alike) for spelling, alike in groupby(sorted(ballots), lambda one: one.spelling)}
+    return min(sums, key=lambda spelling: (-sums[spelling], len(spelling), spelling))
+
+
+def _ranked(ballots: _Ballots) -> list[str]:
+    return sorted(ballots, key=lambda form: (-_sum(ballots[form]), form))
+
+
+def _merged(ballots: _Ballots, same: Callable[[str, str], bool]) -> _Ballots:
+    """Each form gives its ballots to the commonest one that is the same answer."""
+    merged: _Ballots = defaultdict(list)
+    for form in _ranked(ballots):
+        merged[next((head for head in merged if same(form, head)), form)] += ballots[form]
     return merged
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from collab_cli.answers import Score, Tally, extract, score, vote
+from collab_cli.answers import Score, Tally, extract, letter, score, vote
 from collab_cli.data.load import load_saved
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
@@ -51,8 +51,16 @@ def summary(rows: Sequence[Scored]) -> dict[str, str]:
     }
 
 
+def _read(output: str, question: Question) -> str | None:
+    """Among many options a label such as DE is also a letter. Outputs from elsewhere mean the label."""
+    label = output.strip()
+    if len(label) > 1 and label in question.choices:
+        return letter(question.choices.index(label))
+    return extract(output, question.kind, question.choices)
+
+
 def _scored(question: Question, outputs: Sequence[str]) -> Scored:
     kind = question.kind
-    answers = {output: extract(output, kind, question.choices) for output in set(outputs)}
+    answers = {output: _read(output, question) for output in set(outputs)}
     tally = vote([answers[output] for output in outputs], kind)
     return Scored(question.id, len(outputs), tally, score(tally.winner, question.answers, kind))

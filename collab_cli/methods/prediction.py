@@ -11,8 +11,8 @@ from collab_cli.methods.trace import Output, Reading, Trace
 
 Share = Annotated[float, Field(ge=0, le=1.001)]
 """A sum of 32-bit probabilities can pass 1 by a hair."""
-_BALLOTS = 1000
-"""For each unit of weight."""
+_STEPS = 1000
+"""Weights are rounded to thousandths, so that noise in the logits breaks no tie."""
 _DOUBT = 0.25
 """The weight of all the answers that no chain gave. With it, agreement counts for more if chains are sure."""
 
@@ -68,9 +68,9 @@ def weighed_vote(
     answers: Sequence[str | None], weights: Sequence[float], kind: Kind, pool: bool
 ) -> dict[str, float]:
     """Each answer's total weight, the greatest first."""
-    pairs = zip(answers, weights, strict=False)
-    ballots = [answer for answer, weight in pairs for _ in range(max(1, round(weight * _BALLOTS)))]
-    return {answer: count / _BALLOTS for answer, count in vote(ballots, kind, pool=pool).votes.items()}
+    steps = [max(1, round(weight * _STEPS)) for weight in weights]
+    tally = vote(answers[: len(steps)], kind, pool=pool, weights=steps)
+    return {answer: total / _STEPS for answer, total in tally.weights.items()}
 
 
 def _settle_by_weight(result: Prediction, totals: dict[str, float]) -> None:

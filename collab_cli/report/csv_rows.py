@@ -25,6 +25,7 @@ def _confusion_rows(confusion: Confusion) -> list[dict[str, object]]:
         for name, counts in confusion.methods.items()
         for gold, row in zip(confusion.labels, counts, strict=True)
         for given, count in zip([*confusion.labels, None], row, strict=True)
+        if count or not confusion.is_large
     ]
 
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.summary import Summary
+from collab_cli.answers.kinds import by_letter
 from collab_cli.evaluation.records import Record, Result
 from collab_cli.methods.trace import Output, Trace
 from collab_cli.report.exports import without_overrides
@@ -23,6 +24,7 @@ _OUTPUT_CHARACTERS = 600 * MOST_QUESTIONS
 _SHORTEST_EXCERPT = 40
 _LONGEST_TEXT = 4_000
 _MOST_SOURCES = 3
+_MOST_OPTIONS = 26
 
 
 def as_html(report: Report) -> str:
@@ -91,7 +93,7 @@ def _question(record: Record, methods: list[str], room: int) -> dict[str, Any]:
     return {
         "id": record.id,
         "question": _excerpt(record.question),
-        "choices": [_excerpt(choice) for choice in record.choices],
+        "choices": _options(record),
         "answers": record.answers,
         "subject": record.subject,
         "error": "; ".join(error_lines(record.failures(methods), len(methods))) or None,
@@ -105,6 +107,16 @@ def _question(record: Record, methods: list[str], room: int) -> dict[str, Any]:
             if share >= _SHORTEST_EXCERPT
         },
     }
+
+
+def _options(record: Record) -> list[str]:
+    """Of a long list of labels, only those that are right or got a vote."""
+    options = by_letter(record.choices)
+    if len(options) > _MOST_OPTIONS:
+        given = [each for result in record.results.values() for each in (result.prediction, *result.votes)]
+        named = {*record.answers, *given}
+        options = {own: text for own, text in options.items() if own in named}
+    return [f"{own}. {_excerpt(text)}" for own, text in options.items()]
 
 
 def _result(result: Result) -> list[object]:

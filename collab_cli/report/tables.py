@@ -14,6 +14,7 @@ from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent
 
 STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
 _LONGEST_LABEL = 24
+_NO_ANSWER = "(no answer)"
 _TESTS = {"mcnemar": "the exact McNemar test", "bootstrap": "a paired bootstrap"}
 
 
@@ -189,15 +190,28 @@ def _confusion(confusion: Confusion | None) -> list[Table]:
     ]
     if len(set(labels)) < len(labels):
         labels = [f"{letter(index)}. {label}" for index, label in enumerate(labels)]
-    found = []
-    for name, counts in confusion.methods.items():
-        rows = [
-            [label, *(f"{count:,}" for count in row), percent(row[index] / sum(row) if any(row) else None)]
-            for index, (label, row) in enumerate(zip(labels, counts, strict=True))
-        ]
-        title = f"Confusion of {name}: a row for each gold label, a column for each answer"
-        found.append(Table(title, ["gold", *labels, "(no answer)", "recall (%)"], rows))
-    return found
+    table = _recalls if confusion.is_large else _matrix
+    return [table(name, labels, counts) for name, counts in confusion.methods.items()]
+
+
+def _matrix(method: str, labels: list[str], counts: list[list[int]]) -> Table:
+    rows = [
+        [label, *(f"{count:,}" for count in row), percent(row[index] / sum(row) if any(row) else None)]
+        for index, (label, row) in enumerate(zip(labels, counts, strict=True))
+    ]
+    title = f"Confusion of {method}: a row for each gold label, a column for each answer"
+    return Table(title, ["gold", *labels, _NO_ANSWER, "recall (%)"], rows)
+
+
+def _recalls(method: str, labels: list[str], counts: list[list[int]]) -> Table:
+    rows, answers = [], [*labels, _NO_ANSWER]
+    for gold, row in enumerate(counts):
+        if any(row):
+            mistake = max((given for given in range(len(row)) if given != gold), key=row.__getitem__)
+            shown = f"{answers[mistake]} ({row[mistake]:,})" if row[mistake] else UNDEFINED
+            rows.append([labels[gold], shown, f"{sum(row):,}", percent(row[gold] / sum(row))])
+    title = f"Confusion of {method}: a row for each gold label"
+    return Table(title, ["gold", "commonest mistake", "n", "recall (%)"], rows, labels=2)
 
 
 def _documents(summary: Summary) -> Table:

@@ -5,6 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from collab_cli.cli.main import main
+from collab_cli.data.question import Question
+from collab_cli.evaluation.outputs import _read
 
 METALS = ["copper", "iron", "zinc", "tin"]
 
@@ -150,3 +152,8 @@ def test_rows_that_eval_would_refuse_are_scored(tmp_path, cells):
 def test_logs_of_inspect_and_opencompass_and_a_very_long_output(tmp_path, content):
     (tmp_path / "log.json").write_text(json.dumps(content))
     assert [row["correct"] for row in scores(tmp_path / "log.json")] == [True]
+
+
+def test_a_label_that_is_also_a_double_letter_is_the_label():
+    codes = ["AB", *(f"X{number}" for number in range(40))]
+    assert _read("AB", Question("1", "Where?", "choice", choices=tuple(codes))) == "A"

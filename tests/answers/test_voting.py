@@ -55,3 +55,28 @@ def test_order_never_matters_and_no_vote_is_lost(kind):
         assert tally == shuffled
         assert list(tally.votes) == list(shuffled.votes)
         assert tally.valid == len(predictions) - predictions.count(None)
+
+
+def test_weights_decide_and_ballots_are_still_counted():
+    tally = vote(["18", "81", "18.0", None], "number", weights=[0.25, 1.5, 0.25, 9])
+    assert (tally.winner, tally.confidence, tally.valid, tally.tie) == ("81", 0.75, 3, False)
+    assert [*tally.votes.items()] == [("81", 1), ("18", 2)]
+    assert tally.weights == {"81": 1.5, "18": 0.5}
+
+
+def test_a_weight_counts_as_that_many_copies_of_the_ballot():
+    rng = random.Random(0)
+    answers = [None, "Mississippi", "Missisippi", "mississippi.", "Oslo", "oslo", "Yes, it is", "yes"]
+    for _ in range(200):
+        predictions = rng.choices(answers, k=rng.randrange(7))
+        weights = [rng.randint(1, 4) for _ in predictions]
+        copies = [one for one, weight in zip(predictions, weights, strict=True) for _ in range(weight)]
+        weighed, copied = vote(predictions, "text", weights=weights), vote(copies, "text")
+        assert [*weighed.weights.items()] == [*copied.votes.items()]
+        assert (weighed.confidence, weighed.tie) == (copied.confidence, copied.tie)
+
+
+@pytest.mark.parametrize("weights", [[1], [1, -1], [1, float("nan")]])
+def test_weights_that_make_no_sense_are_refused(weights):
+    with pytest.raises(ValueError, match="one weight"):
+        vote(["A", "B"], "choice", weights=weights)

@@ -38,3 +38,13 @@ def test_every_format_has_the_table(tmp_path):
 def test_questions_with_different_options_have_none(tmp_path):
     run = write_run(tmp_path, [ticket(0, "A", "A"), ticket(1, "A", "A", ["x", "y"]), ticket(2, "A", "A")])
     assert json.loads(report(run, "--json"))["confusion"] is None
+
+
+def test_many_labels_get_a_row_each_and_no_zeros(tmp_path):
+    labels = [f"topic {number}" for number in range(255)]
+    pairs = [("AA", "AA"), ("AA", "IU"), ("AA", "IU"), ("AA", "B"), ("IU", "IU")]
+    run = write_run(tmp_path, (ticket(number, *pair, labels) for number, pair in enumerate(pairs)))
+    assert json.loads(report(run, "--json"))["confusion"]["methods"]["direct"][26][254] == 2
+    assert "| topic 26 | topic 254 (2) | 4 | 25.0 |" in report(run, "--markdown", "-")
+    assert '"choices":["AA. topic 26","IU. topic 254"]' in report(run, "--html", "-")
+    assert report(run, "--csv", "-").count(",confusion,") == 4

@@ -21,10 +21,9 @@ function questionCell(question) {
     ...list("Rejected wordings", question.rejected),
     ...Object.entries(question.outputs).flatMap(([name, texts]) => list(`Outputs: ${name}`, texts)),
   ];
-  const choices = question.choices.map((text, index) => `${String.fromCharCode(65 + index)}. ${text}`);
   return element("td", "",
     element("div", "note", [question.id, question.subject].filter(Boolean).join(" · ")),
-    element("div", "question", [question.question, ...choices].join("\n")),
+    element("div", "question", [question.question, ...question.choices].join("\n")),
     question.error && element("div", "warning", `Failed: ${question.error}`),
     more.length && element("details", "", element("summary", "", question.wordings.length ? "Wordings and outputs" : "Outputs"), ...more));
 }
