@@ -5,7 +5,7 @@ A lane is one wording of the question with one order of the options. The lanes' 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -71,6 +71,8 @@ class Outcome:
     lanes: NDArray[np.float64]
     """A row for each lane that ran, with its probability for each option."""
     completions: list[Completion]
+    probed: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    """The first lane's probability of each token of the probe, where the answers first differ."""
 
     @property
     def probabilities(self) -> NDArray[np.float64]:
@@ -86,17 +88,34 @@ class Outcome:
         return float(self.probabilities.max())
 
 
-def decide(prompter: Prompter, decision: Decision, text: str, lanes: int | None = None) -> Task[Outcome]:
-    """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt."""
+def decide(
+    prompter: Prompter,
+    decision: Decision,
+    text: str,
+    lanes: int | None = None,
+    known: Sequence[NDArray[np.float64]] = (),
+) -> Task[Outcome]:
+    """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt.
+
+    `known` has the probabilities of the first lanes, if those have run before.
+    """
+
+    def run(lane: int) -> Task[Outcome]:
+        if lane < len(known):
+            return Outcome(np.array([known[lane]]), [])
+        return (yield from run_lanes(prompter, decision, text, [lane]))
+
     most = lanes or LANES[prompter.settings.effort]
-    outcome = yield from run_lanes(prompter, decision, text, range(1))
+    outcome = yield from run(0)
     while len(outcome.lanes) < most and outcome.confidence < SURE_DECISION:
-        more = yield from run_lanes(prompter, decision, text, [len(outcome.lanes)])
+        more = yield from run(len(outcome.lanes))
         outcome = Outcome(np.vstack([outcome.lanes, more.lanes]), outcome.completions + more.completions)
     return outcome
 
 
-def run_lanes(prompter: Prompter, decision: Decision, text: str, lanes: Sequence[int]) -> Task[Outcome]:
+def run_lanes(
+    prompter: Prompter, decision: Decision, text: str, lanes: Sequence[int], probe: Tokens = ()
+) -> Task[Outcome]:
     """Just these lanes, in one batch. Each walks the tree of the answers' tokens, where it forks."""
     prompts = [lane_prompt(prompter, decision, text, lane) for lane in lanes]
     count = len(decision.options)
@@ -111,7 +130,7 @@ def run_lanes(prompter: Prompter, decision: Decision, text: str, lanes: Sequence
                 forks.append((row, node, share))
             else:
                 shares[row, node.answers] += share / len(node.answers)
-        replies = yield [node.request(prompts[row]) for row, node, _ in forks]
+        replies = yield [node.request(prompts[row], probe if node is root else ()) for row, node, _ in forks]
         completions += [completion for [completion] in replies]
         reached = [
             (row, branch, share * part)
@@ -121,6 +140,8 @@ def run_lanes(prompter: Prompter, decision: Decision, text: str, lanes: Sequence
     if decision.by_letter:
         for row, lane in enumerate(lanes):
             shares[row, _order(decision, lane)] = shares[row].copy()
+    if probe and completions:
+        return Outcome(shares, completions, _watched(completions[0])[-len(probe) :])
     return Outcome(shares, completions)
 
 
@@ -181,17 +202,21 @@ class _Node:
     ending: "_Node | None" = None
     """The answer that ends here, where others go on."""
 
-    def request(self, prompt: Prompt) -> Request:
+    def request(self, prompt: Prompt, probe: Tokens) -> Request:
         tokens = tuple(self.children)
-        return Request([prompt.extended(self.path)], 1, continuation=tokens[:1], watched=tokens)
+        return Request([prompt.extended(self.path)], 1, continuation=tokens[:1], watched=tokens + probe)
 
     def branches(self, completion: Completion) -> list[tuple["_Node", float]]:
         """Each with its share. An answer that ends here has all that does not lead on to another."""
-        step = completion.stop_step or completion.steps[0]
-        nodes, weights = list(self.children.values()), step.watched + np.finfo(float).tiny
+        nodes = list(self.children.values())
+        weights = _watched(completion)[: len(nodes)] + np.finfo(float).tiny
         if self.ending:
             nodes, weights = [*nodes, self.ending], np.append(weights, max(0, 1 - weights.sum()))
         return list(zip(nodes, weights / weights.sum(), strict=True))
+
+
+def _watched(completion: Completion) -> NDArray[np.float64]:
+    return (completion.stop_step or completion.steps[0]).watched
 
 
 @lru_cache(maxsize=16)
