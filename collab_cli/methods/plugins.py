@@ -1,9 +1,7 @@
 """Methods of the user's own: from a Python file, an installed package, or given as values."""
 
-import hashlib
 import os
 import re
-import runpy
 import traceback
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -19,6 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from collab_cli.engine.request import Fusion, Request, T, Task, TooLongError
 from collab_cli.errors import CollabError, InputError
+from collab_cli.methods import plugin_revision
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompts import bundled_prompts
@@ -68,7 +67,7 @@ def _methods_of(plugin: Plugin) -> list[tuple[Method, str]]:
     if not Path(file).is_file():
         raise InputError(f"--plugin: {file} is not a file.")
     with _blamed(file, InputError):
-        values = runpy.run_path(file).values()
+        values = plugin_revision.run_file(file).values()
     # A built-in method that the file only imports is not its own.
     methods = [value for value in values if isinstance(value, Method) and not _is_ours(_file_of(value))]
     if not methods:
@@ -77,7 +76,7 @@ def _methods_of(plugin: Plugin) -> list[tuple[Method, str]]:
 
 
 def _guarded(method: Method, source: str) -> Method:
-    """Its revision follows its file, so that an edit is noticed without the author's help."""
+    """Its revision follows its files, so that an edit is noticed without the author's help."""
     try:
         _Fields.model_validate(vars(method))
     except ValidationError as error:
@@ -90,7 +89,7 @@ def _guarded(method: Method, source: str) -> Method:
         raise InputError(f'{source}: there is no setting "{min(unknown)}".')
     file, revision = Path(_file_of(method)), method.revision
     if revision == Method.revision and file.is_file():
-        revision = hashlib.sha256(b"\n".join(file.read_bytes().splitlines())).hexdigest()[:12]
+        revision = plugin_revision.revision(file, Path(source))
     read, write = (run and partial(_run, run, source) for run in (method.read, method.write))
     return replace(method, run=partial(_run, method.run, source), read=read, write=write, revision=revision)
 
