@@ -6,14 +6,15 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
-from scipy import stats
+from scipy import optimize, special, stats
 
 Values = NDArray[np.float64]
 Interval = tuple[float, float]
 
 RESAMPLES = 10_000
 BINS = 10
-FEWEST_CHANGES = 6
+_TAIL = 0.025
+_FEWEST_CHANGES = 6
 """With fewer, even changes that all go one way have an exact p above 0.05, whatever a bootstrap says."""
 
 
@@ -28,7 +29,7 @@ class Difference(BaseModel):
     broken: int
     distinguishable: bool
     test: Literal["mcnemar", "bootstrap"]
-    """Which test gave p. The interval is always the bootstrap's."""
+    """Which test gave p and the interval. The interval leaves out 0 exactly when p is below 0.05."""
     paired: int
 
 
@@ -79,36 +80,68 @@ def wilson(right: int, total: int) -> Interval:
 
 
 def difference(scores: Values, baseline: Values, name: str, *, bootstrap: bool = False) -> Difference | None:
-    """The two-sided p is exact when answers are right or wrong, unless `bootstrap` is asked for."""
+    """The two-sided test is exact when answers are right or wrong, unless `bootstrap` is asked for."""
     both = ~np.isnan(scores + baseline)
     if not both.any():
         return None
     changes = (scores - baseline)[both]
-    fixed, broken = int((changes > 0).sum()), int((changes < 0).sum())
-    means = _resampled_means(changes)
+    delta, fixed, broken = float(changes.mean()), int((changes > 0).sum()), int((changes < 0).sum())
     exact = not bootstrap and is_binary(scores[both]) and is_binary(baseline[both])
-    p = _mcnemar_p(fixed, broken) if exact else _bootstrap_p(means)
+    p, (low, high) = _mcnemar(fixed, broken, changes.size) if exact else _bootstrap(changes)
+    if p < 2 * _TAIL and fixed + broken < _FEWEST_CHANGES:
+        exact = True
+        p, (exact_low, exact_high) = _mcnemar(fixed, broken, changes.size)
+        low, high = min(low, exact_low), max(high, exact_high)
     return Difference(
         baseline=name,
-        delta=float(changes.mean()),
-        ci95=_middle(means),
+        delta=delta,
+        ci95=(low, high),
         p=p,
         fixed=fixed,
         broken=broken,
-        distinguishable=p < 0.05 and fixed + broken >= FEWEST_CHANGES,
+        distinguishable=p < 2 * _TAIL,
         test="mcnemar" if exact else "bootstrap",
         paired=changes.size,
     )
 
 
-def _mcnemar_p(fixed: int, broken: int) -> float:
+def _mcnemar(fixed: int, broken: int, paired: int) -> tuple[float, Interval]:
     """If neither method is better, each changed answer is as likely to be fixed as broken."""
-    return float(stats.binomtest(fixed, fixed + broken).pvalue) if fixed + broken else 1.0
+    p = float(stats.binomtest(fixed, fixed + broken).pvalue) if fixed + broken else 1.0
+    return p, (_least_gain(fixed, broken, paired), -_least_gain(broken, fixed, paired))
 
 
-def _bootstrap_p(means: Values) -> float:
+def _least_gain(fixed: int, broken: int, paired: int) -> float:
+    """The lower limit of Fay and Lumbard's interval (Statistics in Medicine, 2021), which SciPy lacks.
+
+    The gain is the share of answers that change, times the lead of fixes among them. Each of the two has a
+    beta distribution, as in Clopper and Pearson's interval, and the limit is a quantile of their product.
+    """
+    changed, same = fixed + broken, paired - fixed - broken
+    if not fixed:
+        return -float(special.betaincinv(changed + 1, same, 1 - _TAIL)) if same else -1.0
+    # This is the exact test, and it alone decides on which side of 0 the limit lies.
+    gains = special.betainc(fixed, broken + 1, 0.5) < _TAIL
+    levels = (np.arange(200) + 0.5) / 200
+    if gains:
+        shares = special.betaincinv(changed, same + 1, levels)
+    else:
+        shares = special.betaincinv(changed + 1, same, levels) if same else np.ones(1)
+
+    def excess(gain: float) -> float:
+        return float(
+            special.betainc(fixed, broken + 1, np.clip((1 + gain / shares) / 2, 0, 1)).mean() - _TAIL
+        )
+
+    return float(optimize.brentq(excess, 0, 1 if gains else -1))
+
+
+def _bootstrap(changes: Values) -> tuple[float, Interval]:
+    """The limits are the resampled means at which p would cross 0.05."""
+    means = np.sort(_resampled_means(changes))
     tail = min(int((means <= 0).sum()), int((means >= 0).sum()))
-    return min(1.0, 2 * (tail + 1) / (RESAMPLES + 1))
+    edge = int(_TAIL * (RESAMPLES + 1))
+    return min(1.0, 2 * (tail + 1) / (RESAMPLES + 1)), (float(means[edge - 1]), float(means[-edge]))
 
 
 def _resampled_means(values: Values) -> Values:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import floor, log10
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
@@ -73,6 +74,18 @@ def percent(share: float | None) -> str:
 
 def points(delta: float | None) -> str:
     return UNDEFINED if delta is None else f"{delta * 100:+z.1f}"
+
+
+def change_span(interval: tuple[float, float]) -> str:
+    """A limit near 0 keeps its sign and first digit, since the verdict turns on it."""
+
+    def limit(delta: float) -> str:
+        if not delta:
+            return "0.0"
+        places = max(1, -floor(log10(abs(delta) * 199)))
+        return f"{delta * 100:+.{places}f}"
+
+    return span(interval, limit)
 
 
 def decimal(value: float | None) -> str:

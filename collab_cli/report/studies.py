@@ -9,7 +9,17 @@ import numpy as np
 from collab_cli.analysis.runs import Run
 from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.studies import QUINTILES, Bin, Quality, Quintile, Step, StudySummary
-from collab_cli.report.layout import UNDEFINED, Plot, Section, Table, counted, percent, points, span
+from collab_cli.report.layout import (
+    UNDEFINED,
+    Plot,
+    Section,
+    Table,
+    change_span,
+    counted,
+    percent,
+    points,
+    span,
+)
 from collab_cli.report.plots import COLOURS, error_bar
 from collab_cli.report.tables import facts, tests_used
 
@@ -59,7 +69,7 @@ def _quantity(steps: list[Step]) -> Table:
 def _change(versus: Difference | None) -> list[str]:
     if not versus:
         return [UNDEFINED, UNDEFINED]
-    return [points(versus.delta) + "*" * versus.distinguishable, span(versus.ci95, points)]
+    return [points(versus.delta) + "*" * versus.distinguishable, change_span(versus.ci95)]
 
 
 def _quality(quality: Quality) -> Table:

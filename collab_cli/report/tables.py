@@ -7,10 +7,10 @@ from textwrap import shorten
 from collab_cli.analysis.baselines import Against
 from collab_cli.analysis.confusion import Confusion
 from collab_cli.analysis.scores import Scores
-from collab_cli.analysis.statistics import FEWEST_CHANGES, Difference
+from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
 from collab_cli.answers import letter
-from collab_cli.report.layout import UNDEFINED, Table, counted, decimal, percent, points, span
+from collab_cli.report.layout import UNDEFINED, Table, change_span, counted, decimal, percent, points, span
 
 STARRED = "In brackets: points against the method's baseline; * marks a distinguishable difference."
 _LONGEST_LABEL = 24
@@ -151,7 +151,7 @@ def _differences(summary: Summary) -> Table:
         [
             _versus(name, v.baseline),
             points(v.delta),
-            span(v.ci95, points),
+            change_span(v.ci95),
             "<0.001" if v.p < 0.001 else f"{v.p:.3f}",
             f"{v.fixed:,}",
             f"{v.broken:,}",
@@ -159,9 +159,7 @@ def _differences(summary: Summary) -> Table:
         ]
         for name, v in compared.items()
     ]
-    too_few = any(v.p < 0.05 and not v.distinguishable for v in compared.values())
-    note = tests_used(compared.items()) + " Intervals are from a paired bootstrap."
-    note += f" Fewer than {FEWEST_CHANGES} changed answers show no difference, whatever p is." * too_few
+    note = tests_used(compared.items())
     title = f"Against {summary.against.folders[0] if summary.against else 'the baseline'} (points)"
     counts, both = [v.paired for v in compared.values()], "n counts the questions that both scored."
     return _with_counts(Table(title, header, rows, note), counts, summary.scored, both)
@@ -173,7 +171,7 @@ def tests_used(differences: Iterable[tuple[str, Difference]]) -> str:
     for name, difference in differences:
         names.setdefault(_TESTS[difference.test], []).append(name)
     uses = [test + f" for {', '.join(its)}" * (len(names) > 1) for test, its in names.items()]
-    return f"p is from {', and from '.join(uses)}." if uses else ""
+    return f"p and the interval are from {', and from '.join(uses)}." if uses else ""
 
 
 def _verdict(versus: Difference) -> str:

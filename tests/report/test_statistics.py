@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from collab_cli.analysis import statistics
+from collab_cli.report.layout import change_span
 
 
 def paired(fixed, broken, same):
@@ -51,8 +54,49 @@ def test_right_and_wrong_answers_get_the_exact_p(fixed, broken, p):
 
 
 def test_shares_get_the_bootstraps_p():
+    found = statistics.difference(np.full(6, 0.5), np.zeros(6), "old")
+    assert (found.test, found.p < 0.001, found.distinguishable) == ("bootstrap", True, True)
+
+
+def test_too_few_changes_for_a_bootstrap_get_the_exact_test():
     found = statistics.difference(np.full(3, 0.5), np.zeros(3), "old")
-    assert (found.test, found.p < 0.001, found.distinguishable) == ("bootstrap", True, False)
+    assert (found.test, found.p, found.distinguishable) == ("mcnemar", 0.25, False)
+
+
+def assert_agrees(found):
+    """In the figures, and as a table shows them."""
+    for low, high in (found.ci95, map(float, change_span(found.ci95).split(" to "))):
+        assert (low > 0 or high < 0) == found.distinguishable == (found.p < 0.05), found
+    assert found.ci95[0] - 1e-9 <= found.delta <= found.ci95[1] + 1e-9
+
+
+def test_the_exact_interval_agrees_with_the_verdict():
+    near_the_edge = [(fixed, 100, 50_000) for fixed in range(128, 134)]
+    for counts in [*product(range(13), range(7), (0, 31)), *near_the_edge][1:]:
+        assert_agrees(statistics.difference(*paired(*counts), "old"))
+        assert_agrees(statistics.difference(*reversed(paired(*counts)), "old"))
+
+
+def test_the_bootstraps_interval_agrees_with_the_verdict():
+    random = np.random.default_rng(0)
+    for _ in range(80):
+        size, steps = random.integers(1, 30), random.choice([1, 3])
+        new, old = (random.binomial(steps, chance, size) / steps for chance in (0.65, 0.45))
+        assert_agrees(statistics.difference(new, old, "old", bootstrap=True))
+
+
+def test_the_exact_interval_holds_the_true_gain_95_times_in_100():
+    size = 12
+    counts = [(a, b, size - a - b) for a in range(size + 1) for b in range(size + 1 - a)]
+    low, high = np.array([statistics.difference(*paired(*each), "old").ci95 for each in counts]).T
+    for fixes, breaks in product((0.01, 0.1, 0.3, 0.49), repeat=2):
+        chances = stats.multinomial.pmf(counts, size, [fixes, breaks, 1 - fixes - breaks])
+        assert chances[(low <= fixes - breaks) & (fixes - breaks <= high)].sum() >= 0.95
+
+
+def test_on_a_large_run_the_exact_interval_is_the_usual_one():
+    exact, resampled = (statistics.difference(*paired(900, 700, 8400), "old", bootstrap=b) for b in (0, 1))
+    assert exact.ci95 == pytest.approx(resampled.ci95, abs=0.0005)
 
 
 def test_calibration_error_by_hand():
