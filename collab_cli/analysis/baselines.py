@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from collab_cli.analysis import statistics
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.statistics import Difference, Values
 from collab_cli.errors import InputError
 from collab_cli.evaluation.records import Manifest, Record
@@ -45,7 +45,7 @@ class Against(BaseModel):
     methods: dict[str, Pair]
 
 
-def within_run(run: Run, chosen: str | None) -> dict[str, Baseline]:
+def within_run(run: StoredRun, chosen: str | None) -> dict[str, Baseline]:
     methods = run.manifest.methods
     if chosen:
         _require_method(run, chosen)
@@ -62,18 +62,18 @@ def _default_baseline(method: str, manifest: Manifest) -> str | None:
     return next((name for name in manifest.definitions[method].baselines if name in others), None)
 
 
-def _require_method(run: Run, name: str) -> None:
+def _require_method(run: StoredRun, name: str) -> None:
     if name not in run.manifest.methods:
         known = ", ".join(run.manifest.methods)
         raise InputError(f'{run.folders[0]} has no method "{name}"; --baseline takes {known}')
 
 
-def _follows_paper(run: Run) -> bool:
+def _follows_paper(run: StoredRun) -> bool:
     """The self-consistency paper takes its p from the bootstrap, so its preset does too."""
     return run.manifest.settings.get("preset") == "self-consistency"
 
 
-def in_other_run(run: Run, other: Run, chosen: str | None) -> tuple[dict[str, Baseline], Against]:
+def in_other_run(run: StoredRun, other: StoredRun, chosen: str | None) -> tuple[dict[str, Baseline], Against]:
     if other.manifest.experiment != "eval":
         raise InputError(f"{other.folders[0]} is a study; --against takes a run of `collab eval`")
     shared = _count_shared(run, other)
@@ -93,7 +93,7 @@ def in_other_run(run: Run, other: Run, chosen: str | None) -> tuple[dict[str, Ba
     )
 
 
-def _count_shared(run: Run, other: Run) -> int:
+def _count_shared(run: StoredRun, other: StoredRun) -> int:
     """An id is often just a row number, so it is trusted only when the questions agree too."""
     theirs = {row.id: _identity(row) for row in other.stored()}
     both, shared = f"{run.folders[0]} and {other.folders[0]}", 0
@@ -115,7 +115,7 @@ def _identity(row: Record) -> dict[str, object]:
     return {"text": row.question, "choices": row.choices, "gold answers": sorted(set(row.answers))}
 
 
-def _counterparts(run: Run, other: Run, chosen: str | None) -> dict[str, str]:
+def _counterparts(run: StoredRun, other: StoredRun, chosen: str | None) -> dict[str, str]:
     ours, theirs = run.manifest.methods, other.manifest.methods
     if chosen:
         _require_method(other, chosen)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
 
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.scores import Columns, rated
 from collab_cli.analysis.statistics import Values, calibration_error
 from collab_cli.answers import Kind
@@ -48,7 +48,7 @@ class Fit:
 
 
 def calibrate(
-    run: Run, method: str | None = None, precision: float | None = None
+    run: StoredRun, method: str | None = None, precision: float | None = None
 ) -> tuple[list[Fit], list[str]]:
     """A fit for each method and kind of question that has enough answers, and why the others have none."""
     if run.manifest.experiment != "eval":
@@ -72,7 +72,7 @@ def calibrate(
     return fits, skipped
 
 
-def _methods(run: Run, wanted: str | None) -> list[str]:
+def _methods(run: StoredRun, wanted: str | None) -> list[str]:
     """One name for each method that `ask` has: of several sample counts, the largest."""
     manifest, definitions = run.manifest, run.manifest.definitions
     names = [name for name in manifest.methods if wanted in (None, name, definitions[name].family)]
@@ -98,7 +98,9 @@ def _unfit(confidence: Values, correct: Values) -> str | None:
     )
 
 
-def _fit(run: Run, name: str, kind: Kind, documents: bool, columns: Columns, precision: float | None) -> Fit:
+def _fit(
+    run: StoredRun, name: str, kind: Kind, documents: bool, columns: Columns, precision: float | None
+) -> Fit:
     confidence, correct = rated(columns)
     curve = fit_curve(confidence, correct)
     threshold = None if precision is None else find_threshold(confidence, correct, precision)

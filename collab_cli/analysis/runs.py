@@ -16,7 +16,7 @@ Rescore = Callable[[Record, Manifest], Record]
 
 
 @dataclass(frozen=True)
-class Run:
+class StoredRun:
     """Records stay on disk, as a run's raw outputs can be larger than memory."""
 
     folders: list[Path]
@@ -52,7 +52,7 @@ class _Shard:
     count: int
 
 
-def load_runs(paths: Sequence[Path], rescore: Rescore | None = None) -> list[Run]:
+def load_runs(paths: Sequence[Path], rescore: Rescore | None = None) -> list[StoredRun]:
     """A path is a run folder, or a folder of them. Mismatched or repeated shards are refused."""
     folders = {folder.resolve(): folder for path in paths for folder in _folders(path)}
     groups: list[list[_Shard]] = []
@@ -63,7 +63,7 @@ def load_runs(paths: Sequence[Path], rescore: Rescore | None = None) -> list[Run
     return [_merge(sorted(group, key=lambda shard: shard.index), rescore) for group in groups]
 
 
-def only_run(runs: Sequence[Run]) -> Run:
+def only_run(runs: Sequence[StoredRun]) -> StoredRun:
     if len(runs) > 1:
         raise InputError(f"{runs[0].folders[0]} and {runs[1].folders[0]} are different runs; pass one")
     return runs[0]
@@ -105,7 +105,7 @@ def _refuse_mismatches(partial: list[list[_Shard]]) -> None:
         )
 
 
-def _merge(shards: list[_Shard], rescore: Rescore | None) -> Run:
+def _merge(shards: list[_Shard], rescore: Rescore | None) -> StoredRun:
     first = shards[0]
     gaps = []
     present = {shard.index for shard in shards}
@@ -124,7 +124,7 @@ def _merge(shards: list[_Shard], rescore: Rescore | None) -> Run:
                 f"{shard.folder} is unfinished, with {done:,} of {expected:,} questions; "
                 "run its command again to resume it"
             )
-    return Run([shard.folder for shard in shards], first.manifest, gaps, rescore)
+    return StoredRun([shard.folder for shard in shards], first.manifest, gaps, rescore)
 
 
 def _claim_ids(folder: Path, homes: dict[str, Path]) -> int:

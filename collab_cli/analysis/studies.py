@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from scipy.stats import rankdata
 
 from collab_cli.analysis import statistics
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.analysis.summary import Outline, outline
 from collab_cli.evaluation.records import Experiment, Trial
@@ -67,7 +67,7 @@ class _Set:
     diversity: dict[str, float]
 
 
-def summarise_study(run: Run) -> StudySummary:
+def summarise_study(run: StoredRun) -> StudySummary:
     curves, sets = {}, []
     for name, trial, correct in _scored(run):
         if trial.orders:
@@ -93,7 +93,7 @@ def summarise_study(run: Run) -> StudySummary:
     )
 
 
-def _scored(run: Run) -> Iterator[tuple[str, Trial, dict[str, float]]]:
+def _scored(run: StoredRun) -> Iterator[tuple[str, Trial, dict[str, float]]]:
     """Each question that has a gold answer and did not fail, with the score of each of its sets."""
     for record in run.stored():
         if record.trial and record.answers:

@@ -1,15 +1,15 @@
-"""The figures of one `eval` run. `Summary` is what `--json` prints."""
+"""The figures of `eval` runs: a `Summary` of each, which `--json` prints, and MMLU's mirror table."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
 from collab_cli.analysis import statistics
 from collab_cli.analysis.baselines import Against, Baseline, in_other_run, within_run
-from collab_cli.analysis.confusion import Confusion
-from collab_cli.analysis.runs import Run
-from collab_cli.analysis.scores import Columns, Scores, natural, rated, rows_by_value
+from collab_cli.analysis.runs import StoredRun
+from collab_cli.analysis.scores import Columns, Confusion, Scores, natural, rated, rows_by_value
 from collab_cli.analysis.statistics import Difference, Interval
 from collab_cli.data.split import mmlu_half
 from collab_cli.errors import InputError
@@ -95,7 +95,7 @@ class Summary(Group, Outline):
     confusion: Confusion | None
 
 
-def outline(run: Run) -> Outline:
+def outline(run: StoredRun) -> Outline:
     scores = run.scores
     return Outline(
         n=len(scores.ids),
@@ -111,7 +111,7 @@ def outline(run: Run) -> Outline:
 
 
 def summarise(
-    run: Run, baseline: str | None = None, by: str | None = None, against: Run | None = None
+    run: StoredRun, baseline: str | None = None, by: str | None = None, against: StoredRun | None = None
 ) -> Summary:
     scores = run.scores
     baselines, other = in_other_run(run, against, baseline) if against else (within_run(run, baseline), None)
@@ -129,7 +129,7 @@ def summarise(
     )
 
 
-def _breakdown(run: Run, by: str) -> tuple[str, dict[str, list[int]]]:
+def _breakdown(run: StoredRun, by: str) -> tuple[str, dict[str, list[int]]]:
     """The label that `by` means, and the rows with each of its values. A column hides the methods' route."""
     scores = run.scores
     columns = sorted({name for labels in scores.labels for name in labels})
@@ -217,3 +217,42 @@ def _check_split(scores: Scores) -> SplitCheck | None:
         np.array([subject.half == "reasoning" for subject in subjects.values()], dtype=float),
     )
     return None if auc is None else SplitCheck(auc=auc, subjects=subjects)
+
+
+class MirrorRow(BaseModel):
+    model: str
+    data: str
+    half: str
+    """The half that these questions are, or should behave like."""
+    n: int
+    accuracy: dict[str, float]
+    gain: dict[str, float]
+    """Over `direct`, on the questions that both scored."""
+
+
+def mirror(runs: Sequence[StoredRun], data: Sequence[str]) -> list[MirrorRow]:
+    """Beside a model's MMLU halves, its arithmetic runs (GSM8K) and its other choice runs (MedMCQA)."""
+    halves, anchors = [], []
+    for run, name in zip(runs, data, strict=True):
+        kinds = run.scores.groups("kind")
+        if split := mmlu_halves(run.scores):
+            for half, rows in split.items():
+                halves += _row(run, rows, f"{name}: {half}", half)
+        elif list(kinds) == ["number"]:
+            anchors += _row(run, kinds["number"], name, "reasoning")
+        elif list(kinds) == ["choice"]:
+            anchors += _row(run, kinds["choice"], name, "knowledge")
+    models = {row.model for row in halves} & {row.model for row in anchors}
+    found = [row for row in halves + anchors if row.model in models]
+    return sorted(found, key=lambda row: (row.model, row.half != "reasoning"))
+
+
+def _row(run: StoredRun, rows: list[int], data: str, half: str) -> list[MirrorRow]:
+    correct = {name: columns["correct"][rows] for name, columns in run.scores.methods.items()}
+    accuracy = {name: mean for name in correct if (mean := statistics.mean(correct[name])) is not None}
+    if not {"direct", "cot"} <= accuracy.keys():
+        return []
+    direct = correct.pop("direct")
+    gain = {name: mean for name in correct if (mean := statistics.mean(correct[name] - direct)) is not None}
+    n = statistics.count(direct)
+    return [MirrorRow(model=run.model, data=data, half=half, n=n, accuracy=accuracy, gain=gain)]

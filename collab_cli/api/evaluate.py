@@ -17,7 +17,7 @@ from collab_cli.engine.engine import Engine, Hardware
 from collab_cli.errors import InputError
 from collab_cli.evaluation.lineup import announce_reading, check_questions, default_methods
 from collab_cli.evaluation.locate import locate
-from collab_cli.evaluation.plan import Scope, make_plan
+from collab_cli.evaluation.plan import Plan, Scope, make_plan
 from collab_cli.evaluation.records import Experiment
 from collab_cli.evaluation.runner import Evaluation, Watcher
 from collab_cli.evaluation.studies import diversity, trial
@@ -33,6 +33,8 @@ from collab_cli.notices import notify
 from collab_cli.stored import explain
 
 Methods = str | Method | Sequence[str | Method]
+_Prepared = tuple[Plan, Callable[[Plan], Evaluation]]
+"""The plan, and how to evaluate it or another with the same flags."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,10 @@ class Evaluator:
         scope = _take_scope(data, flags)
         if study and (methods or study not in DEFAULTS):
             raise InputError(f"A study is one of {', '.join(DEFAULTS)}, and takes no methods.")
-        today, *released = (
+        plan, evaluation_of = (
             self._study(study, scope, flags) if study else self._comparison(methods, scope, flags, watcher)
         )
-        evaluation, folder = locate(today, released, Path(out).expanduser() if out else None)
+        evaluation, folder = locate(plan, evaluation_of, Path(out).expanduser() if out else None)
         if not study:
             announce_reading(evaluation.plan)
         evaluation.run(folder, watcher)
@@ -74,7 +76,7 @@ class Evaluator:
 
     def _comparison(
         self, wanted: Methods | None, scope: Scope, flags: dict[str, Any], watcher: Watcher | None
-    ) -> list[Evaluation]:
+    ) -> _Prepared:
         settings = make_settings(**flags)
         if isinstance(wanted, str | Method):
             wanted = wanted.replace(",", " ").split() if isinstance(wanted, str) else [wanted]
@@ -88,12 +90,9 @@ class Evaluator:
             watcher.planned([method.name for method in methods])
         engine = self.load()
         prompter = Prompter(engine, settings, self.prompts)
-        return [
-            Evaluation(engine, prompter, each, named or default_methods(each, settings))
-            for each in (plan, *plan.released)
-        ]
+        return plan, lambda each: Evaluation(engine, prompter, each, named or default_methods(each, settings))
 
-    def _study(self, study: Experiment, scope: Scope, flags: dict[str, Any]) -> list[Evaluation]:
+    def _study(self, study: Experiment, scope: Scope, flags: dict[str, Any]) -> _Prepared:
         chosen: dict[str, Any] = {name: flags.pop(name, value) for name, value in DEFAULTS[study].items()}
         measures = {name: chosen.pop(name) for name in ("parser", "encoder") if name in chosen}
         if measures:
@@ -107,10 +106,9 @@ class Evaluator:
         prompter = Prompter(engine, settings.model_copy(update={"paraphrases_from": source}), self.prompts)
         own: dict[str, JsonValue] = vars(design) | measures
         task, versions = partial(trial.study, design, measure), measure.versions if measure else {}
-        return [
-            Evaluation(engine, prompter, each, [trial.method(own)], study, task, versions)
-            for each in (plan, *plan.released)
-        ]
+        return plan, lambda each: Evaluation(
+            engine, prompter, each, [trial.method(own)], study, task, versions
+        )
 
 
 def _take_scope(data: object, flags: dict[str, Any]) -> Scope:

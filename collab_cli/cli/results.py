@@ -9,14 +9,14 @@ from collab_cli.cli.console import notice, out, print_json, printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from collab_cli.analysis.runs import Run
+    from collab_cli.analysis.runs import StoredRun
     from collab_cli.report.layout import Report, Table
 
 _WIDEST_LABEL = 24
 """A longer label may wrap when the table is short of room."""
 
 
-def open_runs(paths: Sequence[Path], *, rescore: bool = False) -> "list[Run]":
+def open_runs(paths: Sequence[Path], *, rescore: bool = False) -> "list[StoredRun]":
     from collab_cli.analysis.runs import load_runs
     from collab_cli.evaluation import grading
 

@@ -5,8 +5,9 @@ Files are only appended to or replaced whole. So the new line of a question that
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from io import FileIO
 from pathlib import Path
 from typing import BinaryIO, Generic, NamedTuple, TypeVar
@@ -16,17 +17,14 @@ from pydantic import BaseModel, ValidationError
 
 from collab_cli import stored
 from collab_cli.errors import CollabError, InputError
+from collab_cli.evaluation import upgrade
 from collab_cli.evaluation.identity import conflicts, resumed
-from collab_cli.evaluation.records import FORMAT, Manifest, Record
+from collab_cli.evaluation.records import Manifest, Record
 
 MANIFEST = "run.json"
 RECORDS = "records.jsonl"
 UPDATES = "updates.jsonl"
 _LOCK = ".lock"
-_REREAD = (
-    "\nIf the file has not changed, collab 0.1.0 read it differently. To read it as then, pass --kind text "
-    '(for answers such as 007, or formulas), --choices-column "" or --question-column.'
-)
 
 
 class _Identified(BaseModel):
@@ -51,14 +49,21 @@ class RunWriter:
         _apply_updates(path)
         self._index()
         self.manifest = resumed(old, new, {name for names in self.done.values() for name in names})
+        self._saved = False
         if self.manifest != old:
-            stored.write_json(path / MANIFEST, self.manifest)
+            self._save_manifest()
+
+    def _save_manifest(self) -> None:
+        """The first change to a folder stores the manifest as it was read, which is in today's format."""
+        if not self._saved:
+            stored.write_json(self._path / MANIFEST, self.manifest)
+            self._saved = True
 
     def _index(self) -> None:
         """Notes where each record is, and removes a torn last line."""
         last = _Line(_Identified(id=""), 0, b"")
-        with (self._path / RECORDS).open("a+b") as file:
-            for record, start, text in _scan(file, Record):
+        with open(self._path / RECORDS, "a+b", opener=_like_manifest) as file:
+            for record, start, text in _scan(file, upgrade.load_record):
                 if record.id in self.done:
                     raise InputError(f'{file.name} has question "{record.id}" twice; delete one of the lines')
                 self.done[record.id], self._starts[record.id] = tuple(record.results), start
@@ -72,14 +77,12 @@ class RunWriter:
         if question not in self._starts:
             return None
         with (self._path / RECORDS).open("rb") as file:
-            return stored.parse_line(_line_at(file, self._starts[question]), Record)
+            return upgrade.load_record(_line_at(file, self._starts[question]))
 
     def write(self, record: Record) -> None:
         """Nothing is buffered, so `kill -9` cannot lose it."""
         with _writing(self._path):
-            if self.manifest.format < FORMAT:
-                self.manifest = self.manifest.model_copy(update={"format": FORMAT})
-                stored.write_json(self._path / MANIFEST, self.manifest)
+            self._save_manifest()
             name = UPDATES if record.id in self.done else RECORDS
             _append(self._path / name, record.model_dump_json().encode() + b"\n")
         self.done[record.id] = tuple(record.results)
@@ -91,7 +94,9 @@ def open_run(path: Path, manifest: Manifest) -> Iterator[RunWriter]:
     _refuse_foreign(path)
     lock = FileLock(path / _LOCK, blocking=False)
     with _writing(path):
-        path.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Records hold the user's questions and passages.
+        stored.make_folder(path, private=True)
         try:
             lock.acquire()
         except Timeout:
@@ -101,7 +106,7 @@ def open_run(path: Path, manifest: Manifest) -> Iterator[RunWriter]:
     try:
         with _writing(path):
             if not (path / MANIFEST).exists():
-                stored.write_json(path / MANIFEST, manifest)
+                stored.write_json(path / MANIFEST, manifest, private=True)
             _refuse_changes(path, old := read_manifest(path), manifest)
             writer = RunWriter(path, old, manifest)
         yield writer
@@ -118,16 +123,16 @@ def read_manifest(path: Path) -> Manifest:
     if not file.is_file():
         found = f"it has no {MANIFEST}" if path.is_dir() else "no such folder"
         raise InputError(f"{path} is not a run: {found}; pass a folder that `collab eval --out` wrote")
-    return stored.read(file, Manifest, newest=FORMAT, remedy="restore the file or start a new run")
+    return upgrade.load_manifest(file)
 
 
 def read_records(path: Path) -> Iterator[Record]:
     """The run's records in the order first written, less a torn last line. Safe while the run goes on."""
-    return (record for record, _ in _current(path, Record))
+    return (record for record, _ in _current(path, upgrade.load_record))
 
 
 def read_ids(path: Path) -> Iterator[str]:
-    return (record.id for record, _ in _current(path, _Identified))
+    return (record.id for record, _ in _current(path, partial(stored.parse_line, shape=_Identified)))
 
 
 def _refuse_changes(path: Path, old: Manifest, new: Manifest) -> None:
@@ -135,10 +140,9 @@ def _refuse_changes(path: Path, old: Manifest, new: Manifest) -> None:
     if old.shard != new.shard:
         changes.append("shard was {}/{}, now {}/{}".format(*old.shard, *new.shard))
     if changes:
-        reread = old.began_in_format_1 and old.data.sha256 != new.data.sha256
         raise InputError(
             f"{path} holds a different run: {'; '.join(changes)}.\n"
-            f"Use the same values to resume it, or pass another --out.{_REREAD * reread}"
+            f"Use the same values to resume it, or pass another --out.{upgrade.advice(old, new)}"
         )
 
 
@@ -162,8 +166,13 @@ def _writing(path: Path) -> Iterator[None]:
         ) from None
 
 
+def _like_manifest(file: str, flags: int) -> int:
+    """A new file is as private as the run's manifest, which its owner may have shared since."""
+    return os.open(file, flags, Path(file).with_name(MANIFEST).stat().st_mode & 0o666 | 0o600)
+
+
 def _append(path: Path, data: bytes) -> None:
-    with FileIO(path, "a") as file:
+    with FileIO(path, "a", opener=_like_manifest) as file:
         start = file.seek(0, os.SEEK_END)
         try:
             while data:
@@ -179,21 +188,21 @@ def _apply_updates(path: Path) -> None:
         return
     for draft in (file for file in path.iterdir() if stored.is_draft(file.name, RECORDS)):
         draft.unlink()
-    lines = (text.removesuffix(b"\n") + b"\n" for _, text in _current(path, Record))
+    lines = (text.removesuffix(b"\n") + b"\n" for _, text in _current(path, upgrade.load_record))
     stored.write_chunks(path / RECORDS, lines)
     (path / UPDATES).unlink()
 
 
-def _current(path: Path, shape: type[R]) -> Iterator[tuple[R, bytes]]:
+def _current(path: Path, load: Callable[[bytes], R]) -> Iterator[tuple[R, bytes]]:
     """Each record with its line, or the update of both."""
     with ExitStack() as files:
         # In this order, so that updates which are applied meanwhile are seen in one file or the other.
         updates, records = (_opened(path / name, files) for name in (UPDATES, RECORDS))
-        newer = {line.record.id: line.start for line in _scan(updates, shape)}
-        for record, _, text in _scan(records, shape):
+        newer = {line.record.id: line.start for line in _scan(updates, load)}
+        for record, _, text in _scan(records, load):
             if updates and record.id in newer:
                 text = _line_at(updates, newer[record.id])
-                record = stored.parse_line(text, shape)
+                record = load(text)
             yield record, text
 
 
@@ -209,7 +218,7 @@ def _line_at(file: BinaryIO, start: int) -> bytes:
     return file.readline()
 
 
-def _scan(file: BinaryIO | None, shape: type[R]) -> Iterator[_Line[R]]:
+def _scan(file: BinaryIO | None, load: Callable[[bytes], R]) -> Iterator[_Line[R]]:
     if file is None:
         return
     end = file.seek(0)
@@ -218,7 +227,7 @@ def _scan(file: BinaryIO | None, shape: type[R]) -> Iterator[_Line[R]]:
         if text.isspace():
             continue
         try:
-            record = stored.parse_line(text, shape)
+            record = load(text)
         except ValidationError as error:
             where, first = f"{file.name} line {number}", error.errors()[0]
             broken_json = first["type"] == "json_invalid"

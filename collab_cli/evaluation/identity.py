@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from collab_cli.evaluation.records import FORMAT, Fingerprint, Manifest
+from collab_cli.evaluation.records import Fingerprint, Manifest
 from collab_cli.methods.settings import Settings
 
 SCOPE = ("seed", "ctx", "limit", "shots", "shots_from", "subset", "subset_subjects", "documents")
@@ -18,8 +18,9 @@ def conflicts(old: Manifest, new: Manifest) -> list[str]:
             found.append(f"{name} was {_sources(was)}, now {_sources(now)}")
     if old.experiment != new.experiment:
         found.append(f'experiment was "{old.experiment}", now "{new.experiment}"')
-    unknown_ctx = old.began_in_format_1 or new.began_in_format_1
-    found += _settings(old.settings, new.settings, (key for key in SCOPE if key != "ctx" or not unknown_ctx))
+    # A run need not have stored its --ctx.
+    knows_ctx = "ctx" in old.settings and "ctx" in new.settings
+    found += _settings(old.settings, new.settings, (key for key in SCOPE if key != "ctx" or knows_ctx))
     for name in new.methods:
         found += _of_stored(old, new, name) if name in old.methods else _of_added(old, new, name)
     if not found and old.questions != new.questions:
@@ -58,7 +59,6 @@ def resumed(old: Manifest, new: Manifest, answered: Collection[str]) -> Manifest
     settings = {key: new.settings.get(key) for each in taken.values() for key in each.settings}
     return old.model_copy(
         update={
-            "format": FORMAT,
             "methods": list(dict.fromkeys([*old.methods, *taken])),
             "definitions": definitions,
             "settings": old.settings | settings,

@@ -3,29 +3,32 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from collab_cli.errors import InputError
+from collab_cli.evaluation import upgrade
 from collab_cli.evaluation.folder import read_manifest
 from collab_cli.evaluation.identity import SCOPE, conflicts
+from collab_cli.evaluation.plan import Plan
 from collab_cli.evaluation.records import Manifest
 from collab_cli.evaluation.runner import Evaluation
 
 
-def locate(today: Evaluation, released: Sequence[Evaluation], out: Path | None) -> tuple[Evaluation, Path]:
-    """The folder, and how to go on there. `released` is what the same command meant in format 1."""
+def locate(
+    plan: Plan, evaluation_of: Callable[[Plan], Evaluation], out: Path | None
+) -> tuple[Evaluation, Path]:
+    """The folder, and how to go on there."""
+    today = evaluation_of(plan)
     index, shards = today.manifest.shard
     shard = f"shard-{index}-of-{shards}" if shards > 1 and not out else ""
     name = re.sub(r"\W+", "-", re.sub(r"\.\w+$", "", today.manifest.data.name)).strip("-")
     fresh = out or Path("runs", f"{name}-{_digest(today.manifest)}")
-    released = [*released, *(replace(each, first_part=True) for each in (today, *released))]
     found = []
     for folder in [out] if out else sorted(fresh.parent.glob(f"{name}-{'[0-9a-f]' * 8}")):
         if old := _manifest_in(folder, shard):
-            for each in [today, *released] if old.began_in_format_1 else [today]:
+            for each in [today, *upgrade.continuations(old, today, evaluation_of)]:
                 ours, theirs = set(each.manifest.methods), set(old.methods)
                 faults = len(conflicts(old, each.manifest))
                 # With --out the closest is taken in any case, so that a refusal names only the user's change.

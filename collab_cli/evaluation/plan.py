@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated
@@ -44,10 +44,10 @@ class Plan:
     data: Fingerprint
     selection: Selection
     scope: Scope
+    draw: Callable[[], Selection]
+    """Selects again, with no preference among the examples."""
     corpus: Corpus | None = None
     """The documents of -f, which take the place of the rows' own passages."""
-    released: tuple["Plan", ...] = ()
-    """What else the same flags could mean in a run of format 1, which has to go on as it began."""
 
     @property
     def questions(self) -> list[Question]:
@@ -106,15 +106,12 @@ def make_plan(scope: Scope, seed: int, corpus: Corpus | None = None) -> Plan:
     elif scope.shots:
         examples = default_examples(scope.data, scope.data_options)
     draw = partial(select, questions, limit=scope.limit, shots=scope.shots or 0, seed=seed, examples=examples)
-    selections = [draw()]
+    selection = draw()
     if scope.shots and any(row.rationale for row in examples or questions):
         # Examples with worked solutions serve every method, so they are preferred if there are enough.
         with suppress(InputError):
-            selections.insert(0, draw(need_rationale=True))
-    # Format 1 read no documents, and preferred those examples only in a run with chains of thought.
-    closed = replace(scope, open_book=False)
-    released = (Plan(data, each, closed) for each in selections if corpus is None and not scope.open_book)
-    return Plan(data, selections[0], scope, corpus, tuple(released))
+            selection = draw(need_rationale=True)
+    return Plan(data, selection, scope, draw, corpus)
 
 
 def _name(source: str) -> str:

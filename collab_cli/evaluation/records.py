@@ -6,7 +6,6 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue, field_validator, model_validator
 
 from collab_cli.answers import Kind
-from collab_cli.evaluation import migration
 from collab_cli.evaluation.studies.design import ORIGINAL, grown, set_name
 from collab_cli.methods.method import Definition
 from collab_cli.methods.prediction import Prediction
@@ -37,7 +36,7 @@ def checked_shard(shard: tuple[int, int]) -> tuple[int, int]:
 
 
 class Manifest(BaseModel):
-    format: int = Field(default=FORMAT, ge=1)
+    format: int = Field(default=FORMAT, ge=FORMAT)
     experiment: Experiment = "eval"
     models: list[Fingerprint] = Field(min_length=1)
     data: Fingerprint
@@ -47,7 +46,7 @@ class Manifest(BaseModel):
     """(I, N), counted from 1: this folder has questions I, I + N, I + 2N, ... of the run."""
     methods: list[str] = Field(min_length=1)
     """The names in each record's results, such as `cot` and `sc@5`."""
-    definitions: dict[str, Definition] = Field(default_factory=dict)
+    definitions: dict[str, Definition]
     """Of each method. With the model, the data and the scope, they say which run this is."""
     settings: dict[str, JsonValue]
     """The scope and every other flag, under the flags' names with underscores."""
@@ -60,19 +59,9 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _defined(self) -> Self:
-        if self.format == 1:
-            self.definitions = {
-                name: migration.definition(name, self.experiment != "eval", self.settings, self.prompts)
-                for name in self.methods
-            }
         if sorted(self.methods) != sorted(self.definitions):
             raise ValueError('"methods" must name each of the "definitions" once')
         return self
-
-    @property
-    def began_in_format_1(self) -> bool:
-        """Such a run's --ctx is not known, and it stays so when the run is resumed."""
-        return "ctx" not in self.settings
 
     def samples(self, method: str) -> int | None:
         """How many chains the method draws, if that is the same for every question."""
@@ -97,8 +86,7 @@ class Result(Prediction):
     contains: Mark | None
     tokens: Count
     """What the method would compute if run alone, fixed prefixes left out."""
-    reading: Reading | None = None
-    """A Record fills it in where format 1 left it out."""
+    reading: Reading
     route: str | None = None
     """How `auto` answered."""
     retrieved: bool | None = None
@@ -167,7 +155,6 @@ class Record(BaseModel):
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         for name, result in [*self.results.items(), *(self.trial.results.items() if self.trial else ())]:
-            result.reading = result.reading or migration.reading(name, result.route)
             self._check(name, result)
         if max(vars(self.usage).values()) > _MOST:
             raise ValueError(f"usage: a figure is above {_MOST:,}")

@@ -51,8 +51,8 @@ class Evaluation:
     task: Callable[[Problem, Sequence[Method], Record], Task[Record]] = compare
     """Gives the record with these methods' results added."""
     versions: dict[str, str] = field(default_factory=dict)
-    first_part: bool = False
-    """Whether a split model is known by its first part alone, as it is in a run of format 1."""
+    model_hashes: tuple[str, ...] = ()
+    """By which the run knows its models, where those are not their own."""
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -63,10 +63,12 @@ class Evaluation:
         settings = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling)
         # A study's design is among the settings of its one method.
         design = self.methods[0].overrides if self.experiment != "eval" else {}
+        hashes = self.model_hashes or [file.sha256() for file in engine.files]
         return Manifest(
             experiment=self.experiment,
             models=[
-                Fingerprint(name=file.name, sha256=file.sha256(self.first_part)) for file in engine.files
+                Fingerprint(name=file.name, sha256=digest)
+                for file, digest in zip(engine.files, hashes, strict=True)
             ],
             data=self.plan.data,
             questions=len(self.plan.selection.questions),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.summary import Summary
 from collab_cli.answers.kinds import by_letter
 from collab_cli.evaluation.records import Record, Result
@@ -52,7 +52,9 @@ def _address(plot: Plot) -> str:
     return "data:image/svg+xml;base64," + b64encode(image(plot, "svg")).decode()
 
 
-def listing(run: Run, summary: Summary, runs_on_page: int, against: Run | None = None) -> dict[str, Any]:
+def listing(
+    run: StoredRun, summary: Summary, runs_on_page: int, against: StoredRun | None = None
+) -> dict[str, Any]:
     """The questions as the page lists them, kept to a size that a browser opens at once."""
     baselines = {name: m.versus.baseline for name, m in summary.methods.items() if m.versus}
     chosen = _choose(run, against or run, baselines, MOST_QUESTIONS // runs_on_page)
@@ -76,7 +78,7 @@ def listing(run: Run, summary: Summary, runs_on_page: int, against: Run | None =
     }
 
 
-def _choose(run: Run, other: Run, baselines: dict[str, str], most: int) -> set[str]:
+def _choose(run: StoredRun, other: StoredRun, baselines: dict[str, str], most: int) -> set[str]:
     """Failed questions first, then those that a method changed, then a random sample of the rest."""
     scores = run.scores
     changed = np.zeros(len(scores.ids), dtype=bool)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from collab_cli.analysis.mirror import MirrorRow
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
+from collab_cli.analysis.summary import MirrorRow
 from collab_cli.documents import Quote
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Section:
     """All that is said of one run."""
 
     title: str
-    run: Run
+    run: StoredRun
     summary: BaseModel
     """What `--json` prints."""
     facts: list[str]
@@ -59,7 +59,7 @@ class Report:
     overview: list[Table]
     """The tables that set several runs side by side."""
     mirror: list[MirrorRow]
-    against: Run | None
+    against: StoredRun | None
 
     def as_json(self) -> dict[str, object]:
         runs = [section.summary.model_dump(mode="json") for section in self.sections]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from collab_cli.analysis import statistics
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.scores import Scores, rated
 from collab_cli.analysis.statistics import Interval
 from collab_cli.analysis.summary import SplitCheck, Summary
@@ -51,7 +51,7 @@ def image(plot: Plot, image_format: str) -> bytes:
     return file.getvalue()
 
 
-def plots(summary: Summary, run: Run) -> list[Plot]:
+def plots(summary: Summary, run: StoredRun) -> list[Plot]:
     methods, scores, counts = summary.methods.values(), run.scores, _sample_counts(run.manifest)
     found = []
     if any(figures.versus for figures in methods):

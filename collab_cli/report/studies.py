@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from collab_cli.analysis.runs import Run
+from collab_cli.analysis.runs import StoredRun
 from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.studies import QUINTILES, Bin, Quality, Quintile, Step, StudySummary
 from collab_cli.report.layout import (
@@ -31,7 +31,7 @@ _BIN_HEADER = ["sets", "questions", "fused", "95% interval", "alone", "gain"]
 _STAR = "* marks a distinguishable difference."
 
 
-def section(title: str, run: Run, summary: StudySummary) -> Section:
+def section(title: str, run: StoredRun, summary: StudySummary) -> Section:
     lines = facts(summary, run.scores) + _left_out(summary)
     return Section(title, run, summary, lines, [*_tables(summary)], [*_plots(summary)], [*_csv_rows(summary)])
 

@@ -5,8 +5,7 @@ from statistics import median
 from textwrap import shorten
 
 from collab_cli.analysis.baselines import Against
-from collab_cli.analysis.confusion import Confusion
-from collab_cli.analysis.scores import Scores
+from collab_cli.analysis.scores import Confusion, Scores
 from collab_cli.analysis.statistics import Difference
 from collab_cli.analysis.summary import Figures, Group, Outline, SplitCheck, Summary
 from collab_cli.answers import letter

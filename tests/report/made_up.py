@@ -1,6 +1,7 @@
 """Runs that no model wrote, for the tests of folders, reports and calibration."""
 
-from collab_cli.evaluation.records import FORMAT, Fingerprint, Manifest, Record, Result
+from collab_cli.evaluation import upgrade
+from collab_cli.evaluation.records import Fingerprint, Manifest, Record, Result
 from collab_cli.methods.trace import Output, Trace
 from collab_cli.stored import write_json, write_whole
 from collab_cli.usage import Usage
@@ -14,12 +15,15 @@ def manifest(**changes):
         "methods": ["origin", "collab"],
         "settings": {"shots": 5, "seed": 0},
         "prompts": {"answer": "p" * 64},
-        # Format 1 takes each method's definition from its name.
-        "format": 1,
         "versions": {"collab": "0.1.0"},
         "device": "cpu",
     }
-    return Manifest(**fields | changes).model_copy(update={"format": FORMAT})
+    fields |= changes
+    # As in format 1, each method's definition follows from its name.
+    named = upgrade._OldManifest(**fields)
+    return Manifest(
+        **fields | {"definitions": {name: upgrade._definition(name, named) for name in named.methods}}
+    )
 
 
 def result(correct, confidence=0.5, **changes):

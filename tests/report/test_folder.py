@@ -261,3 +261,20 @@ def test_a_record_that_makes_no_sense_is_refused_by_line(tmp_path, old, new):
     for opened in (ids, finish):
         with pytest.raises(InputError, match=r"records\.jsonl line 4: "):
             opened(tmp_path)
+
+
+def test_a_new_run_is_private_and_a_shared_one_stays_shared(tmp_path):
+    def modes():
+        return {file.name: file.stat().st_mode & 0o777 for file in path.glob("*.json*")}
+
+    path = tmp_path / "runs" / "new"
+    with open_run(path, manifest()) as run:
+        run.write(record(0))
+        run.write(record(0))
+        assert modes() == dict.fromkeys(["run.json", "records.jsonl", "updates.jsonl"], 0o600)
+    assert (path.stat().st_mode & 0o777, set(modes().values())) == (0o700, {0o600})
+    for name in modes():
+        (path / name).chmod(0o640)
+    with open_run(path, manifest()) as run:
+        run.write(record(0))
+    assert set(modes().values()) == {0o640}
