@@ -3,7 +3,6 @@
 import os
 import shutil
 import tomllib
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 from errno import EACCES
 from functools import partial
@@ -44,10 +43,24 @@ def _line_of(file: Path, error: ValidationError) -> str:
     return next((f" line {number}" for number, line in lines if line.startswith(starts)), "")
 
 
+def decode(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, with or without a byte order mark. Raises UnicodeDecodeError."""
+    return data.decode("utf-8-sig", errors)
+
+
+def with_newlines(text: str) -> str:
+    """With one kind of line ending."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def well_formed(text: str) -> str:
+    """Halves of surrogate pairs, which JSON and file names can hold, cannot be stored or printed."""
+    return text.encode(errors="replace").decode()
+
+
 def read_text(file: Path) -> str:
-    """UTF-8, with or without a byte order mark."""
     try:
-        return file.read_text(encoding="utf-8-sig")
+        return with_newlines(decode(file.read_bytes()))
     except UnicodeDecodeError:
         raise InputError(f"{file} is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
@@ -69,7 +82,7 @@ def parse(file: Path, remedy: str = "") -> dict[str, Any]:
 
 def parse_line(line: bytes, shape: type[Model]) -> Model:
     """A line of JSON Lines. Raises ValidationError, as only the caller can tell a torn line from damage."""
-    return shape.model_validate_json(line.removeprefix(BOM_UTF8))
+    return shape.model_validate_json(decode(line, "surrogateescape").encode(errors="surrogateescape"))
 
 
 def validate(shape: type[Model], data: object, where: str, remedy: str = "") -> Model:

@@ -116,7 +116,10 @@ class Collab:
         # Imported here, as the statistics would slow the start of `ask`.
         from collab_cli.api.evaluate import Evaluator
 
-        with _open_documents(files) as corpus:
+        answer_keys = [
+            path for path in (data, flags.get("shots_from"), out) if isinstance(path, str | os.PathLike)
+        ]
+        with _open_documents(files, answer_keys) as corpus:
             evaluator = Evaluator(self._load, self._hardware, self._prompts, self._plugins, corpus)
             return evaluator.evaluate(data, methods, out, **flags)
 
@@ -173,7 +176,7 @@ def open_service(model: Collab, files: Files = (), footer: bool = False, **flags
         yield Service(model._load, model._prompts, model._plugins, corpus, footer, flags)
 
 
-def _open_documents(files: Files) -> AbstractContextManager[Corpus | None]:
+def _open_documents(files: Files, leave_out: Sequence[_Path] = ()) -> AbstractContextManager[Corpus | None]:
     paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
     piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
-    return Corpus.open(paths, notify, piped) if paths else nullcontext()
+    return Corpus.open(paths, notify, piped, leave_out) if paths else nullcontext()

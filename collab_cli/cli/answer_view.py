@@ -60,8 +60,7 @@ def show_answer(
         else:
             print(answer, flush=True)
     for source in () if as_json else answer.sources:
-        place = f" page {source.page}" if source.page else f":{source.line}" if source.line else ""
-        notice(f"{source.path}{place}: {source.quote}")
+        notice(f"{source.place}: {source.quote}")
     if verbose or (sys.stderr.isatty() and not as_json):
         _show_votes(answer, options)
         err().print(printable(_summary(answer)), style="dim")

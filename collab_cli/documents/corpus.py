@@ -4,16 +4,16 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from pathlib import Path
 from typing import Self
 
-from collab_cli.documents.files import File, Notify, find_files
-from collab_cli.documents.formats.plain import well_formed
+from collab_cli.documents import formats
+from collab_cli.documents.files import AnyPath, File, Notify, find_files
 from collab_cli.documents.index import Document, Index
-from collab_cli.documents.indexing import add_document, current_index, key_of
+from collab_cli.documents.indexing import add_document, current_index, has_stamp, key_of, stamp_of
 from collab_cli.documents.passage import Passage
 from collab_cli.documents.splitting import Text, split
 from collab_cli.errors import InputError
+from collab_cli.stored import well_formed
 
 _STDIN = "-"
 
@@ -27,33 +27,47 @@ class Corpus:
         self._documents = [(document, path) for document, path in documents if document.passages]
         self._paths = {document.id: path for document, path in self._documents}
         self._size = sum(document.passages for document, _ in documents)
+        self._lasting: Sequence[str] = ()
+        self._left_out: Sequence[AnyPath] = ()
+        self._stamps: dict[bytes, str] = {}
 
     @classmethod
     def open(
-        cls, paths: Sequence[str | os.PathLike[str]], notify: Notify, piped: bytes | None = None
+        cls,
+        paths: Sequence[AnyPath],
+        notify: Notify,
+        piped: bytes | None = None,
+        leave_out: Sequence[AnyPath] = (),
     ) -> Self:
-        """Files and folders; the path "-" stands for `piped`. Each skipped file is named through `notify`."""
+        """Files and folders; the path "-" stands for `piped`. Each skipped file is named through `notify`.
+
+        The files and folders in `leave_out` are not read, even if they are among `paths`.
+        """
         given = [os.fspath(path) for path in paths]
         if _STDIN in given and piped is None:
             raise InputError(
                 'The path "-" stands for piped text, and there is none; pipe some in or give a file.'
             )
         on_disk = [path for path in given if path != _STDIN]
-        files = find_files(on_disk, notify)
+        files = find_files(on_disk, notify, leave_out)
         index = _index(on_disk, files, piped if _STDIN in given else None, notify)
         known = index.documents()
-        documents = [(known[key_of(file)], file.shown, file.named) for file in files]
+        documents = [(known[key_of(file)], file.shown) for file in files]
         if _STDIN in given:
-            documents.insert(0 if given[0] == _STDIN else len(files), (known[b"-"], "stdin", True))
-        for document, path, named in documents:
-            _report(document, path, named, notify)
-        corpus = cls(index, [(document, path) for document, path, _ in documents])
+            documents.insert(0 if given[0] == _STDIN else len(files), (known[b"-"], "stdin"))
+        for document, path in documents:
+            _report(path, bool(document.passages), document.problem, notify)
+        corpus = cls(index, documents)
+        corpus._lasting, corpus._left_out = _without_pipes(on_disk, files), leave_out
+        corpus._stamps = {
+            key_of(file): known[key_of(file)].stamp or stamp_of(file) for file in files if not file.is_pipe
+        }
         if not corpus:
             corpus.close()
             names = well_formed(", ".join("stdin" if path == _STDIN else path for path in given[:5]))
             raise InputError(
                 f"Nothing to read in {names or 'an empty list of files'}; "
-                "give text, Markdown, code, HTML, PDF, docx or JSONL files."
+                "give text, Markdown, code, HTML, PDF, Office, mail or JSONL files."
             )
         return corpus
 
@@ -63,6 +77,15 @@ class Corpus:
         index = Index.create()
         texts = (Text(well_formed(title), well_formed(text), is_record=True) for title, text in passages)
         return cls(index, [(index.add(b"", (part for text in texts for part in split(text, path))), path)])
+
+    def changed(self) -> bool:
+        """Whether a file has been edited, added or removed since. It costs a listing of the folders."""
+        try:
+            files = find_files(self._lasting, lambda notice: None, self._left_out)
+        except InputError:
+            return True
+        same = (has_stamp(file, self._stamps.get(key_of(file), "")) for file in files)
+        return len(files) != len(self._stamps) or not all(same)
 
     def search(self, query: str, k: int) -> list[Passage]:
         """The best `k` of the passages that share a word with `query`, best first."""
@@ -98,8 +121,8 @@ class Corpus:
 
 def _index(paths: Sequence[str], files: Sequence[File], piped: bytes | None, notify: Notify) -> Index:
     """Text from a pipe is added to a copy in memory, so that it never reaches the disk."""
-    pipes = {file.real: file for file in files if file.is_pipe}
-    lasting = [path for path in paths if path not in pipes]
+    pipes = [file for file in files if file.is_pipe]
+    lasting = _without_pipes(paths, files)
     regular = [file for file in files if not file.is_pipe]
     index = current_index(lasting, regular, notify) if lasting else Index.create()
     if piped is None and not pipes:
@@ -107,15 +130,30 @@ def _index(paths: Sequence[str], files: Sequence[File], piped: bytes | None, not
     with closing(index):
         in_memory = Index.create(copy_of=index)
     if piped is not None:
-        add_document(in_memory, b"-", "", piped)
-    for file in pipes.values():
-        add_document(in_memory, key_of(file), file.name, Path(file.real))
+        add_document(in_memory, b"-", formats.read_piped(piped))
+    for file in pipes:
+        add_document(in_memory, key_of(file), formats.read_file(file))
     return in_memory
 
 
-def _report(document: Document, path: str, named: bool, notify: Notify) -> None:
-    if document.passages:
-        if document.problem:
-            notify(f"{path}: {document.problem}.")
-    elif named or (document.problem and not document.is_binary):
-        notify(f"Skipped {path}: {document.problem or 'it holds no text'}.")
+def _without_pipes(paths: Sequence[str], files: Sequence[File]) -> list[str]:
+    pipes = {file.real for file in files if file.is_pipe}
+    return [path for path in paths if path not in pipes]
+
+
+def whole_texts(
+    paths: Sequence[AnyPath], notify: Notify, leave_out: Sequence[AnyPath] = ()
+) -> Iterator[tuple[str, str]]:
+    """The path and text of each document that a Corpus would read, one at a time. Nothing is stored."""
+    for file in find_files([os.fspath(path) for path in paths], notify, leave_out):
+        contents = formats.read_file(file)
+        parts = (f"{part.title}\n{part.text}" if part.is_record else part.text for part in contents.texts)
+        text = "\n\n".join(part.strip() for part in parts).strip()
+        _report(file.shown, bool(text), contents.problem, notify)
+        if text:
+            yield file.shown, text
+
+
+def _report(path: str, is_read: bool, problem: str, notify: Notify) -> None:
+    if problem:
+        notify(f"{path}: {problem}." if is_read else f"Skipped {path}: {problem}.")

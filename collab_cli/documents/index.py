@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, Self
 
 from collab_cli.documents.passage import Passage
 from collab_cli.documents.ranking import rank, rarities
-from collab_cli.documents.words import all_terms
+from collab_cli.documents.words import all_terms, codes
 
 _SCHEMA = """
-    CREATE TABLE documents (id INTEGER PRIMARY KEY, key BLOB, stamp, passages, sha256, problem, is_binary);
-    CREATE TABLE passages (id INTEGER PRIMARY KEY, title, text, line, page, layout);
+    CREATE TABLE documents (id INTEGER PRIMARY KEY, key BLOB, stamp, passages, sha256, problem);
+    CREATE TABLE passages (id INTEGER PRIMARY KEY, title, text, line, page, page_label, layout);
     CREATE VIRTUAL TABLE words USING fts5(title, text, content='', tokenize='ascii');
     CREATE VIRTUAL TABLE vocabulary USING fts5vocab(words, 'row');
     INSERT INTO words (words, rank) VALUES ('hashsize', 32000000);
@@ -31,7 +31,6 @@ class Document(NamedTuple):
     sha256: str = ""
     problem: str = ""
     """Why the file, or a part of it, was not read."""
-    is_binary: bool = False
 
 
 class Index:
@@ -76,8 +75,8 @@ class Index:
         for passage in passages:
             id_ = (number << _POSITION_BITS) + count
             layout = json.dumps([passage.rows, passage.line_starts])
-            row = (id_, passage.title, passage.text, passage.line, passage.page, layout)
-            self._database.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?)", row)
+            row = (id_, passage.title, passage.text, passage.line, passage.page, passage.page_label, layout)
+            self._database.execute("INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             self._database.execute(
                 "INSERT INTO words (rowid, title, text) VALUES (?, ?, ?)", _words(*row[:3])
             )
@@ -86,7 +85,7 @@ class Index:
         return Document(number, key, passages=count, sha256=digest.hexdigest())
 
     def record(self, document: Document) -> None:
-        self._database.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)", document)
+        self._database.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?)", document)
 
     def remove(self, document: Document) -> None:
         ids = _ids(document)
@@ -96,6 +95,13 @@ class Index:
         self._database.executemany(forget, (_words(*row) for row in rows))
         self._database.execute("DELETE FROM passages WHERE id BETWEEN ? AND ?", ids)
         self._database.execute("DELETE FROM documents WHERE id = ?", (document.id,))
+
+    def purge(self) -> None:
+        """Until this is done, the words of removed documents stay in the file's bytes."""
+        self._database.executescript(
+            "INSERT INTO words (words) VALUES ('optimize');"
+            "PRAGMA temp_store=FILE; VACUUM; PRAGMA temp_store=MEMORY;"
+        )
 
     def passages(self, document: Document, path: str) -> Iterator[Passage]:
         for row in self._database.execute("SELECT * FROM passages WHERE id BETWEEN ? AND ?", _ids(document)):
@@ -120,10 +126,10 @@ def _ids(document: Document) -> tuple[int, int]:
 
 
 def _words(id_: int, title: str, text: str) -> tuple[int, str, str]:
-    return id_, " ".join(all_terms(title)), " ".join(all_terms(text))
+    return id_, " ".join(all_terms(title) + codes(title)), " ".join(all_terms(text) + codes(text))
 
 
 def _passage(row: tuple[Any, ...], path: str, score: float = 0.0) -> Passage:
-    _, title, text, line, page, layout = row
+    _, title, text, line, page, page_label, layout = row
     rows, line_starts = (tuple(map(tuple, pairs)) for pairs in json.loads(layout))
-    return Passage(path, title, text, line, page, score, rows, line_starts)
+    return Passage(path, title, text, line, page, score, rows, line_starts, page_label)

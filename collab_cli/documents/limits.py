@@ -1,4 +1,4 @@
-"""The largest input that is read. docs/documents.md states the same figures."""
+"""The largest input that is read. docs/files.md states the same figures."""
 
 MIB = 2**20
 MAX_FILE_BYTES = 128 * MIB

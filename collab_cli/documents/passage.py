@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from collab_cli.documents.sentences import Span, sentence_spans
 
@@ -16,6 +16,12 @@ class Quote(BaseModel):
     line: int | None = None
     page: int | None = None
     quote: str
+    page_label: str | None = Field(default=None, exclude_if=lambda label: label is None)
+    """The number that is printed on the page, where it is not `page`."""
+
+    @property
+    def place(self) -> str:
+        return _place(self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +39,11 @@ class Passage:
     """The ranges of `text` that are code or tables."""
     line_starts: tuple[tuple[int, int], ...] = field(default=(), repr=False)
     """Offsets in `text` with their lines in the file, where counting line breaks does not give them."""
+    page_label: str | None = field(default=None, repr=False)
+
+    @property
+    def place(self) -> str:
+        return _place(self)
 
     def sentences(self) -> list[Quote]:
         """In order. A heading, a list item, a table's row and a line of code each count as one."""
@@ -47,9 +58,18 @@ class Passage:
 
     def _source(self, start: int, end: int) -> Quote:
         quote = " ".join(self.text[start:end].split())
-        return Quote(path=self.path, line=self._line_at(start), page=self.page, quote=quote)
+        line = self._line_at(start)
+        return Quote(path=self.path, line=line, page=self.page, quote=quote, page_label=self.page_label)
 
     def _line_at(self, offset: int) -> int | None:
         if self.line_starts:
             return max(mark for mark in self.line_starts if mark[0] <= offset)[1]
         return None if self.line is None else self.line + self.text.count("\n", 0, offset)
+
+
+def _place(source: Quote | Passage) -> str:
+    """Such as `notes.md:7` or `manual.pdf page 5 (printed 2)`."""
+    if source.page:
+        printed = f" (printed {source.page_label})" if source.page_label else ""
+        return f"{source.path} page {source.page}{printed}"
+    return f"{source.path}:{source.line}" if source.line else source.path

@@ -17,7 +17,7 @@ named by the question."""
 
 
 def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
-    """The best pairs of passages, one pair after another.
+    """The best match, and then the best pairs of passages, one pair after another.
 
     "Where was the author of Holes born?" needs a passage that shares hardly a word with it. So each good
     match is followed by a second search, for the names in it and for the question's words that it lacks.
@@ -25,7 +25,8 @@ def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     found = corpus.search(question, max(_DEPTH, count))
     pairs = [pair for first in found[:_STARTS] for pair in _pairs(corpus, question, first, found)]
     pairs.sort(key=lambda pair: -pair[0])
-    return list(dict.fromkeys([*(passage for _, *both in pairs for passage in both), *found]))[:count]
+    paired = (passage for _, *both in pairs for passage in both)
+    return list(dict.fromkeys([*found[:1], *paired, *found]))[:count]
 
 
 def _pairs(

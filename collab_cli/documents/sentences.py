@@ -6,8 +6,11 @@ from itertools import pairwise
 
 from sentencex import get_sentence_boundaries
 
+from collab_cli.stored import well_formed
+
 Span = tuple[int, int]
 
+_SPACE = re.compile(r"[^\S ]")
 _LINE = re.compile(r"[^\n]+")
 PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
 _ITEM = re.compile(r"[\s>]*(?:(?:[-*+–]|\(?(?:\d{1,3}|[a-z])[.)])\s|[•◦▪‣●・])\s*")
@@ -77,6 +80,17 @@ def _sentences(text: str, start: int, end: int) -> list[Span]:
     # The "1." of a list item is no sentence.
     marker = _ITEM.match(text, start, end)
     body = marker.end() if marker else start
-    prose = text[body:end].replace("\n", " ").encode(errors="replace").decode()
-    cuts = [body + found["start_index"] for found in get_sentence_boundaries("en", prose)[1:]]
+    cuts = [body + offset for offset in _later_starts(text[body:end])]
     return list(pairwise([start, *cuts, end]))
+
+
+def _later_starts(prose: str) -> list[int]:
+    """The splitter takes every space for one byte, and panics on a wider one."""
+    try:
+        found = get_sentence_boundaries("en", well_formed(_SPACE.sub(" ", prose)))
+    except BaseException as error:
+        # A panic in Rust is no Exception, and has no class to import. The text then stays in one piece.
+        if type(error).__name__ != "PanicException":
+            raise
+        return []
+    return [sentence["start_index"] for sentence in found[1:]]

@@ -3,6 +3,7 @@
 import re
 import threading
 import unicodedata
+from itertools import pairwise
 
 import regex
 import Stemmer
@@ -21,6 +22,12 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u00ad\u200c\u200d\ufe00-\ufe0f]+")
 _HYPHENATED = re.compile(r"\b(\w++)-\n(\w+)")
 _CAMEL_CASE = re.compile(r"\b\w*?[a-z][A-Z]\w*")
 _HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])")
+_JOINED = re.compile(r"\b[^\W_]++(?:(?:[-_‐‑–]|[./:](?=\d))[^\W_]++)++", re.ASCII)
+_DOTTED = re.compile(r"(?<!\d)\d++(?:\.\d++)++")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_](?=\d)")
+_DIGIT = re.compile(r"\d")
+# Decomposing would make 250¹ and 2½ the numbers 2501 and 21.
+_BESIDE_A_NUMBER = re.compile(r"(?<=\d)(?=[²³¹⁰⁴-⁹₀-₉¼-¾⅐-⅞①-⑳])")
 _ASCII_SPACES = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 
 # Its cache is slower than stemming again.
@@ -51,6 +58,27 @@ def all_terms(text: str) -> list[str]:
     return _stems(_words(f"{text} {parts} {mended}"))
 
 
+def codes(text: str) -> list[str]:
+    """Each code, version and date as one term, since its parts alone do not tell 2.1.3 from 3.1.2.
+
+    NET-405 gives "net405", as NET405 does, and v2.1.3 is also found by 2.1.3.
+    """
+    found: list[str] = []
+    for joined in _JOINED.findall(text) if _DIGIT.search(text) else ():
+        if _DIGIT.search(joined):
+            for code in dict.fromkeys([joined.lower(), *_DOTTED.findall(joined)]):
+                # FTS5 takes any character outside ASCII for a letter.
+                marked = _BETWEEN_DIGITS.sub("·", code)
+                found.append("".join(letter for letter in marked if letter.isalnum() or letter == "·"))
+    return _stems(found)
+
+
+def asked_codes(question: str) -> list[str]:
+    """People also type "NET 405" for NET-405."""
+    typed = (f"{word}-{number}" for word, number in pairwise(question.split()) if number[0].isdigit())
+    return codes(" ".join([question, *typed]))
+
+
 def _stems(words: list[str]) -> list[str]:
     with _stemming:
         return list(_stemmer.stemWords(words))
@@ -65,7 +93,7 @@ def _words(text: str) -> list[str]:
 
 
 def _unicode_words(text: str) -> list[str]:
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", _BESIDE_A_NUMBER.sub(" ", text)).casefold())
     return list(_WORD.findall(_UNSPACED_RUN.sub(_pairs, unicodedata.normalize("NFC", plain))))
 
 

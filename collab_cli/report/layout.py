@@ -101,5 +101,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def cite(source: Quote) -> str:
-    place = f" page {source.page}" if source.page else f" line {source.line}" if source.line else ""
-    return f"{source.path}{place}: {source.quote}"
+    place = f"{source.path} line {source.line}" if source.line else source.place
+    return f"{place}: {source.quote}"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from documents.made import opened, texts, write
 
-from collab_cli.documents import cache, formats, indexing
+from collab_cli.documents import formats, indexing
 from collab_cli.paths import cache_dir
 
 ROOT = Path(__file__).parents[2]
@@ -35,7 +35,9 @@ def results(folder):
 def test_only_changed_files_are_read_again(tmp_path, monkeypatch):
     texts(write(tmp_path, {"a.txt": "One.", "b.txt": "Two.", "c.txt": "Three.", "e.txt": "Five."}))
     read, real = [], formats.read
-    monkeypatch.setattr(formats, "read", lambda file, name, warn: read.append(name) or real(file, name, warn))
+    monkeypatch.setattr(
+        formats, "read", lambda file, name, *more: read.append(name) or real(file, name, *more)
+    )
     write(tmp_path, {"b.txt": "Too.", "d.txt": "Four."})
     (tmp_path / "c.txt").unlink()
     assert texts(tmp_path) == texts(tmp_path) == ["One.", "Too.", "Four.", "Five."]
@@ -170,7 +172,7 @@ def test_the_least_recently_used_indexes_are_removed(tmp_path, monkeypatch, limi
         texts(tmp_path / name)
     for file in stored():
         os.utime(file, (0, 0))
-    monkeypatch.setattr(cache, limit, value)
+    monkeypatch.setattr(indexing, limit, value)
     for name in "ac":
         texts(tmp_path / name)
     content = b"".join(file.read_bytes() for file in stored())

@@ -148,8 +148,7 @@ def _footer(verdict: Verdict) -> str:
     if len(verdict.votes) > 1:
         lines.append("Votes: " + "; ".join(f"{text} ({count})" for text, count in verdict.votes.items()))
     for source in verdict.sources:
-        place = f" page {source.page}" if source.page else f":{source.line}" if source.line else ""
-        lines.append(f"{source.path}{place}: {source.quote}")
+        lines.append(f"{source.place}: {source.quote}")
     # An indented block is shown as it stands, so a document's text cannot become a link or an image.
     block = "".join(f"\n    {' '.join(line.split())}" for line in lines)
     return f"\n\n---\n{block}" if lines else ""

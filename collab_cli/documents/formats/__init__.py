@@ -2,10 +2,14 @@
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
+from collab_cli.documents import credentials
+from collab_cli.documents.files import File
 from collab_cli.documents.formats.plain import read_code, read_jsonl, read_prose, read_table
 from collab_cli.documents.limits import MAX_FILE_BYTES, Unreadable, check_size
 from collab_cli.documents.splitting import Text
@@ -29,6 +33,38 @@ class Binary(Unreadable):
     """Worth a notice only when the user named the file."""
 
 
+@dataclass(frozen=True)
+class Contents:
+    texts: Sequence[Text] = ()
+    problem: str = ""
+    """Why the file, or a part of it, was not read, if that is worth a notice."""
+    may_pass: bool = False
+    """The problem may go without any change to the file."""
+
+
+def read_file(file: File) -> Contents:
+    try:
+        with Path(file.real).open("rb") as content:
+            return _contents(content, file.name, file.named)
+    except OSError as error:
+        return Contents(problem=error.strerror or str(error), may_pass=True)
+
+
+def read_piped(data: bytes) -> Contents:
+    return _contents(BytesIO(data), "", named=True)
+
+
+def _contents(file: BinaryIO, name: str, named: bool) -> Contents:
+    warnings: list[str] = []
+    try:
+        texts = [text for text in read(file, name, warnings.append, named) if text.text.strip()]
+    except Unreadable as error:
+        return Contents(problem=str(error) if named or not isinstance(error, Binary) else "")
+    if not texts and named:
+        warnings.append("it holds no text")
+    return Contents(texts, "; ".join(dict.fromkeys(warnings)))
+
+
 def is_text(path: str) -> bool:
     try:
         with Path(path).open("rb") as file:
@@ -38,8 +74,10 @@ def is_text(path: str) -> bool:
     return b"\0" not in head and not _SIGNATURES[".pdf"].match(head)
 
 
-def read(file: BinaryIO, name: str, warn: Callable[[str], None]) -> Iterable[Text]:
+def read(file: BinaryIO, name: str, warn: Callable[[str], None], named: bool = True) -> Iterable[Text]:
     """Raises Unreadable before it gives any text. `warn` is told about parts that were left out."""
+    if not named:
+        credentials.check_name(name)
     head = file.read(_HEAD)
     ending = Path(name).suffix.lower() or _guess_ending(name, head)
     if ending in _NOT_READ:
@@ -50,7 +88,8 @@ def read(file: BinaryIO, name: str, warn: Callable[[str], None]) -> Iterable[Tex
         raise Binary("a binary file; give text, Markdown, HTML, PDF or docx")
     data = head + file.read(MAX_FILE_BYTES)
     check_size(len(data), MAX_FILE_BYTES, "a file")
-    return _parse(data, name, ending, warn)
+    texts = _parse(data, name, ending, warn)
+    return texts if named else credentials.without_secrets(texts, name, warn)
 
 
 def _guess_ending(name: str, head: bytes) -> str:

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from collab_cli.documents.formats.plain import well_formed
 from collab_cli.documents.limits import MAX_PDF_MEMORY, MAX_PDF_PAGES, MAX_PDF_SECONDS, Unreadable
 from collab_cli.documents.splitting import Text
+from collab_cli.stored import well_formed
 
 # PDFium puts this in place of a hyphen that ends a line.
 _LINE_END_HYPHEN = "\ufffe"

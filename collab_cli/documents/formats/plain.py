@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator
 
+from collab_cli import stored
 from collab_cli.documents.limits import Unreadable
 from collab_cli.documents.splitting import Table, Text
+from collab_cli.stored import well_formed, with_newlines
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 # A record without a title is a passage only if nothing else in it could be worth reading.
@@ -13,17 +15,11 @@ _UNTITLED_KEYS = {"text", "id", "_id", "url", "source", "metadata"}
 
 
 def decode(data: bytes) -> str:
-    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
-        return data.decode("utf-8-sig")
+        return with_newlines(stored.decode(data))
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = len((error.object[: error.start] + b".").splitlines())
         raise Unreadable(f"line {line} is not UTF-8 text; save it as UTF-8") from error
-
-
-def well_formed(text: str) -> str:
-    """Halves of surrogate pairs, which JSON and file names can hold, cannot be stored or printed."""
-    return text.encode(errors="replace").decode()
 
 
 def read_prose(data: bytes, name: str) -> Text:
