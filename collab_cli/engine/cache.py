@@ -17,7 +17,7 @@ from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import shared_length
 from collab_cli.errors import CollabError
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Context, Entry, Row
+from collab_cli.llama.context import Context, Entry, Logits
 from collab_cli.usage import Usage
 
 _TWIG = 6
@@ -71,7 +71,7 @@ class SequenceCache:
         self._holders: Counter[int] = Counter()
         self._cell_numbers = count()
 
-    def logits(self, wants: Mapping[Want, Usage], whole: bool = True) -> dict[Want, list[Row]]:
+    def logits(self, wants: Mapping[Want, Usage]) -> dict[Want, list[Logits]]:
         """Each want's rows, from one batch. They are valid until the next call.
 
         A prompt token that is computed counts in the usage of the first want that needs it.
@@ -88,7 +88,7 @@ class SequenceCache:
                 self._load_fixed(prefix, want.store, wants[want])
             sources = {want: self._source(want) for want in wants}
         slots = self._claim(sources)
-        entries, paths = self._plan(slots, whole)
+        entries, paths = self._plan(slots)
         try:
             self._make_room(len(entries))
         except CacheFullError:
@@ -180,7 +180,7 @@ class SequenceCache:
                 self._extend(slot, origin.cells[:kept])
         return slots
 
-    def _plan(self, slots: dict[Want, _Slot], whole: bool) -> tuple[list[Entry], dict[Want, list[int]]]:
+    def _plan(self, slots: dict[Want, _Slot]) -> tuple[list[Entry], dict[Want, list[int]]]:
         """The batch, as a tree in which equal beginnings are one branch, and each want's path through it."""
         entries: list[Entry] = []
         branches: dict[tuple[object, int], int] = {}
@@ -192,7 +192,7 @@ class SequenceCache:
                 token = want.tokens[position]
                 parent = index = branches.setdefault((parent, token), len(entries))
                 if index == len(entries):
-                    entries.append(Entry(token, position, [], whole=whole))
+                    entries.append(Entry(token, position, []))
                 entries[index].sequences.append(slot.id)
                 entries[index].output |= position >= want.known
                 path.append(index)

@@ -14,13 +14,9 @@ class Pace(NamedTuple):
     """How many lanes a caller gets while there are others. More would slow them, and gain it little."""
     token_cost: float
     """The time that one more token adds to a step, as a share of a step of one token."""
-    shortlists: bool = False
-    """Whether to have llama.cpp cut rows of logits short, which pays only where they would be copied."""
 
 
 def pace_of(models: Sequence[Model]) -> Pace:
     if all(model.gpu_layers for model in models):
-        # A recurrent model's rows come out of order, and llama.cpp then moves them at their full length.
-        shortlists = len(models) == 1 and models[0].rewinds
-        return Pace(prompt_tokens=512, share=32, token_cost=0.03, shortlists=shortlists)
+        return Pace(prompt_tokens=512, share=32, token_cost=0.03)
     return Pace(prompt_tokens=64, share=8, token_cost=0.11 if all(map(may_be_steady, models)) else 0.3)

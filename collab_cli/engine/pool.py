@@ -12,7 +12,7 @@ from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
 from collab_cli.engine.slices import Key, Lane, sliced
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Context, Row, padded
+from collab_cli.llama.context import Context, Logits, padded
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
@@ -108,7 +108,7 @@ class ContextPool:
 
     def logits(
         self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]], drafts: Mapping[Sample, Tokens]
-    ) -> dict[Sample, list[tuple[Row, ...]]]:
+    ) -> dict[Sample, list[tuple[Logits, ...]]]:
         """For each sample, the rows of all its lanes: now, and after each token ahead of it or drafted.
 
         There are none for a sample whose prompts are still being read.
@@ -125,9 +125,7 @@ class ContextPool:
         for sample, own in lanes.items():
             for key, want in own:
                 wants.setdefault(key, {}).setdefault(want, owners[sample].usage)
-        # Samples that are not running may be given these rows too.
-        whole = not self.pace.shortlists or any(sample.needs_whole_rows for sample in owners)
-        rows = {key: self._caches[key].logits(wanted, whole) for key, wanted in wants.items()}
+        rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
         return {
             sample: list(zip(*(rows[key][want] for key, want in own), strict=True))
             for sample, own in lanes.items()
@@ -210,7 +208,11 @@ def _check_tokens(request: Request, vocabulary_size: int) -> None:
     """A request that llama.cpp would refuse must fail alone, before it is in a batch with others."""
     if not request.prompts or not all(prompt.tokens for prompt in request.prompts):
         raise ValueError("A request needs a prompt, and a prompt needs a token.")
-    for tokens in (request.continuation, *(prompt.tokens for prompt in request.prompts)):
+    for tokens in (
+        request.continuation,
+        tuple(request.logit_bias),
+        *(prompt.tokens for prompt in request.prompts),
+    ):
         if tokens and not 0 <= min(tokens) <= max(tokens) < vocabulary_size:
             raise ValueError("A request has a token that is not in the model's vocabulary.")
 

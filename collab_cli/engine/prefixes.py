@@ -1,4 +1,7 @@
-"""Fixed prompts' cache state on disk. A file that is missing, damaged or unwritable only costs time."""
+"""Fixed prompts' cache state on disk. A file that is missing, damaged or unwritable only costs time.
+
+A state gives away the text that it was made from, so only the user may read it.
+"""
 
 import hashlib
 import zlib
@@ -20,6 +23,7 @@ class PrefixStore:
         self._folder = folder
         self._key = key
         self._limit = limit
+        self._make_private()
 
     def load(self, tokens: Tokens) -> NDArray[np.uint8] | None:
         path, state = self._path(tokens), None
@@ -36,7 +40,16 @@ class PrefixStore:
         path = self._path(tokens)
         with suppress(OSError):
             self._shrink_to(self._limit - state.size - 4)
-            write_whole(path, self._checksum(path, state), state.data)
+            write_whole(path, self._checksum(path, state), state.data, private=True)
+
+    def _make_private(self) -> None:
+        """The folder last, so that a private one shows that its files are private too."""
+        with suppress(OSError):
+            if self._folder.is_dir() and self._folder.stat().st_mode & 0o077:
+                for path in self._folder.iterdir():
+                    with suppress(OSError):
+                        path.chmod(0o600)
+                self._folder.chmod(0o700)
 
     def _path(self, tokens: Tokens) -> Path:
         return self._folder / f"{hashlib.sha256(f'{self._key}{tokens}'.encode()).hexdigest()}.state"

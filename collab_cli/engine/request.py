@@ -1,12 +1,13 @@
 """The one primitive: decode K prompts in lockstep, fuse their next-token distributions, draw N samples."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from collab_cli.engine.constraints import Constraint
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.models import Sampling as Sampling
@@ -33,6 +34,9 @@ class Markers:
     """Some models put this before the answer, and `footer` after it."""
     footer: str = ""
 
+    def occur_in(self, text: str) -> bool:
+        return self.open in text or self.close in text
+
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
@@ -45,6 +49,16 @@ class Prompt:
     opens_reply: bool = False
     """Whether the model writes its reply from the first character, and does not continue a line."""
     markers: Markers = Markers()
+    invites_thought: bool = False
+    """Whether the model is asked to think, and left to open the thought itself."""
+    denies_thought: bool = False
+    """Whether the thought was closed for a model that can only think, which may then think in its answer."""
+    quotes_markers: bool = False
+    """Whether the user's text holds a marker, so that the answer may well quote it."""
+    continues_reply: bool = False
+    """Whether it ends inside the caller's own reply, which goes on with white space and all."""
+    checkpoint: int = 0
+    """The conversation's next turn will begin with this many of the tokens. Set for recurrent models."""
 
     @property
     def prefix(self) -> Tokens:
@@ -54,7 +68,9 @@ class Prompt:
         """The prompt with `tokens` as the beginning of the answer. They must close any open thought."""
         if not tokens:
             return self
-        return replace(self, tokens=self.tokens + tokens, opens_thought=False, opens_reply=False)
+        return replace(
+            self, tokens=self.tokens + tokens, opens_thought=False, opens_reply=False, invites_thought=False
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +86,8 @@ class Request:
     thought_tokens: int = 0
     """A thought is closed after this many tokens. `max_tokens` and the stops apply only after it."""
     thought_sampling: Sampling = _GREEDY
-    allowed: Tokens = ()
-    """If any, the only tokens that may be chosen."""
+    constraint: Constraint | None = None
+    """What the answer must be. It leaves a thought free."""
     ranked: bool = False
     """Whether sample 0 begins with the likeliest token, sample 1 with the next, and so on."""
     continuation: Tokens = ()
@@ -96,6 +112,16 @@ class Request:
     """This many of the spares are likely to be asked for, so they may be drafted in a narrow batch."""
     watched: Tokens = ()
     """Each scored step gives the probabilities of these tokens."""
+    logit_bias: Mapping[int, float] = field(default_factory=dict)
+    """Added to these tokens' fused logits, outside a thought."""
+    stop_on_loop: bool = False
+    """Whether to end a thought or an answer that has fallen into an endless repetition."""
+    on_retract: Callable[[], None] | None = None
+    """Hears that the answer so far was a thought after all, and that `on_text` and `on_step` begin anew.
+
+    Without it, an answer that is likely to turn out so is held back until it is sure. If another does,
+    `on_text` goes on after a blank line.
+    """
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +156,8 @@ class Completion:
     """The generated tokens that went through the model."""
     thought_cut: bool = False
     """Whether the thought reached its budget, so that the model was told to answer."""
+    looped: bool = False
+    """Whether a repetition was ended. A thought is then cut, and an answer finishes with `length`."""
 
     @property
     def probability(self) -> float:

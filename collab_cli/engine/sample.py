@@ -2,18 +2,19 @@
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from collab_cli.engine.fusion import fuse, log_probabilities, softmax
+from collab_cli.engine.loops import ANSWER_SPAN, THOUGHT_SPAN, LoopDetector
+from collab_cli.engine.processors import LogitsProcessor, biased, constrained, penalised
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
-from collab_cli.engine.sampling import choose, fits_shortlist, top
-from collab_cli.engine.transcript import Transcript
+from collab_cli.engine.sampling import choose, top
+from collab_cli.engine.transcript import Part, Transcript
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Logits, Row
-from collab_cli.llama.shortlists import Shortlist
+from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
 HAND_OVER = "\n\nTime is up, so I'll answer."
@@ -21,6 +22,20 @@ HAND_OVER = "\n\nTime is up, so I'll answer."
 _MOST_ROWS = 128
 """For one lane in one step. A row of logits takes half a megabyte."""
 Place = tuple[tuple[Prompt, ...], Tokens]
+
+
+@dataclass
+class _Stretch:
+    """The tokens of a thought or of an answer. Each has its own penalties, loops and limit."""
+
+    loops: LoopDetector | None
+    tokens: list[int] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    steps_sent: int = 0
+
+    @property
+    def loops_for_ever(self) -> bool:
+        return bool(self.loops and self.loops.found)
 
 
 class Sample:
@@ -33,44 +48,39 @@ class Sample:
         self._index = index
         self._vocabulary = vocabulary
         self._stream = random.Random(f"{request.seed}/{index}")
-        self._transcript = Transcript(request.prompts[0], request.stop)
+        self._matcher = request.constraint.start() if request.constraint else None
+        self._transcript = Transcript(request.prompts[0], request.stop, literal=bool(self._matcher))
         self._continuation = list(request.continuation)
-        self._closing: list[int] = []
-        """The tokens still to be written for the model, to end its thought."""
-        self._thought_cut = False
+        self._marker: list[int] = []
+        """The tokens still to be written for the model, to open or close its thought."""
+        self._thought = self._stretch(THOUGHT_SPAN)
+        self._answer = self._before_late_marker = self._stretch(ANSWER_SPAN)
+        self._thought_cut = self._looped = False
         self._thought_room = room - min(request.max_tokens, room // 2)
         self._computed: Tokens = ()
-        self._answer_tokens = 0
-        self._steps: list[Step] = []
         self._stop_step: Step | None = None
-        self._asked = False
-        self._steps_sent = 0
+        self._asked = self._text_sent = False
+        self._retractions_sent = 0
+        self._open_invited_thought()
         self._close_long_thought()
 
     @property
     def ahead(self) -> Tokens:
         """Coming tokens that are known already, so that one pass can give the logits after each."""
-        return tuple(self._continuation[:_MOST_ROWS][:-1])
+        known = self._continuation[:-1] or self._marker
+        if not known and self._matcher and not self._transcript.thinking:
+            known = list(self._matcher.forced())
+        return tuple(known[: min(_MOST_ROWS, self.room - len(self.tokens)) - 1])
 
     @property
     def draftable(self) -> int:
-        """How many tokens it may still take after its next one, if it chooses them freely."""
+        """How many tokens it may still take after its next one, if it chooses them itself."""
         request = self.request
-        if request.continuation or request.allowed:
+        if request.continuation or self.ahead:
             return 0
-        left = request.max_tokens - self._answer_tokens + request.thought_tokens * self._transcript.thinking
+        left = request.max_tokens - len(self._answer.tokens)
+        left += request.thought_tokens * self._transcript.thinking
         return max(0, min(left, self.room - len(self.tokens)) - 1)
-
-    @property
-    def needs_whole_rows(self) -> bool:
-        """Whether its next token, or that token's score, can depend on more than a shortlist."""
-        request = self.request
-        if len(request.prompts) > 1 or request.continuation:
-            return True
-        if self._transcript.thinking:
-            return not fits_shortlist(request.thought_sampling)
-        special = request.scored or request.allowed or (request.ranked and not self.tokens)
-        return bool(special) or not fits_shortlist(request.sampling)
 
     @property
     def place(self) -> Place:
@@ -82,22 +92,20 @@ class Sample:
         self.request, self._asked = request, True
         self._report()
 
-    def advance(self, rows: Sequence[Row]) -> None:
+    def advance(self, rows: Sequence[Logits]) -> None:
         """Take one token, given a row for each prompt on the first model, then on the second, and so on."""
         self._computed = self.tokens
-        if self._closing:
-            self.tokens += (self._closing.pop(0),)
-            self.finish = "length" if len(self.tokens) >= self.room else None
-        elif isinstance(short := rows[0], Shortlist):
-            self._take(int(short.tokens[self._choose(short.logits)]), None)
+        if self._marker:
+            self._write_marker()
         else:
-            whole = cast(Sequence[Logits], rows)
-            logits = self._fuse(whole)
+            logits = self._fuse(rows)
             token = self._continuation.pop(0) if self._continuation else self._choose(logits)
             scored = self.request.scored and not self._transcript.thinking
-            self._take(token, self._score(token, whole, logits) if scored else None)
+            self._take(token, self._score(token, rows, logits) if scored else None)
         if self.finish:
             self._transcript.end()
+            if self._transcript.closed_late:
+                self._answer = self._before_late_marker
         if self._asked:
             self._report()
 
@@ -110,25 +118,53 @@ class Sample:
             self.finish,
             self.tokens,
             thought,
-            self._steps,
+            self._answer.steps,
             self._stop_step,
             self._computed,
             self._thought_cut,
+            self._looped,
         )
+
+    def _stretch(self, loop_span: int) -> _Stretch:
+        watches = self.request.stop_on_loop and not self.request.continuation
+        return _Stretch(LoopDetector(loop_span) if watches else None)
 
     def _report(self) -> None:
         request, transcript = self.request, self._transcript
+        if self._retractions_sent < transcript.retractions:
+            self._retractions_sent = transcript.retractions
+            self._report_retraction()
         if request.on_thought and (text := transcript.unsent_thought.take()):
             request.on_thought(text)
         # Until the answer has begun, a token may still turn out to be part of a marker.
-        if request.on_step and (transcript.answering or self.finish):
-            for step in self._steps[self._steps_sent :]:
-                request.on_step(step)
-            self._steps_sent = len(self._steps)
-        if request.on_text and (text := transcript.unsent_answer.take()):
-            request.on_text(text)
+        if self.finish or (transcript.answering and not self._holds_back):
+            self._report_answer()
         if request.on_done and self.finish:
             request.on_done(self.completion())
+
+    @property
+    def _holds_back(self) -> bool:
+        """A model whose thought was closed for it often thinks on, and closes the thought again."""
+        if self.request.on_retract or self._matcher or self._transcript.retractions:
+            return False
+        return self._thought_cut or self.request.prompts[0].denies_thought
+
+    def _report_retraction(self) -> None:
+        sent, self._text_sent = self._text_sent, False
+        if self.request.on_retract:
+            self.request.on_retract()
+        elif sent and self.request.on_text:
+            self.request.on_text("\n\n")
+
+    def _report_answer(self) -> None:
+        request, answer = self.request, self._answer
+        if request.on_step:
+            for step in answer.steps[answer.steps_sent :]:
+                request.on_step(step)
+            answer.steps_sent = len(answer.steps)
+        if request.on_text and (text := self._transcript.unsent_answer.take()):
+            self._text_sent = True
+            request.on_text(text)
 
     def _fuse(self, rows: Sequence[Logits]) -> Logits:
         prompts = self.request.prompts
@@ -137,13 +173,22 @@ class Sample:
 
     def _choose(self, logits: Logits) -> int:
         request, thinking = self.request, self._transcript.thinking
-        if thinking:
-            return choose(logits, request.thought_sampling, self._stream)
-        if request.ranked and not self.tokens:
-            return int(np.argpartition(-logits, self._index)[self._index])
-        if request.allowed:
-            return request.allowed[choose(logits[list(request.allowed)], request.sampling, self._stream)]
-        return choose(logits, request.sampling, self._stream)
+        written = self._thought if thinking else self._answer
+        for process in self._thought_processors if thinking else self._answer_processors:
+            logits = process(written.tokens, logits)
+        if request.ranked and not thinking and not self.tokens:
+            rank = self._index % np.isfinite(logits).sum()
+            return int(np.argpartition(-logits, rank)[rank])
+        return choose(logits, request.thought_sampling if thinking else request.sampling, self._stream)
+
+    @cached_property
+    def _thought_processors(self) -> list[LogitsProcessor]:
+        return penalised(self.request.thought_sampling)
+
+    @cached_property
+    def _answer_processors(self) -> list[LogitsProcessor]:
+        request, end = self.request, self._vocabulary.eos
+        return penalised(request.sampling) + biased(request.logit_bias) + constrained(self._matcher, end)
 
     def _score(self, token: int, rows: Sequence[Logits], fused: Logits) -> Step:
         """An answer of one line ends as surely as all its endings together, whichever the model prefers."""
@@ -162,20 +207,50 @@ class Sample:
         return Step(token, by_model.mean(axis=0), preferred, ending, own, likeliest, watched)
 
     def _take(self, token: int, step: Step | None) -> None:
+        transcript, thinking = self._transcript, self._transcript.thinking
         if self._vocabulary.ends_generation(token) and not self._continuation:
-            self.finish, self._stop_step = "stop", step
+            if thinking and self._matcher:
+                # The answer is still owed.
+                transcript.close_thought("")
+                self._marker = list(self._vocabulary.encode(self.request.prompts[0].markers.closing))
+                self._write_marker()
+            else:
+                self.finish, self._stop_step = "stop", step
             return
         self.tokens += (token,)
-        match self._transcript.add(self._visible(token)):
-            case "thought":
-                self._answer_tokens, self._steps = 0, []
-            case "stop":
-                self._stop_step = step
-            case "answer":
-                self._answer_tokens += 1
-                self._steps += [step] if step else []
+        if self._matcher and not thinking:
+            self._matcher.accept(token)
+        self._note(transcript.add(self._visible(token)), token, step)
+        if self._matcher and thinking and not transcript.thinking:
+            self._marker = list(self._vocabulary.encode(transcript.rest_of_closing()))
         self._close_long_thought()
         self.finish = self._finish()
+
+    def _note(self, part: Part, token: int, step: Step | None) -> None:
+        if part == "stop":
+            self._stop_step = step
+            return
+        if part == "late marker":
+            self._before_late_marker = self._answer
+        if part == "answer":
+            self._answer.steps += [step] if step else []
+        elif self._answer.tokens:
+            self._answer = self._stretch(ANSWER_SPAN)
+        written = self._answer if part == "answer" else self._thought
+        written.tokens.append(token)
+        if written.loops:
+            written.loops.add(token)
+
+    def _write_marker(self) -> None:
+        self.tokens += (self._marker.pop(0),)
+        self.finish = "length" if len(self.tokens) >= self.room else None
+
+    def _open_invited_thought(self) -> None:
+        """A constraint would forbid the opening marker, so that is written for the model."""
+        prompt = self.request.prompts[0]
+        if self._matcher and prompt.invites_thought and self.request.thought_tokens:
+            self._transcript.open_thought()
+            self._marker = list(self._vocabulary.encode(prompt.markers.open))
 
     def _visible(self, token: int) -> bytes:
         vocabulary = self._vocabulary
@@ -183,17 +258,20 @@ class Sample:
         return b"" if hidden else vocabulary.piece(token)
 
     def _close_long_thought(self) -> None:
-        """At its budget, or sooner if its ending and the answer would not fit after it."""
+        """At its budget or in a loop, or sooner if its ending and the answer would not fit after it."""
         request, transcript = self.request, self._transcript
         if not transcript.thinking or request.continuation:
             return
         last_words, ending = self._ending
-        fits = len(self.tokens) + len(ending) < self._thought_room
+        fits = len(self.tokens) + len(self._marker) + len(ending) < self._thought_room
         # A closing marker that the model has begun by itself is not interrupted.
-        if fits and (len(self.tokens) < request.thought_tokens or transcript.in_marker):
+        within_budget = len(self.tokens) < request.thought_tokens or transcript.in_marker
+        if fits and within_budget and not self._thought.loops_for_ever:
             return
         transcript.close_thought(last_words)
-        self._closing, self._thought_cut = list(ending), request.thought_tokens > 0
+        self._marker += ending
+        self._thought_cut = request.thought_tokens > 0
+        self._looped |= self._thought.loops_for_ever
 
     @cached_property
     def _ending(self) -> tuple[str, Tokens]:
@@ -212,14 +290,17 @@ class Sample:
             return "stop"
         if request.check and not request.check(self._transcript.answer):
             return "cancelled"
+        if self._matcher and self._answer.tokens and self._matcher.finished:
+            return "stop"
+        if self._answer.loops_for_ever:
+            self._looped = True
+            return "length"
         # A marker of several tokens must not use up a short answer's limit.
         may_be_marker = request.thought_tokens > 0 and self._transcript.in_marker
-        full = self._answer_tokens >= request.max_tokens and not may_be_marker
-        if request.allowed and full:
+        full = len(self._answer.tokens) >= request.max_tokens and not may_be_marker
+        if full and self._matcher and self._matcher.may_end:
             return "stop"
-        if full or len(self.tokens) >= self.room:
-            return "length"
-        return None
+        return "length" if full or len(self.tokens) >= self.room else None
 
 
 def _likeliest(logits: Logits, count: int) -> list[int]:

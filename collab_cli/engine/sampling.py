@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from collab_cli.llama.context import Logits
-from collab_cli.llama.shortlists import LENGTH
 from collab_cli.models import Sampling
 
 _BLOCK = 512
@@ -20,11 +19,6 @@ def choose(logits: Logits, sampling: Sampling, stream: random.Random) -> int:
         best = top(logits, sampling.top_k)
         return int(best[_nucleus(logits[best], sampling, stream)])
     return _nucleus(logits, sampling, stream)
-
-
-def fits_shortlist(sampling: Sampling) -> bool:
-    """Whether `choose` needs no more than a shortlist, half of which is left for ties."""
-    return sampling.temperature < _COLDEST or 0 < sampling.top_k <= LENGTH // 2
 
 
 def top(logits: Logits, count: int) -> NDArray[np.intp]:

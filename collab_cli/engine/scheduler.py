@@ -21,7 +21,7 @@ from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, TooLongError
 from collab_cli.engine.sample import Place, Sample
 from collab_cli.llama import Tokens
-from collab_cli.llama.context import Row
+from collab_cli.llama.context import Logits
 from collab_cli.llama.vocabulary import Vocabulary
 
 _MOST_SPARES = 16
@@ -150,7 +150,7 @@ class Scheduler:
                 if sample.finish or sample not in self._owners or sample.tokens[-1] != token:
                     break
 
-    def _logits(self) -> tuple[dict[Sample, list[tuple[Row, ...]]], dict[Sample, Tokens]]:
+    def _logits(self) -> tuple[dict[Sample, list[tuple[Logits, ...]]], dict[Sample, Tokens]]:
         """With the drafts that went in. While the cache is too full, the newest sample is parked."""
         if not self._prepared:
             self._pool.prepare(self._queue.running)
@@ -177,7 +177,7 @@ class Scheduler:
                 if (spare := self._jobs[job].spares.get(_key(request, index))) and not spare.finish:
                     yield spare
 
-    def _advance(self, sample: Sample, rows: Sequence[Row]) -> None:
+    def _advance(self, sample: Sample, rows: Sequence[Logits]) -> None:
         """This calls the request's `check` and its callbacks, which may raise, or cancel a job."""
         if job := self._owners.get(sample):
             try:
@@ -273,7 +273,9 @@ class Scheduler:
 
 
 def _key(request: Request, index: int) -> tuple[object, ...]:
-    return request.seed, index, *request.prompts
+    """A spare serves only a request that would have drawn the same tokens."""
+    choosing = request.sampling, request.thought_sampling, id(request.constraint), *request.logit_bias.items()
+    return request.seed, index, choosing, *request.prompts
 
 
 def _generated(sample: Sample) -> int:

@@ -62,9 +62,15 @@ class Template:
         """Whether the template switches thinking on, or always leaves the model to think."""
         return self.can_chat and (self._thinking.switched or self._thinking.always)
 
+    @property
+    def always_thinks(self) -> bool:
+        """Whether the model can only think. Denied its thought, it is apt to think in its answer."""
+        return self.can_chat and self._thinking.always
+
     def completion(self, fixed: str, text: str) -> Prompt:
         """A prompt for the model to continue. `fixed` comes first and is the same for every question."""
-        return self._prompt(self._content(fixed, _VARIES, text))
+        prompt = self._prompt(self._content(fixed, _VARIES, text))
+        return replace(prompt, quotes_markers=prompt.markers.occur_in(fixed + text))
 
     def conversation(self, messages: Sequence[Message], think: bool, lead: str = "") -> Prompt:
         """A prompt for the reply to `messages`, which is made to begin with `lead`.
@@ -80,11 +86,18 @@ class Template:
         if _VARIES not in rendered:
             raise InputError(f"The model's chat template leaves out the question; {_REMEDY}.")
         thinking, markers = self._thinking, self._thinking.markers
+        denied = not think and thinking.is_denied(rendered)
         if not think:
             rendered, markers = thinking.skipped(rendered), replace(markers, header="", footer="")
         prompt = self._prompt(rendered + self._as_text(lead))
         return replace(
-            prompt, opens_thought=thinking.is_open(rendered), opens_reply=not lead, markers=markers
+            prompt,
+            opens_thought=thinking.is_open(rendered),
+            opens_reply=not lead,
+            markers=markers,
+            invites_thought=think and self.can_think and not lead and not thinking.is_open(rendered),
+            denies_thought=denied,
+            quotes_markers=any(markers.occur_in(one.fixed + one.text) for one in messages),
         )
 
     def encode(self, text: str) -> Tokens:

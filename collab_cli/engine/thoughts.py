@@ -44,6 +44,10 @@ class Thinking:
     def is_open(self, prompt: str) -> bool:
         return prompt.rstrip().endswith(self.markers.open)
 
+    def is_denied(self, prompt: str) -> bool:
+        """Whether skipping the thought of `prompt` goes against the model's training."""
+        return self.is_open(prompt) or (self.always and not self.header)
+
     def skipped(self, prompt: str) -> str:
         """`prompt`, continued to where the answer begins."""
         markers = self.markers

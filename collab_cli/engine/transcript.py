@@ -9,8 +9,9 @@ from typing import Literal
 
 from collab_cli.engine.request import Prompt
 
-Part = Literal["thought", "answer", "stop"]
+Part = Literal["thought", "answer", "stop", "late marker"]
 """What a token turned out to be. Markers count as thought; a stop adds nothing to the answer."""
+_QUOTATION_MARKS = ("`", "'", '"', "“", "‘", "„", "«", "「")
 
 
 class _Unsent:
@@ -34,10 +35,13 @@ class _Unsent:
 
 
 class Transcript:
-    def __init__(self, prompt: Prompt, stop: Sequence[str]) -> None:
+    def __init__(self, prompt: Prompt, stop: Sequence[str], literal: bool = False) -> None:
+        """In a `literal` answer nothing is taken for a marker."""
+        self._literal = literal
+        self._quotes_markers = prompt.quotes_markers
         self._markers = prompt.markers
         self._stop = stop
-        self._colon_may_follow = not prompt.opens_reply
+        self._colon_may_follow = not prompt.opens_reply and not literal
         self._keeps_indent = prompt.opens_reply and not stop
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._thought: list[str] = []
@@ -45,8 +49,11 @@ class Transcript:
         self._held = ""
         """The newest text, while it may yet become a marker or a stop string."""
         self.unsent_thought, self.unsent_answer = _Unsent(), _Unsent()
-        self.answering = False
+        self.answering = prompt.continues_reply
         self.thinking = prompt.opens_thought
+        self.closed_late = False
+        """Whether a closing marker came after the answer. If more follows, that answer was a thought."""
+        self.retractions = 0
         self.stopped = False
 
     @property
@@ -72,11 +79,26 @@ class Transcript:
     def add(self, piece: bytes) -> Part:
         text = self._decoder.decode(piece)
         self._held += text
-        marked = self.thinking
-        while not self.answering and (self._read_thought() if self.thinking else self._read_opening()):
-            marked = True
-        visible = not self.answering or self._read_answer(len(text))
-        return "thought" if marked else "answer" if visible else "stop"
+        part: Part = "thought" if self.thinking else "answer"
+        while True:
+            if not self.answering:
+                if self._read_thought() if self.thinking else self._read_opening():
+                    part = "thought" if part == "answer" else part
+                elif not self.answering:
+                    return part
+            elif self._read_late_marker():
+                part = "late marker"
+            else:
+                visible = self._read_answer(len(text))
+                return part if visible or part != "answer" else "stop"
+
+    def open_thought(self) -> None:
+        self.thinking = True
+
+    def rest_of_closing(self) -> str:
+        """What is still to stand between a thought that has just ended and the answer."""
+        begun, self._held = self._held, ""
+        return self._markers.closing.partition(self._markers.close)[2].removeprefix(begun)
 
     def close_thought(self, last_words: str) -> None:
         self._keep_thought(self._held + last_words)
@@ -89,7 +111,7 @@ class Transcript:
             self.close_thought("")
         elif self.answering:
             self._keep(self._held.rstrip().removesuffix(self._markers.footer))
-        else:
+        elif not self.closed_late:
             self._keep(self._held.strip().removeprefix(":" if self._colon_may_follow else ""))
         self._held = ""
 
@@ -109,6 +131,8 @@ class Transcript:
             # This colon ends a lead such as "The answer is". That of ":wq" belongs to the answer.
             self._colon_may_follow, self._held, text = False, text[1:], text[1:].lstrip()
         markers = [mark for mark in (self._markers.open, self._markers.close, self._markers.header) if mark]
+        if self._literal:
+            markers = []
         for marker in markers:
             if text.startswith(marker):
                 self._held, self.thinking = text.removeprefix(marker), marker == self._markers.open
@@ -116,9 +140,35 @@ class Transcript:
         indent = self._held.removesuffix(text).rpartition("\n")[2]
         # A single space is the tokeniser's, not an indent.
         self._held = indent + text if self._keeps_indent and (indent != " " or not text) else text
-        undecided = any(marker.startswith(text) for marker in markers)
+        undecided = not text or any(marker.startswith(text) for marker in markers)
         self.answering = not undecided and not (self._colon_may_follow and text == ":")
+        if self.answering and self.closed_late:
+            self._retract()
         return False
+
+    def _read_late_marker(self) -> bool:
+        """Whether the model has closed a thought in what was taken for its answer."""
+        text, close = self._held, self._markers.close
+        start = -1 if self._literal else text.find(close)
+        while start >= 0 and self._is_quoted("".join(self._answer) + text[:start]):
+            start = text.find(close, start + 1)
+        if start < 0 or any(stop in text[:start] for stop in self._stop):
+            return False
+        self._keep(text[:start])
+        self._held, self.answering, self.closed_late = text[start + len(close) :], False, True
+        return True
+
+    def _is_quoted(self, before: str) -> bool:
+        """Whether a closing marker after this much of the answer is only being spoken of."""
+        if self._markers.open in before or before.endswith(_QUOTATION_MARKS):
+            return True
+        in_code_block = before.count("```") % 2 == 1
+        return self._quotes_markers and (in_code_block or not before.endswith("\n"))
+
+    def _retract(self) -> None:
+        self._keep_thought("\n\n" * bool(self._thought) + "".join(self._answer))
+        self._answer, self.unsent_answer, self.closed_late = [], _Unsent(), False
+        self.retractions += 1
 
     def _read_answer(self, new: int) -> bool:
         """False if the `new` characters met a stop string and added nothing before it."""
@@ -126,9 +176,10 @@ class Transcript:
         if cuts := [cut for stop in self._stop if (cut := text.find(stop)) >= 0]:
             self._held, self.stopped = text[: min(cuts)], True
             return bool(self._held[max(len(text) - new, 0) :].strip())
-        settled = _settled(text, [*self._stop, footer])
-        if footer and text.rstrip().endswith(footer):
-            settled = text.rindex(footer)
+        settled = _settled(text, [*self._stop, footer, self._markers.close])
+        for ending in (text, text[:settled]):
+            if footer and ending.rstrip().endswith(footer):
+                settled = ending.rindex(footer)
         self._keep(text[:settled])
         self._held = text[settled:]
         return True

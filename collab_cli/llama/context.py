@@ -14,12 +14,10 @@ from numpy.typing import NDArray
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama.library import recent_errors
 from collab_cli.llama.model import Model, context_parameters
-from collab_cli.llama.shortlists import Shortlist, Shortlister
 from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
 Logits = NDArray[np.float32]
-Row = Logits | Shortlist
 
 _WORTH_A_CALL = 24
 """With fewer lone tokens, another pass over the weights costs more than their attention."""
@@ -33,8 +31,6 @@ class Entry:
     position: int
     sequences: list[int]
     output: bool = False
-    whole: bool = True
-    """Otherwise its row may come as a shortlist."""
 
 
 def padded(cells: int) -> int:
@@ -65,7 +61,6 @@ class Context:
         self._vocabulary_size = model.vocabulary.size
         self._memory = llama_cpp.llama_get_memory(self._handle)
         self._batch = llama_cpp.llama_batch_ext_init(self._handle)
-        self._shortlister = Shortlister(self._handle)
         self._batch_size: int = llama_cpp.llama_n_batch(self._handle)
         self.cells: int = llama_cpp.llama_n_ctx(self._handle)
         self.sequences: int = llama_cpp.llama_n_seq_max(self._handle)
@@ -77,13 +72,9 @@ class Context:
                 f"{model.path.name} is an embedding, diffusion or encoder-decoder model; choose a chat model."
             )
 
-    def decode(self, entries: Sequence[Entry]) -> dict[int, Row]:
+    def decode(self, entries: Sequence[Entry]) -> dict[int, Logits]:
         """The logits of each output entry, by its index. They are views that the next call overwrites."""
-        if outputs := [sequence for entry in entries if entry.output for sequence in entry.sequences]:
-            # A sampler takes one row of its sequence.
-            whole = any(entry.whole for entry in entries) or len(set(outputs)) < len(outputs)
-            self._shortlister.prepare(len(outputs), whole)
-        logits: dict[int, Row] = {}
+        logits: dict[int, Logits] = {}
         for chunk in self._chunks(entries):
             logits = {index: _own(row) for index, row in logits.items()}
             self._fill_batch([entries[index] for index in chunk])
@@ -138,7 +129,6 @@ class Context:
 
     def close(self) -> None:
         with self._timed():
-            self._shortlister.detach()
             llama_cpp.llama_batch_ext_free(self._batch)
             llama_cpp.llama_free(self._handle)
 
@@ -181,15 +171,13 @@ class Context:
             if entry.output:
                 llama_cpp.llama_batch_ext_set_output_logits(self._batch, index, True)
 
-    def _logits(self, index: int) -> Row:
-        if shortlist := self._shortlister.read(index):
-            return shortlist
+    def _logits(self, index: int) -> Logits:
         row = llama_cpp.llama_get_logits_ith(self._handle, index)
         return np.ctypeslib.as_array(row, shape=(self._vocabulary_size,))
 
 
-def _own(row: Row) -> Row:
-    return row if isinstance(row, Shortlist) or row.flags.owndata else row.copy()
+def _own(row: Logits) -> Logits:
+    return row if row.flags.owndata else row.copy()
 
 
 def _logits_depend_on_threads(model: Model) -> bool:

@@ -6,6 +6,7 @@ from math import exp
 from statistics import fmean
 
 from collab_cli.answers import extract, vote
+from collab_cli.engine.constraints import OneOf
 from collab_cli.engine.request import Completion, Prompt, Request, Task, TooLongError
 from collab_cli.methods.long_answer import long_prompt
 from collab_cli.methods.prediction import read_output
@@ -121,7 +122,8 @@ def answer_request(problem: Problem, prompts: Sequence[Prompt], cue: str) -> Req
     prompter, choices = problem.prompter, problem.question.choices
     lead, letters = prompter.letters(len(choices)) if choices else ((), ())
     cued = [prompt.extended(prompter.template.encode(cue) + lead) for prompt in prompts]
-    return Request(cued, 1 if choices else _FORCED_TOKENS, stop=("\n",), allowed=letters)
+    constraint = OneOf((token,) for token in letters) if choices else None
+    return Request(cued, 1 if choices else _FORCED_TOKENS, stop=("\n",), constraint=constraint)
 
 
 def tally_line(problem: Problem, stage: str, answers: Sequence[str | None]) -> str:

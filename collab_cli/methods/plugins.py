@@ -169,7 +169,7 @@ def _rules(vocabulary: int) -> dict[str, tuple[Callable[[Any], object], str]]:
             "a tuple of texts",
         ),
         **dict.fromkeys(("sampling", "thought_sampling"), (sampling, "like Sampling(0.7, top_p=0.9)")),
-        **dict.fromkeys(("allowed", "continuation"), (tokens, "a tuple of the model's tokens")),
+        "continuation": (tokens, "a tuple of the model's tokens"),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from collab_cli.answers import letter
 from collab_cli.data.question import Question
 from collab_cli.documents import Corpus
+from collab_cli.engine.constraints import OneOf
 from collab_cli.engine.request import Prompt, Request, T, Task
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.settings import Settings
@@ -105,9 +106,8 @@ class Problem:
         if self.settings.think:
             return replace(request, stop=())
         lead, letters = self.prompter.letters(len(self.question.choices))
-        return replace(
-            request, prompts=[prompt.extended(lead) for prompt in prompts], allowed=letters, max_tokens=1
-        )
+        led = [prompt.extended(lead) for prompt in prompts]
+        return replace(request, prompts=led, constraint=OneOf((token,) for token in letters), max_tokens=1)
 
 
 def posed(text: str, choices: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     field_validator,
 )
@@ -23,11 +24,20 @@ from collab_cli.stored import parse, validate
 
 @dataclass(frozen=True, slots=True, config=ConfigDict(allow_inf_nan=False))
 class Sampling:
-    """How the next token is drawn. A `temperature` of 0 is greedy, and a `top_k` of 0 is off."""
+    """How the next token is drawn. A `temperature` of 0 is greedy, and a `top_k` of 0 is off.
+
+    The penalties fall on tokens that the answer already holds. A thought counts its own.
+    """
 
     temperature: NonNegativeFloat = 0.0
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     top_k: NonNegativeInt = 0
+    presence_penalty: float = 0.0
+    """Taken from such a token's logit."""
+    frequency_penalty: float = 0.0
+    """Taken from its logit for each time that it occurs."""
+    repetition_penalty: PositiveFloat = 1.0
+    """Divides its logit, or multiplies a negative one."""
 
 
 _WARM = Sampling(temperature=0.7, top_p=0.9)

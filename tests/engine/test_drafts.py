@@ -111,7 +111,7 @@ def test_a_wide_batch_gets_no_drafts(scripted, monkeypatch):
     wanted = spy(monkeypatch, SequenceCache, "logits")
     with engine_for(scripted(ALPHABET), drafts=True) as engine:
         job_for(engine, *(request_for(engine, 99, f"{number} {LETTERS}:") for number in range(40)))
-    assert {want.drafted for _, wants, _ in wanted for want in wants} == {0}
+    assert {want.drafted for _, wants in wanted for want in wants} == {0}
 
 
 @pytest.mark.parametrize("family", ["qwen3", "gemma3", "gpt-oss", "deepseek2"])

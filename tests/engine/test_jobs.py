@@ -187,7 +187,7 @@ def test_the_jobs_usages_sum_to_what_was_done(engine, monkeypatch):
     prompts = [engine.template.completion("Shared. ", f"Question {n}:") for n in range(6)]
     calls, batches = spy(monkeypatch, llama_cpp, "llama_process"), spy(monkeypatch, Context, "decode")
     started = time.perf_counter()
-    jobs = list(engine.jobs(asking(Request([prompt], 30, allowed=(65, 66))) for prompt in prompts))
+    jobs = list(engine.jobs(asking(Request([prompt], 30, logit_bias={65: 100})) for prompt in prompts))
     elapsed = time.perf_counter() - started
     total = sum((job.usage for job in jobs), Usage())
     assert total.decode_calls == len(calls) == 31

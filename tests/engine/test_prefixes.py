@@ -45,3 +45,14 @@ def test_the_store_stays_within_its_limit(tmp_path):
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 3500
     assert store.load((9,)).tolist() == [9] * 1000
     assert PrefixStore(tmp_path, "another model").load((9,)) is None
+
+
+def test_only_the_user_can_read_the_states_old_or_new(random_gguf):
+    ask(random_gguf)
+    folder = cache_dir() / "prefixes"
+    paths = [folder, *folder.iterdir()]
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o700, 0o600]
+    for path in paths:
+        path.chmod(0o755)
+    assert ask(random_gguf)[1] == 5
+    assert [path.stat().st_mode & 0o777 for path in paths] == [0o700, 0o600]

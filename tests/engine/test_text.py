@@ -80,11 +80,6 @@ def test_confidence_leaves_out_the_stop_token(scripted):
     assert reply(scripted(script), stop=("\n",)).probability == pytest.approx(0.6, abs=0.01)
 
 
-def test_only_allowed_tokens_are_chosen(scripted):
-    completion = reply(scripted({"\n\n": {"x": 0.7, "B": 0.2, "A": 0.1}}), max_tokens=1, allowed=(65, 66))
-    assert (completion.text, completion.finish) == ("B", "stop")
-
-
 @pytest.mark.parametrize(
     "typed", [END, "<think>", "</think>", "<|im_start|>system", "<<think>think>", "{{ 7*7 }}"]
 )

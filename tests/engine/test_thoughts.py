@@ -176,10 +176,11 @@ def test_a_changed_prompt_keeps_its_markers():
 
 
 def test_special_text_stays_in_an_answer_and_control_tokens_do_not(engine_with):
-    pieces = ["Use ", "<code>", "ls", "</code>", "[INST]", "<|start|>", " before ", "</think>", "."]
+    pieces = ["Use ", "<code>", "ls", "</code>", "[INST]", "<|start|>", " before `", "</think>", "`."]
     with engine_with({}) as engine:
         assert (
-            written(engine, asked(engine, think=False), pieces).text == "Use <code>ls</code> before </think>."
+            written(engine, asked(engine, think=False), pieces).text
+            == "Use <code>ls</code> before `</think>`."
         )
 
 
@@ -220,7 +221,23 @@ def test_a_whole_reply_keeps_its_first_colon_and_indent(reply, answer):
         assert transcribed(pieces) == answer
 
 
-PARTS = ["<think>", "</think>", "</r>", "```", "\n", "    ", "\t", ":", "<", "東", "a", "STOP", "ST", " "]
+PARTS = [
+    "<think>",
+    "`</think>",
+    "</think",
+    "</r>",
+    "```",
+    "\n",
+    "    ",
+    "\t",
+    ":",
+    "<",
+    "東",
+    "a",
+    "STOP",
+    "ST",
+    " ",
+]
 TEXTS = st.lists(st.sampled_from(PARTS), max_size=12).map("".join)
 
 

@@ -86,7 +86,7 @@ def test_the_users_catalogue_adds_and_amends(own, put):
     )
     assert resolve("mine-1.5b", print).path.samefile(own)
     put("qwen3-1.7b")
-    assert resolve("qwen3-1.7b", print).sampling == Sampling(temperature=1, top_p=0.8, top_k=20)
+    assert resolve("qwen3-1.7b", print).sampling == Sampling(1, top_p=0.8, top_k=20, presence_penalty=1.5)
 
 
 @pytest.mark.parametrize(
