@@ -142,7 +142,7 @@ def _deepseek2_block(writer, block):
 _BLOCKS = {"gemma3": _gemma3_block, "gpt-oss": _gpt_oss_block, "deepseek2": _deepseek2_block}
 
 
-def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, gain=2, heads=2):
+def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, gain=2, heads=2, **more):
     """Its next token depends on the whole context, so a wrong cache shows."""
     random = np.random.default_rng(seed)
 
@@ -151,7 +151,7 @@ def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, ga
         return (random.normal(size=shape) * scale / shape[-1] ** 0.5).astype(np.float32)
 
     return write(
-        path, _pieces(extra), tensor, width=width, layers=2, hidden=hidden, heads=heads, family=family
+        path, _pieces(extra), tensor, width=width, layers=2, hidden=hidden, heads=heads, family=family, **more
     )
 
 

@@ -37,6 +37,8 @@ class Want(NamedTuple):
     """Where the fixed prefix is kept on disk, if it is."""
     drafted: int = 0
     """This many last tokens are guesses, which are not worth keeping if they turn out wrong."""
+    checkpoint: int = 0
+    """The state after this many tokens is kept by itself, as a recurrent one cannot be cut back to it."""
 
     def __hash__(self) -> int:
         """A want is looked up many times in a step, and hashing all its tokens would add up."""
@@ -47,6 +49,10 @@ class Want(NamedTuple):
         """How many tokens may come from the cache."""
         return len(self.tokens) - self.rows
 
+    def cut(self, length: int) -> "Want":
+        """Its first tokens, only to be prefilled."""
+        return self._replace(tokens=self.tokens[:length], rows=0, drafted=0)
+
 
 @dataclass(slots=True, eq=False)
 class _Slot:
@@ -54,7 +60,8 @@ class _Slot:
 
     id: int
     cells: list[int] = field(default_factory=list)
-    fixed: bool = False
+    pinned: bool = False
+    """Whether it is a fixed prefix or a checkpoint, which is copied and never continued in place."""
     drafted: int = 0
 
 
@@ -87,6 +94,8 @@ class SequenceCache:
             for prefix, want in missing.items():
                 self._load_fixed(prefix, want.store, wants[want])
             sources = {want: self._source(want) for want in wants}
+        if self._prefill_checkpoints(sources, wants):
+            sources = {want: self._source(want) for want in wants}
         slots = self._claim(sources)
         entries, paths = self._plan(slots)
         try:
@@ -103,7 +112,7 @@ class SequenceCache:
                 wants[want].prompt_tokens += len(prompt)
                 counted |= prompt
             self._extend(slot, [cells[index] for index in paths[want]])
-            slot.fixed, slot.drafted = len(want.tokens) == want.fixed, want.drafted
+            slot.pinned, slot.drafted = len(want.tokens) in (want.fixed, want.checkpoint), want.drafted
             self._hold(want.tokens, slot)
         return {want: [rows[i] for i in path[len(path) - want.rows :]] for want, path in paths.items()}
 
@@ -144,6 +153,19 @@ class SequenceCache:
             self._hold(tokens, slot)
         return bool(cut)
 
+    def _prefill_checkpoints(
+        self, sources: Mapping[Want, tuple[Tokens, int]], usages: Mapping[Want, Usage]
+    ) -> bool:
+        """Compute up to the checkpoints that this batch would pass, and stop there. True if any."""
+        passing = {
+            want.tokens[: want.checkpoint]: want
+            for want, (_, kept) in sources.items()
+            if kept < want.checkpoint < len(want.tokens)
+        }
+        if passing:
+            self.logits({want.cut(want.checkpoint): usages[want] for want in passing.values()})
+        return bool(passing)
+
     def _load_fixed(self, prefix: Tokens, store: PrefixStore | None, usage: Usage) -> None:
         """In a batch of its own: logits vary with a batch's shape, and a stored one must be equal."""
         self._make_room(len(prefix))
@@ -154,7 +176,7 @@ class SequenceCache:
             usage.prompt_tokens += len(prefix)
             if store:
                 self._save(prefix, slot, store)
-        slot.fixed = True
+        slot.pinned = True
         self._extend(slot, [next(self._cell_numbers) for _ in prefix])
         self._hold(prefix, slot)
 
@@ -171,7 +193,7 @@ class SequenceCache:
         slots, spare = {}, set(origins.values())
         for want, (source, kept) in sources.items():
             origin = origins.get(want)
-            if origin and kept == len(source) and not origin.fixed and self._held.pop(source, None):
+            if origin and kept == len(source) and not origin.pinned and self._held.pop(source, None):
                 slots[want] = origin
                 continue
             slots[want] = slot = self._new_slot(spare=spare)
@@ -207,7 +229,7 @@ class SequenceCache:
 
     def _is_twig(self, slot: _Slot) -> bool:
         """Whether another sequence holds all but its last few cells, so that little goes with it."""
-        return not slot.fixed and len(slot.cells) > _TWIG and self._holders[slot.cells[-_TWIG - 1]] > 1
+        return not slot.pinned and len(slot.cells) > _TWIG and self._holders[slot.cells[-_TWIG - 1]] > 1
 
     def _make_room(self, cells: int) -> None:
         while len(self._holders) + cells > self.cells:

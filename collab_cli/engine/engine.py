@@ -70,7 +70,8 @@ class Engine:
                     "fused; choose models of one family."
                 )
         self.vocabulary = first.vocabulary
-        self.template = Template(first.template, first.vocabulary)
+        recurrent = not all(model.rewinds for model in self._models)
+        self.template = Template(first.template, first.vocabulary, checkpoints=recurrent)
         self.max_length = min(hardware.ctx or 2**31, *(model.trained_length for model in self._models))
         """The most tokens in a prompt with its answer, if memory allows."""
         self.name = "+".join(file.name for file in files)

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jinja2 import Template, TemplateError, nodes
 from jinja2.ext import Extension
@@ -27,6 +27,11 @@ def _refuse(message: str) -> NoReturn:
     raise TemplateError(message)
 
 
+def _to_json(value: object, ensure_ascii: bool = False, **layout: Any) -> str:
+    """Never in ASCII alone, which would spell out the tokeniser's marks."""
+    return json.dumps(value, ensure_ascii=False, **layout)
+
+
 _GLOBALS = {
     "raise_exception": _refuse,
     "strftime_now": _TODAY.strftime,
@@ -45,5 +50,5 @@ def compile_template(source: str) -> Template:
     sandbox = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols", _Generation]
     )
-    sandbox.filters["tojson"] = lambda value, **options: json.dumps(value, ensure_ascii=False)
+    sandbox.filters["tojson"] = _to_json
     return sandbox.from_string(source, _GLOBALS)

@@ -187,7 +187,18 @@ class ContextPool:
         for key, prompt in self._lanes(sample):
             tokens = prompt.tokens + sample.tokens + ahead
             store = self._resources.store(key[0]) if stored else None
-            yield Lane(key, Want(tokens, len(ahead) + 1, prompt.fixed, len(prompt.tokens), store, len(draft)))
+            yield Lane(
+                key,
+                Want(
+                    tokens,
+                    len(ahead) + 1,
+                    prompt.fixed,
+                    len(prompt.tokens),
+                    store,
+                    len(draft),
+                    prompt.checkpoint,
+                ),
+            )
 
     def _lanes(self, sample: Sample) -> Iterator[tuple[Key, Prompt]]:
         for model in range(len(self._resources.models)):

@@ -48,7 +48,7 @@ def _slices(lanes: Sequence[Lane], starts: Mapping[Lane, int], budget: int) -> t
         want, start = lane.want, starts[lane]
         end = min(want.fixed if start < want.fixed else want.known, start + budget - spent)
         if end > start:
-            slices.append(Lane(lane.key, want._replace(tokens=want.tokens[:end], rows=0, drafted=0)))
+            slices.append(Lane(lane.key, want.cut(end)))
             spent += end - start
         # The next lanes are likely to have the same prefix, and can then copy it.
         if start < want.fixed:

@@ -4,18 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from collab_cli.engine.request import Markers, shared_length
 from collab_cli.errors import InputError
 
-Turn = dict[str, str]
+Turn = dict[str, Any]
 Render = Callable[[Sequence[Turn], bool, bool], str]
 """A template's text for some messages, given whether to think and whether to begin a new reply."""
 
+REASONING_KEYS = ("reasoning_content", "reasoning", "thinking")
+"""The names under which templates look for a past reply's thought."""
 _QUESTION, _THOUGHT, _ANSWER = "a-question", "a-thought", "an-answer"
 _ASKED = {"role": "user", "content": _QUESTION}
 _ANSWERED = {"role": "assistant", "content": _ANSWER}
-_REASONED = _ANSWERED | dict.fromkeys(("reasoning_content", "reasoning", "thinking"), _THOUGHT)
+_REASONED = _ANSWERED | dict.fromkeys(REASONING_KEYS, _THOUGHT)
 _TAG_OR_CHARACTER = re.compile(r"<[^<>]*>|.", re.DOTALL)
 
 _RESPONSE, _FINAL = "<|START_RESPONSE|>", "[BEGIN FINAL RESPONSE]"

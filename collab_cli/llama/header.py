@@ -5,6 +5,8 @@ ggml reads the header here, because the `gguf` package takes seconds over a real
 
 import ctypes
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,21 @@ class _Options(ctypes.Structure):
 
 def require_chat_model(path: Path, label: str) -> None:
     """`label` names the model in messages."""
+    with _opened(path, label) as header:
+        kind = _other_kind(header)
+    if kind:
+        raise InputError(f"{label} is {kind}, which writes no text; choose a chat model.")
+
+
+def own_name(path: Path) -> str:
+    """What the file calls its model, if anything."""
+    with _opened(path, str(path)) as header:
+        name = _value(header, "general.name")
+        return name.decode(errors="replace") if isinstance(name, bytes) else ""
+
+
+@contextmanager
+def _opened(path: Path, label: str) -> Iterator[ctypes.c_void_p]:
     require_parts(path)
     with path.open("rb") as file:
         if file.read(4) != b"GGUF":
@@ -34,11 +51,9 @@ def require_chat_model(path: Path, label: str) -> None:
     if not header:
         raise InputError(f"{label} is cut short or damaged ({recent_errors()}); download it again.")
     try:
-        kind = _other_kind(header)
+        yield header
     finally:
         call_ggml("gguf_free", None, header)
-    if kind:
-        raise InputError(f"{label} is {kind}, which writes no text; choose a chat model.")
 
 
 def _other_kind(header: ctypes.c_void_p) -> str | None:

@@ -56,6 +56,11 @@ class Model:
             raise
         if self._handle is None:
             raise _failure(f"{path} cannot be loaded: {recent_errors()}")
+        if self._lacks_pre_tokeniser:
+            notify(
+                f"{path.name} does not say how its text is split into tokens (llama.cpp: missing "
+                "pre-tokenizer type), so its answers will be worse. Get a newer GGUF file of this model."
+            )
         self.vocabulary: Vocabulary = Vocabulary(llama_cpp.llama_model_get_vocab(self._handle))
         self.trained_length: int = llama_cpp.llama_model_n_ctx_train(self._handle)
         template = llama_cpp.llama_model_chat_template(self._handle, None)
@@ -110,6 +115,7 @@ class Model:
             params.progress_callback = llama_cpp.llama_progress_callback(lambda *_: not seen.interrupted)
             self._handle = llama_cpp.llama_model_load_from_file(bytes(self.path), params)
         if self._handle is not None:
+            self._lacks_pre_tokeniser: bool = any(b"missing pre-tokenizer" in line for line in seen.log)
             mapped_weights[self] = seen.allocated("CPU_Mapped model")
             # llama.cpp counts the output layer too.
             self._layers: int = llama_cpp.llama_model_n_layer(self._handle) + 1

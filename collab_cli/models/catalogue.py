@@ -1,5 +1,6 @@
 """The named models and how to sample from each: the bundled `models.toml`, then the user's own."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -77,6 +78,14 @@ def catalogue() -> dict[str, Entry]:
                 table = _amended(entries[name].model_dump(), table)
             entries[name] = validate(Entry, table, f"{path} [{name}]")
     return entries
+
+
+def of_family(name: str) -> Entry | None:
+    """The first bundled entry whose family, such as qwen3, is a word of `name`."""
+    words = re.split(r"[\W_]+", name.lower())
+    path = bundled("models.toml")
+    tables = (table for own, table in _tables(parse(path), path) if own.partition("-")[0] in words)
+    return next((validate(Entry, table, str(path)) for table in tables), None)
 
 
 def _tables(document: dict[str, Any], path: Path, prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:

@@ -2,13 +2,14 @@
 
 import difflib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from collab_cli.errors import InputError
 from collab_cli.llama.parts import is_first_part, require_parts, total_size
 from collab_cli.models import store
-from collab_cli.models.catalogue import Entry, catalogue, user_catalogue
+from collab_cli.models.catalogue import Entry, catalogue, of_family, user_catalogue
 from collab_cli.models.elsewhere import Kept, kept_files
 from collab_cli.models.file import ModelFile
 from collab_cli.models.ollama import Ollama, ollama_models
@@ -212,7 +213,26 @@ def _fetch(choice: Choice, notify: Notify) -> ModelFile:
             notify(
                 f"The SHA-256 of {choice.name} is not the one in models.toml; its makers may have updated it."
             )
-    return choice.file()
+    return _advised(choice).file()
+
+
+def _advised(choice: Choice) -> Choice:
+    """A model whose entry leaves its sampling open is sampled as its family's makers advise."""
+    unset = {"sampling", "think_sampling"} - choice.entry.model_fields_set
+    if "sampling" not in unset:
+        return choice
+    family = of_family(choice.name) or of_family(_own_name(choice.path))
+    advice = {key: getattr(family, key) for key in unset} if family else {}
+    return replace(choice, entry=choice.entry.model_copy(update=advice))
+
+
+def _own_name(path: Path) -> str:
+    """A file that cannot be read is refused when it is loaded."""
+    from collab_cli.llama.header import own_name
+
+    with suppress(InputError, OSError):
+        return own_name(path)
+    return ""
 
 
 def _called(name: str, choices: list[Choice]) -> Choice | None:

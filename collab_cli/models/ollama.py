@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -14,15 +15,23 @@ from collab_cli.stored import read
 PREFIX = "ollama:"
 # Where the models are when Ollama runs as a Linux service.
 _SERVICE_STORE = Path("/usr/share/ollama/.ollama/models")
+_LAYOUTS = ("manifests", "manifests-v2")
+"""Where both have a name, the later counts."""
+_Digest = Annotated[str, Field(pattern=r"^sha256[:-]\w+$")]
 
 
 class _Layer(BaseModel):
     media_type: str = Field(alias="mediaType")
-    digest: str = Field(pattern=r"^sha256[:-]\w+$")
+    digest: _Digest
 
 
 class _Manifest(BaseModel):
-    layers: list[_Layer] | None
+    layers: list[_Layer] | None = None
+    manifests: list["_Manifest"] | None = None
+    """A list has one for each of Ollama's runners: in place, or as the `digest` of a blob."""
+    runner: str = ""
+    format: str = ""
+    digest: _Digest | None = None
 
     def digests(self, kind: str) -> list[str]:
         wanted = f"application/vnd.ollama.image.{kind}"
@@ -58,17 +67,19 @@ class Ollama:
                 f"Ollama has no model {self.name} in {' or '.join(map(str, _stores()))}; "
                 f"run `ollama pull {self.name}`, set OLLAMA_MODELS, or see `collab models list`"
             )
-        store = file.parents[4]
-        blob = store / "blobs" / self._digest(file).replace(":", "-")
+        blobs = file.parents[4] / "blobs"
+        blob = _blob(blobs, self._digest(self._manifest(file, blobs)))
         if not os.access(blob, os.R_OK) or not blob.is_file():
             raise InputError(f"{self}: its blob {blob} is missing or unreadable; {self._pull_again}")
         return blob
 
-    def _digest(self, file: Path) -> str:
+    def _manifest(self, file: Path, blobs: Path) -> _Manifest:
         try:
-            manifest = read(file, _Manifest)
+            return _for_llama_cpp(read(file, _Manifest), blobs)
         except InputError as error:
             raise InputError(f"{self} has a broken manifest: {error}; {self._pull_again}") from None
+
+    def _digest(self, manifest: _Manifest) -> str:
         if manifest.digests("adapter"):
             raise InputError(f"{self} has a LoRA adapter, which collab cannot apply; use a merged model")
         if not (digests := manifest.digests("model")):
@@ -96,6 +107,21 @@ def ollama_models() -> list[Ollama]:
     return [Ollama(name) for name in sorted(_manifests())]
 
 
+def _for_llama_cpp(manifest: _Manifest, blobs: Path) -> _Manifest:
+    """Of a list, the GGUF manifest that was pulled. One made for Ollama's own engine comes last."""
+    listed = [one for one in manifest.manifests or [] if one.format in ("gguf", "")]
+    for one in sorted(listed, key=lambda one: one.runner != "llamacpp"):
+        if one.layers:
+            return one
+        if one.digest and _blob(blobs, one.digest).is_file():
+            return read(_blob(blobs, one.digest), _Manifest)
+    return manifest
+
+
+def _blob(blobs: Path, digest: str) -> Path:
+    return blobs / digest.replace(":", "-")
+
+
 def _stores() -> list[Path]:
     if chosen := os.environ.get("OLLAMA_MODELS", "").strip():
         return [Path(chosen).expanduser().absolute()]
@@ -103,13 +129,14 @@ def _stores() -> list[Path]:
 
 
 def _manifests() -> dict[str, Path]:
-    """By name. A manifest's path is manifests/host/namespace/model/tag."""
+    """By name. A manifest's path is layout/host/namespace/model/tag."""
     return {
         _short(f"{'/'.join(file.parts[-4:-1])}:{file.name}"): file
         for store in reversed(_stores())
-        for file in store.glob("manifests/*/*/*/[!.]*")
+        for layout in _LAYOUTS
+        for file in store.glob(f"{layout}/*/*/*/[!.]*")
     }
 
 
 def _short(name: str) -> str:
-    return name.removeprefix("registry.ollama.ai/").removeprefix("library/")
+    return name.removeprefix("registry.ollama.ai/").removeprefix("ollama.com/").removeprefix("library/")

@@ -4,11 +4,15 @@ from dataclasses import replace
 
 import pytest
 from engine.reference import agreeing, prompts_of, reference, sampled
-from tiny import complete, engine_for, random_model
+from engine.test_jobs import drain
+from tiny import asking, complete, engine_for, job_for, random_model
 
 from collab_cli.engine.request import Request
+from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama.model import Model
+
+EMPTY_THOUGHT = "<think>\n\n</think>\n\n"
 
 
 @pytest.fixture
@@ -35,6 +39,35 @@ def test_a_recurrent_state_is_not_rewound_for_a_prompt_that_comes_again(hybrid):
     with engine_for(hybrid) as engine:
         [(first, second)] = engine.run([twice(Request(prompts_of(engine)[:1], 10))])
     assert first == second
+
+
+@pytest.mark.parametrize("served", [False, True])
+@pytest.mark.parametrize("think", [False, True])
+def test_a_recurrent_model_keeps_a_conversations_cache(hybrid, served, think):
+    """The template writes an empty thought into a new reply and none into a past one, as Qwen3.5's does."""
+    messages, shared = [Message("system", fixed="Be brief.")], 0
+    with engine_for(hybrid) as engine:
+        for turn in range(4):
+            messages.append(Message("user", f"Question {turn}. " * 6))
+            prompt = engine.template.conversation(messages, think)
+            if served:
+                job = engine.submit(asking(Request([prompt], 6)))
+                drain(engine)
+            else:
+                job = job_for(engine, Request([prompt], 6), fresh=False)
+            assert job.usage.prompt_tokens == len(prompt.tokens) - shared
+            assert job.result[0][0].tokens == reference([hybrid], [prompt], 6)[0]
+            # A prompt's last token is always computed, for its logits.
+            shared = len(prompt.tokens) - (1 if think else len(engine.vocabulary.encode(EMPTY_THOUGHT)))
+            messages.append(Message("assistant", "A reply."))
+
+
+def test_more_conversations_than_lanes_come_out_as_they_would_alone(hybrid):
+    with engine_for(hybrid) as engine:
+        prompts = [engine.template.conversation([Message("user", f"{n}?" * n)], False) for n in range(1, 41)]
+        together = [one.tokens for [one] in complete(engine, *(Request([one], 4) for one in prompts))]
+        alone = [complete(engine, Request([replace(one, checkpoint=0)], 4))[0][0].tokens for one in prompts]
+    assert agreeing(together, alone) >= 0.9
 
 
 def test_samples_of_a_recurrent_model_equal_samples_drawn_alone(hybrid):

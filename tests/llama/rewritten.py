@@ -4,15 +4,17 @@ import gguf
 import numpy as np
 
 
-def rewritten(source, target, numbers=None, **options):
-    """`source` with more whole-number keys. `options` go to the writer, which can split it in parts."""
+def rewritten(source, target, numbers=None, called=None, without=None, **options):
+    """`source` with a name, more whole-number keys or a key fewer. `options` go to the writer."""
     reader = gguf.GGUFReader(source)
     writer = gguf.GGUFWriter(target, reader.fields["general.architecture"].contents(), **options)
     for name, field in reader.fields.items():
-        if not name.startswith("GGUF.") and name != "general.architecture":
+        if not name.startswith("GGUF.") and name not in ("general.architecture", without):
             writer.add_key_value(name, field.contents(), *field.types)
     for name, number in (numbers or {}).items():
         writer.add_uint32(name, number)
+    if called:
+        writer.add_name(called)
     for tensor in reader.tensors:
         writer.add_tensor(tensor.name, tensor.data)
     _save(writer)

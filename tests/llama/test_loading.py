@@ -126,3 +126,12 @@ def test_ctrl_c_inside_llama_cpp_gives_status_130(random_gguf, call, skipped):
 def test_a_model_loads_in_another_thread(random_gguf):
     with ThreadPoolExecutor(1) as pool, pool.submit(load, random_gguf).result() as model:
         assert pool.submit(model.cells_that_fit).result() > 0
+
+
+@pytest.mark.parametrize("missing", [None, "tokenizer.ggml.pre"])
+def test_a_missing_pre_tokeniser_is_reported(random_gguf, tmp_path, missing):
+    notices = []
+    Model(rewritten(random_gguf, tmp_path / "old.gguf", without=missing), 0, notices.append).close()
+    assert ["old.gguf" in notice and "pre-tokenizer" in notice for notice in notices] == [True] * bool(
+        missing
+    )

@@ -12,7 +12,7 @@ from llama.rewritten import embedding_model, rewritten
 
 from collab_cli.cli.main import main
 from collab_cli.errors import CollabError, InputError
-from collab_cli.models import resolve
+from collab_cli.models import Sampling, resolve
 from collab_cli.paths import config_dir, models_dir
 
 QWEN, QWEN_FILE = "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"
@@ -98,6 +98,45 @@ def test_ollamas_names(ollama, listed, manifest, spec):
     assert resolve(f"ollama:{spec}", print).path == resolve(name, print).path == blob
 
 
+@pytest.mark.parametrize("form", ["alone", "listed", "inline"])
+def test_ollamas_second_store_is_read_before_its_first(ollama, listed, scripted, tmp_path, form):
+    first, blob = ollama(gguf=scripted({}))
+    manifest = json.loads(first.read_text())
+    ollama()
+    (blob.parent / "sha256-aa").write_text(json.dumps(manifest))
+    own = {"runner": "llamacpp", "format": "gguf"} | (
+        manifest if form == "inline" else {"digest": "sha256:aa"}
+    )
+    others = [
+        {"runner": "mlx", "format": "safetensors", "layers": [layer("tensor")]},
+        {"runner": "ggml", "format": "gguf", "layers": [layer("model")]},
+    ]
+    (blob.parent / "sha256-bb").write_text(json.dumps({"manifests": [*others, own]}))
+    link = tmp_path / "ollama/manifests-v2/ollama.com/library/qwen3/4b"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(f"../../../../blobs/sha256-{'aa' if form == 'alone' else 'bb'}")
+    assert list(listed()) == ["ollama:qwen3:4b"]
+    assert resolve("ollama:qwen3:4b", print).path == blob
+    (blob.parent / "sha256-bb").write_text(json.dumps({"manifests": others[:1]}))
+    if form != "alone":
+        with pytest.raises(InputError, match="no GGUF model"):
+            resolve("ollama:qwen3:4b", print)
+
+
+def test_a_family_is_sampled_as_its_makers_advise_however_it_is_reached(
+    ollama, cached, random_gguf, tmp_path
+):
+    ollama("registry.ollama.ai/library/qwen3/30b-a3b")
+    cached("someone/Qwen_Qwen3-32B-GGUF", "m-Q4_K_M.gguf")
+    named = copied(random_gguf, tmp_path / "Qwen3-32B-Q8_0.gguf")
+    renamed = rewritten(random_gguf, tmp_path / "model.gguf", called="Qwen3 32B")
+    for spec in ("ollama:qwen3:30b-a3b", "hf:someone/Qwen_Qwen3-32B-GGUF:Q4_K_M", named, renamed):
+        model = resolve(str(spec), print)
+        assert model.sampling == Sampling(0.7, 0.8, 20, presence_penalty=1.5)
+        assert model.think_sampling == Sampling(0.6, 0.95, 20, presence_penalty=1.5)
+    assert resolve(random_gguf, print).sampling == Sampling(0.7, 0.9)
+
+
 def test_ollama_models_replaces_the_usual_stores(ollama, monkeypatch, tmp_path):
     monkeypatch.setattr("collab_cli.models.ollama._SERVICE_STORE", tmp_path / "service")
     _, own = ollama(store=Path.home() / ".ollama" / "models")
@@ -114,7 +153,7 @@ def test_ollama_models_replaces_the_usual_stores(ollama, monkeypatch, tmp_path):
         ("", "broken manifest.*ollama pull"),
         ('{"layers": [', "broken manifest.*ollama pull"),
         ("[]", "broken manifest.*ollama pull"),
-        ("{}", '"layers" is missing.*ollama pull'),
+        ("{}", "no GGUF model.*ollama pull"),
         ({"layers": [layer("model", "../../x")]}, "broken manifest.*digest.*ollama pull"),
         ({"layers": [layer("model")]}, "sha256-0+ is missing.*ollama pull"),
         ({"layers": None}, "no GGUF model.*choose another"),
