@@ -32,7 +32,7 @@ class Admission:
         self.running = list(filter(wanted, self.running))
         self.waiting = list(filter(wanted, self.waiting))
 
-    def park(self, sample: Sample) -> None:
+    def preempt(self, sample: Sample) -> None:
         """Its tokens stay in the cache until the room is needed."""
         self.running.remove(sample)
         insort_left(self.waiting, sample, key=self._age)
@@ -41,7 +41,7 @@ class Admission:
         """Start the samples that there is room for, and say whether there were any."""
         share = self._share()
         for surplus in reversed(self._beyond(share)):
-            self.park(surplus)
+            self.preempt(surplus)
         admitted = False
         blocked: set[object] = set()
         shut_out = False
@@ -85,14 +85,14 @@ class Admission:
         return min(due, key=lambda sample: lanes[self._caller(sample)], default=None)
 
     def _make_way(self, sample: Sample) -> bool:
-        """For a caller with no lane, park others' further samples if that makes room."""
+        """For a caller with no lane, preempt others' further samples if that makes room."""
         if self._caller(sample) in self._lanes():
             return False
         further = self._beyond(0)
         if not further or not self._fits([one for one in self.running if one not in further], sample):
             return False
         while not self._fits(self.running, sample):
-            self.park(further.pop())
+            self.preempt(further.pop())
         return True
 
     def _fits(self, running: Sequence[Sample], sample: Sample) -> bool:

@@ -1,8 +1,8 @@
 """Logits for any token sequences, computing only what the context does not hold yet.
 
-Nobody owns a sequence here. A wanted sequence continues the held one that it shares most with, in place
+Nobody owns a sequence here. A lane continues the held one that it shares most with, in place
 or on a copy, and those that are cheap to lose or least recently used make room. Shared prompts, samples
-that are still identical, work left by an earlier method and parked samples therefore all need no code of
+that are still identical, work left by an earlier method and preempted samples therefore all need no code of
 their own.
 """
 
@@ -20,17 +20,21 @@ from collab_cli.llama import Tokens
 from collab_cli.llama.context import Context, Entry, Logits
 from collab_cli.usage import Usage
 
-_TWIG = 6
+_FEW_CELLS = 6
+ContextKey = tuple[int, int]
+"""A model, and with separate contexts the prompt's place in its request."""
 
 
 class CacheFullError(Exception):
-    """The wanted sequences do not fit together."""
+    """The lanes do not fit together."""
 
 
-class Want(NamedTuple):
+class Lane(NamedTuple):
+    """One prompt of one sample, with all its tokens so far."""
+
     tokens: Tokens
     rows: int
-    """Logits are wanted after each of this many last tokens. With none, the tokens are only read."""
+    """It needs the logits after each of this many last tokens. With none, it is a prefill."""
     fixed: int
     prompt: int
     store: PrefixStore | None
@@ -39,9 +43,10 @@ class Want(NamedTuple):
     """This many last tokens are guesses, which are not worth keeping if they turn out wrong."""
     checkpoint: int = 0
     """The state after this many tokens is kept by itself, as a recurrent one cannot be cut back to it."""
+    context: ContextKey = (0, 0)
 
     def __hash__(self) -> int:
-        """A want is looked up many times in a step, and hashing all its tokens would add up."""
+        """A lane is looked up many times in a step, and hashing all its tokens would add up."""
         return hash((len(self.tokens), self.tokens[-16:], self.rows))
 
     @property
@@ -49,7 +54,7 @@ class Want(NamedTuple):
         """How many tokens may come from the cache."""
         return len(self.tokens) - self.rows
 
-    def cut(self, length: int) -> "Want":
+    def cut(self, length: int) -> "Lane":
         """Its first tokens, only to be prefilled."""
         return self._replace(tokens=self.tokens[:length], rows=0, drafted=0)
 
@@ -78,51 +83,51 @@ class SequenceCache:
         self._holders: Counter[int] = Counter()
         self._cell_numbers = count()
 
-    def logits(self, wants: Mapping[Want, Usage]) -> dict[Want, list[Logits]]:
-        """Each want's rows, from one batch. They are valid until the next call.
+    def logits(self, lanes: Mapping[Lane, Usage]) -> dict[Lane, list[Logits]]:
+        """Each lane's rows, from one batch. They are valid until the next call.
 
-        A prompt token that is computed counts in the usage of the first want that needs it.
+        A prompt token that is computed counts in the usage of the first lane that needs it.
         """
-        sources = {want: self._source(want) for want in wants}
+        sources = {lane: self._source(lane) for lane in lanes}
         if self._drop_wrong_drafts(sources.values()):
-            sources = {want: self._source(want) for want in wants}
-        missing: dict[Tokens, Want] = {}
-        for want, (_, kept) in sources.items():
-            if kept < want.fixed and (want.rows or want.store):
-                missing.setdefault(want.tokens[: want.fixed], want)
+            sources = {lane: self._source(lane) for lane in lanes}
+        missing: dict[Tokens, Lane] = {}
+        for lane, (_, kept) in sources.items():
+            if kept < lane.fixed and (lane.rows or lane.store):
+                missing.setdefault(lane.tokens[: lane.fixed], lane)
         if missing:
-            for prefix, want in missing.items():
-                self._load_fixed(prefix, want.store, wants[want])
-            sources = {want: self._source(want) for want in wants}
-        if self._prefill_checkpoints(sources, wants):
-            sources = {want: self._source(want) for want in wants}
+            for prefix, lane in missing.items():
+                self._load_fixed(prefix, lane.store, lanes[lane])
+            sources = {lane: self._source(lane) for lane in lanes}
+        if self._prefill_checkpoints(sources, lanes):
+            sources = {lane: self._source(lane) for lane in lanes}
         slots = self._claim(sources)
         entries, paths = self._plan(slots)
         try:
             self._make_room(len(entries))
         except CacheFullError:
-            for want, slot in slots.items():
-                self._hold(want.tokens[: len(slot.cells)], slot)
+            for lane, slot in slots.items():
+                self._hold(lane.tokens[: len(slot.cells)], slot)
             raise
         rows = self.context.decode(entries)
         cells = [next(self._cell_numbers) for _ in entries]
         counted: set[int] = set()
-        for want, slot in slots.items():
-            if prompt := set(paths[want][: max(0, want.prompt - len(slot.cells))]) - counted:
-                wants[want].prompt_tokens += len(prompt)
+        for lane, slot in slots.items():
+            if prompt := set(paths[lane][: max(0, lane.prompt - len(slot.cells))]) - counted:
+                lanes[lane].prompt_tokens += len(prompt)
                 counted |= prompt
-            self._extend(slot, [cells[index] for index in paths[want]])
-            slot.pinned, slot.drafted = len(want.tokens) in (want.fixed, want.checkpoint), want.drafted
-            self._hold(want.tokens, slot)
-        return {want: [rows[i] for i in path[len(path) - want.rows :]] for want, path in paths.items()}
+            self._extend(slot, [cells[index] for index in paths[lane]])
+            slot.pinned, slot.drafted = len(lane.tokens) in (lane.fixed, lane.checkpoint), lane.drafted
+            self._hold(lane.tokens, slot)
+        return {lane: [rows[i] for i in path[len(path) - lane.rows :]] for lane, path in paths.items()}
 
-    def cached(self, want: Want) -> int:
-        """How many of its tokens need no reading. A prefix that is kept on disk counts, as it comes whole."""
-        return max(self._source(want)[1], want.fixed if want.store else 0)
+    def cached(self, lane: Lane) -> int:
+        """How many of its tokens need no prefill. A prefix that is kept on disk counts, as it comes whole."""
+        return max(self._source(lane)[1], lane.fixed if lane.store else 0)
 
-    def _source(self, want: Want) -> tuple[Tokens, int]:
+    def _source(self, lane: Lane) -> tuple[Tokens, int]:
         """The held sequence that spares most work, and how many of its tokens can be kept."""
-        known = want.tokens[: want.known]
+        known = lane.tokens[: lane.known]
         if known in self._held:
             return known, len(known)
         source: Tokens = ()
@@ -136,7 +141,7 @@ class SequenceCache:
                 length = kept + shared_length(held[kept:], known[kept:])
                 if length == len(held) or (self._rewinds and self.context.can_copy(slot.id, length)):
                     source, kept = held, length
-        if (prefix := known[: want.fixed]) in self._held:
+        if (prefix := known[: lane.fixed]) in self._held:
             self._held[prefix] = self._held.pop(prefix)
         return source, kept
 
@@ -154,16 +159,16 @@ class SequenceCache:
         return bool(cut)
 
     def _prefill_checkpoints(
-        self, sources: Mapping[Want, tuple[Tokens, int]], usages: Mapping[Want, Usage]
+        self, sources: Mapping[Lane, tuple[Tokens, int]], usages: Mapping[Lane, Usage]
     ) -> bool:
         """Compute up to the checkpoints that this batch would pass, and stop there. True if any."""
         passing = {
-            want.tokens[: want.checkpoint]: want
-            for want, (_, kept) in sources.items()
-            if kept < want.checkpoint < len(want.tokens)
+            lane.tokens[: lane.checkpoint]: lane
+            for lane, (_, kept) in sources.items()
+            if kept < lane.checkpoint < len(lane.tokens)
         }
         if passing:
-            self.logits({want.cut(want.checkpoint): usages[want] for want in passing.values()})
+            self.logits({lane.cut(lane.checkpoint): usages[lane] for lane in passing.values()})
         return bool(passing)
 
     def _load_fixed(self, prefix: Tokens, store: PrefixStore | None, usage: Usage) -> None:
@@ -187,49 +192,53 @@ class SequenceCache:
         if self.context.window and not self.context.restore(slot.id, state):
             raise CollabError("llama.cpp refused the state that it had just saved.")
 
-    def _claim(self, sources: dict[Want, tuple[Tokens, int]]) -> dict[Want, _Slot]:
-        """A slot for each want, holding the tokens that it keeps. Claimed slots cannot be evicted."""
-        origins = {want: self._held[source] for want, (source, kept) in sources.items() if kept}
+    def _claim(self, sources: dict[Lane, tuple[Tokens, int]]) -> dict[Lane, _Slot]:
+        """A slot for each lane, holding the tokens that it keeps. Claimed slots cannot be evicted."""
+        origins = {lane: self._held[source] for lane, (source, kept) in sources.items() if kept}
         slots, spare = {}, set(origins.values())
-        for want, (source, kept) in sources.items():
-            origin = origins.get(want)
+        for lane, (source, kept) in sources.items():
+            origin = origins.get(lane)
             if origin and kept == len(source) and not origin.pinned and self._held.pop(source, None):
-                slots[want] = origin
+                slots[lane] = origin
                 continue
-            slots[want] = slot = self._new_slot(spare=spare)
+            slots[lane] = slot = self._new_slot(spare=spare)
             if origin:
                 self.context.copy(origin.id, slot.id, kept)
                 self._extend(slot, origin.cells[:kept])
         return slots
 
-    def _plan(self, slots: dict[Want, _Slot]) -> tuple[list[Entry], dict[Want, list[int]]]:
-        """The batch, as a tree in which equal beginnings are one branch, and each want's path through it."""
+    def _plan(self, slots: dict[Lane, _Slot]) -> tuple[list[Entry], dict[Lane, list[int]]]:
+        """The batch, as a tree in which equal beginnings are one branch, and each lane's path through it."""
         entries: list[Entry] = []
         branches: dict[tuple[object, int], int] = {}
-        paths: dict[Want, list[int]] = {}
-        for want, slot in slots.items():
+        paths: dict[Lane, list[int]] = {}
+        for lane, slot in slots.items():
             parent: object = tuple(slot.cells[-1:]) if self._rewinds else slot
-            paths[want] = path = []
-            for position in range(len(slot.cells), len(want.tokens)):
-                token = want.tokens[position]
+            paths[lane] = path = []
+            for position in range(len(slot.cells), len(lane.tokens)):
+                token = lane.tokens[position]
                 parent = index = branches.setdefault((parent, token), len(entries))
                 if index == len(entries):
                     entries.append(Entry(token, position, []))
                 entries[index].sequences.append(slot.id)
-                entries[index].output |= position >= want.known
+                entries[index].output |= position >= lane.known
                 path.append(index)
         return entries, paths
 
     def _new_slot(self, spare: Collection[_Slot]) -> _Slot:
         if not self._free:
             idle = [(key, slot) for key, slot in self._held.items() if slot not in spare]
-            key = next((key for key, slot in idle if self._is_twig(slot)), idle[0][0])
+            key = next((key for key, slot in idle if self._is_mostly_shared(slot)), idle[0][0])
             self._release(self._held.pop(key))
         return _Slot(self._free.pop())
 
-    def _is_twig(self, slot: _Slot) -> bool:
+    def _is_mostly_shared(self, slot: _Slot) -> bool:
         """Whether another sequence holds all but its last few cells, so that little goes with it."""
-        return not slot.pinned and len(slot.cells) > _TWIG and self._holders[slot.cells[-_TWIG - 1]] > 1
+        return (
+            not slot.pinned
+            and len(slot.cells) > _FEW_CELLS
+            and self._holders[slot.cells[-_FEW_CELLS - 1]] > 1
+        )
 
     def _make_room(self, cells: int) -> None:
         while len(self._holders) + cells > self.cells:

@@ -9,16 +9,15 @@ from weakref import finalize
 
 from collab_cli.engine.drafts import Drafter
 from collab_cli.engine.job import Job
-from collab_cli.engine.pace import pace_of
-from collab_cli.engine.pool import ContextPool, Resources
+from collab_cli.engine.pool import ContextPool, Resources, pace_of
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import T, Task
 from collab_cli.engine.scheduler import Scheduler
 from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import library
+from collab_cli.llama.invariance import is_batch_invariant, kernels_in_use, may_be_batch_invariant
 from collab_cli.llama.model import Model
-from collab_cli.llama.steady import is_steady, kernels_in_use, may_be_steady
 from collab_cli.llama.threads import Threads
 from collab_cli.models import ModelFile, resolve
 from collab_cli.models.file import stamp
@@ -98,8 +97,8 @@ class Engine:
     def submit(self, task: Task[T], store_prefixes: bool = False) -> Job[T]:
         """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk.
 
-        Such jobs share the lanes, and their prompts are read in slices, so that none holds up another.
-        Only a prefix that is to be stored is read whole.
+        Such jobs share the lanes, and their prompts are prefilled in chunks, so that none holds up another.
+        Only a prefix that is to be stored is prefilled whole.
         """
         return self._submit(Job(task, store_prefixes, interactive=True))
 
@@ -162,24 +161,26 @@ def _drafter(
     files: Sequence[ModelFile], models: Sequence[Model], threads: Threads, wanted: bool | None
 ) -> Drafter | None:
     def allowed() -> bool:
-        return wanted or all(map(partial(_known_steady, threads), files, models))
+        return wanted or all(map(partial(_known_batch_invariant, threads), files, models))
 
     # A recurrent state cannot forget a wrong guess.
-    if wanted is False or not all(model.rewinds and (wanted or may_be_steady(model)) for model in models):
+    if wanted is False or not all(
+        model.rewinds and (wanted or may_be_batch_invariant(model)) for model in models
+    ):
         return None
     return Drafter(pace_of(models).token_cost, allowed)
 
 
-def _known_steady(threads: Threads, file: ModelFile, model: Model) -> bool:
+def _known_batch_invariant(threads: Threads, file: ModelFile, model: Model) -> bool:
     """Remembered, since trying takes longer than drafts save on a short answer."""
-    mark = cache_dir() / "steady" / f"{stamp(file.path)}-{library.version()}-{kernels_in_use()}"
+    mark = cache_dir() / "batch-invariant" / f"{stamp(file.path)}-{library.version()}-{kernels_in_use()}"
     with suppress(OSError):
         if (known := mark.read_bytes()) in (b"yes", b"no"):
             return known == b"yes"
-    steady = is_steady(model, threads)
+    invariant = is_batch_invariant(model, threads)
     with suppress(OSError):
-        write_whole(mark, b"yes" if steady else b"no")
-    return steady
+        write_whole(mark, b"yes" if invariant else b"no")
+    return invariant
 
 
 def _prefix_store(

@@ -43,15 +43,15 @@ class Job(Generic[T]):
         self.error, self.done = error, True
 
 
-def share(spent: Usage, tokens: Mapping[Job[T], int]) -> None:
+def share(usage: Usage, tokens: Mapping[Job[T], int]) -> None:
     """Divide a step's time and decode calls among its jobs, by the tokens computed for each."""
     total = sum(tokens.values())
     for job, own in tokens.items():
-        job.usage.seconds += spent.seconds * own / total
-        job.usage.backend_seconds += spent.backend_seconds * own / total
-        job._calls_owed += spent.decode_calls * own / total
+        job.usage.seconds += usage.seconds * own / total
+        job.usage.backend_seconds += usage.backend_seconds * own / total
+        job._calls_owed += usage.decode_calls * own / total
     # A call cannot be split, so each goes to the job that has paid least of its part so far.
-    for _ in range(spent.decode_calls):
+    for _ in range(usage.decode_calls):
         job = max(tokens, key=lambda job: job._calls_owed)
         job.usage.decode_calls += 1
         job._calls_owed -= 1

@@ -2,27 +2,46 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from collab_cli.engine.cache import SequenceCache, Want
+from collab_cli.engine.cache import ContextKey, Lane, SequenceCache
 from collab_cli.engine.job import Job
-from collab_cli.engine.pace import pace_of
+from collab_cli.engine.prefill import chunked
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Prompt, Request, TooLongError
 from collab_cli.engine.sample import Sample
-from collab_cli.engine.slices import Key, Lane, sliced
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Context, Logits, padded
+from collab_cli.llama.invariance import may_be_batch_invariant
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
 from collab_cli.usage import Usage
 
 MAX_LANES = 64
-"""A lane is one prompt of one sample. Each may need a second sequence to be copied from."""
+"""Each lane may need a second sequence to be copied from."""
 _SMALLEST, _AMPLE = 1024, 16384
 _SHORTEST_ANSWER = 16
 _GROWTH = 192
-"""Room that a sample is admitted with. Those that outgrow the cache are parked and recomputed later."""
+"""Room that a sample is admitted with. Those that outgrow the cache are preempted and recomputed later."""
+
+
+class Pace(NamedTuple):
+    """How much work one step should hold on a kind of device. No clock is read, so runs can be repeated."""
+
+    prompt_tokens: int
+    """How many tokens of prompts a step prefills while callers wait for their answers."""
+    share: int
+    """How many lanes a caller gets while there are others. More would slow them, and gain it little."""
+    token_cost: float
+    """The time that one more token adds to a step, as a share of a step of one token."""
+
+
+def pace_of(models: Sequence[Model]) -> Pace:
+    if all(model.gpu_layers for model in models):
+        return Pace(prompt_tokens=512, share=32, token_cost=0.03)
+    return Pace(
+        prompt_tokens=64, share=8, token_cost=0.11 if all(map(may_be_batch_invariant, models)) else 0.3
+    )
 
 
 @dataclass(frozen=True)
@@ -40,8 +59,8 @@ class ContextPool:
     def __init__(self, resources: Resources) -> None:
         self._resources = resources
         self._usage = Usage()
-        self._contexts: dict[Key, Context] = {}
-        self._caches: dict[Key, SequenceCache] = {}
+        self._contexts: dict[ContextKey, Context] = {}
+        self._caches: dict[ContextKey, SequenceCache] = {}
         self._memory: dict[int, int] = {}
         """How many cells each model can have in all, by the number of its contexts."""
         # A recurrent model keeps a large state for each sequence.
@@ -56,9 +75,9 @@ class ContextPool:
 
     def take_usage(self) -> Usage:
         """The decode calls and the time inside llama.cpp since this was last asked."""
-        spent = self._usage.model_copy()
+        usage = self._usage.model_copy()
         self._usage.decode_calls, self._usage.backend_seconds = 0, 0.0
-        return spent
+        return usage
 
     def room(self, request: Request) -> int:
         """How many tokens a sample can grow by if it has the contexts to itself."""
@@ -107,27 +126,25 @@ class ContextPool:
                 self._open(key, min(limit, self._resources.cells or roomy))
 
     def logits(
-        self, samples: Sequence[Sample], owners: Mapping[Sample, Job[Any]], drafts: Mapping[Sample, Tokens]
+        self, drafts: Mapping[Sample, Tokens], owners: Mapping[Sample, Job[Any]]
     ) -> dict[Sample, list[tuple[Logits, ...]]]:
         """For each sample, the rows of all its lanes: now, and after each token ahead of it or drafted.
 
-        There are none for a sample whose prompts are still being read.
+        There are none for a sample whose prompts are still in prefill.
         """
         lanes: Mapping[Sample, Sequence[Lane]] = {
-            sample: list(self._wants(sample, owners[sample].store_prefixes, drafts.get(sample, ())))
-            for sample in samples
+            sample: list(self._lanes(sample, owners[sample].store_prefixes, draft))
+            for sample, draft in drafts.items()
         }
         if self.serving:
-            lanes = sliced(
-                lanes, lambda lane: self._caches[lane.key].cached(lane.want), self.pace.prompt_tokens
-            )
-        wants: dict[Key, dict[Want, Usage]] = {}
+            lanes = chunked(lanes, self._cached, self.pace.prompt_tokens)
+        batches: dict[ContextKey, dict[Lane, Usage]] = {}
         for sample, own in lanes.items():
-            for key, want in own:
-                wants.setdefault(key, {}).setdefault(want, owners[sample].usage)
-        rows = {key: self._caches[key].logits(wanted) for key, wanted in wants.items()}
+            for lane in own:
+                batches.setdefault(lane.context, {}).setdefault(lane, owners[sample].usage)
+        rows = {key: self._caches[key].logits(batch) for key, batch in batches.items()}
         return {
-            sample: list(zip(*(rows[key][want] for key, want in own), strict=True))
+            sample: list(zip(*(rows[lane.context][lane] for lane in own), strict=True))
             for sample, own in lanes.items()
         }
 
@@ -165,7 +182,7 @@ class ContextPool:
             self._memory[contexts] = sum(held) + free
         return self._memory[contexts]
 
-    def _open(self, key: Key, cells: int) -> None:
+    def _open(self, key: ContextKey, cells: int) -> None:
         """An empty cache, in the context that is there if that is large enough.
 
         The cache uses no more cells than a new context would have. What it evicts, and so every logit,
@@ -182,34 +199,33 @@ class ContextPool:
             self._contexts[key] = Context(model, cells, 2 * self.lanes, self._resources.threads, self._usage)
         self._caches[key] = SequenceCache(self._contexts[key], padded(cells), model.rewinds)
 
-    def _wants(self, sample: Sample, stored: bool, draft: Tokens) -> Iterator[Lane]:
+    def _lanes(self, sample: Sample, stored: bool, draft: Tokens) -> Iterator[Lane]:
         ahead = sample.ahead + draft
-        for key, prompt in self._lanes(sample):
-            tokens = prompt.tokens + sample.tokens + ahead
-            store = self._resources.store(key[0]) if stored else None
+        for key, prompt in self._prompts(sample):
             yield Lane(
-                key,
-                Want(
-                    tokens,
-                    len(ahead) + 1,
-                    prompt.fixed,
-                    len(prompt.tokens),
-                    store,
-                    len(draft),
-                    prompt.checkpoint,
-                ),
+                prompt.tokens + sample.tokens + ahead,
+                rows=len(ahead) + 1,
+                fixed=prompt.fixed,
+                prompt=len(prompt.tokens),
+                store=self._resources.store(key[0]) if stored else None,
+                drafted=len(draft),
+                checkpoint=prompt.checkpoint,
+                context=key,
             )
 
-    def _lanes(self, sample: Sample) -> Iterator[tuple[Key, Prompt]]:
+    def _cached(self, lane: Lane) -> int:
+        return self._caches[lane.context].cached(lane)
+
+    def _prompts(self, sample: Sample) -> Iterator[tuple[ContextKey, Prompt]]:
         for model in range(len(self._resources.models)):
             for place, prompt in enumerate(sample.request.prompts):
                 yield (model, place if self._resources.separate else 0), prompt
 
-    def _demand(self, samples: Sequence[Sample], growth: int) -> dict[Key, int]:
-        prompts: dict[Key, dict[int, Prompt]] = {}
-        grown: dict[Key, int] = {}
+    def _demand(self, samples: Sequence[Sample], growth: int) -> dict[ContextKey, int]:
+        prompts: dict[ContextKey, dict[int, Prompt]] = {}
+        grown: dict[ContextKey, int] = {}
         for sample in samples:
-            for key, prompt in self._lanes(sample):
+            for key, prompt in self._prompts(sample):
                 prompts.setdefault(key, {})[id(prompt)] = prompt
                 grown[key] = grown.get(key, 0) + min(len(sample.tokens) + growth, sample.room)
         return {key: _prompt_cells(prompts[key].values()) + grown[key] for key in prompts}

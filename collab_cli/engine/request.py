@@ -175,7 +175,7 @@ def shared_length(first: Sequence[int], second: Sequence[int]) -> int:
     return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
-def tokens_spent(completions: Iterable[Completion]) -> int:
+def tokens_computed(completions: Iterable[Completion]) -> int:
     """The tokens that one model computes for just these: shared ones once, fixed prefixes not at all."""
     paths: dict[Tokens, list[Tokens]] = {}
     for completion in completions:

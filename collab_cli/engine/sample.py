@@ -7,11 +7,19 @@ from functools import cached_property
 
 import numpy as np
 
-from collab_cli.engine.fusion import fuse, log_probabilities, softmax
 from collab_cli.engine.loops import ANSWER_SPAN, THOUGHT_SPAN, LoopDetector
-from collab_cli.engine.processors import LogitsProcessor, biased, constrained, penalised
 from collab_cli.engine.request import Completion, Finish, Prompt, Request, Step
-from collab_cli.engine.sampling import choose, top
+from collab_cli.engine.sampling import (
+    LogitsProcessor,
+    biased,
+    choose,
+    constrained,
+    fuse,
+    log_probabilities,
+    penalised,
+    softmax,
+    top,
+)
 from collab_cli.engine.transcript import Part, Transcript
 from collab_cli.llama import Tokens
 from collab_cli.llama.context import Logits
@@ -202,7 +210,7 @@ class Sample:
             fused, [token, *best], softmax(fused) if rows[1:] else shares[0]
         ).tolist()
         ending = float(shares[0][endings].sum())
-        watched = np.mean([row[list(self.request.watched)] for row in shares], axis=0, dtype=np.float64)
+        watched = np.array([row[list(self.request.watched)] for row in shares], np.float64).mean(axis=0)
         likeliest = tuple(zip(best, logs, strict=True))
         return Step(token, by_model.mean(axis=0), preferred, ending, own, likeliest, watched)
 

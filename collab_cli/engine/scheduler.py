@@ -10,12 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from collab_cli.engine.admission import Admission
 from collab_cli.engine.cache import CacheFullError
-from collab_cli.engine.drafts import Drafter
-from collab_cli.engine.guesses import Guesser
+from collab_cli.engine.drafts import Drafter, Guesser
 from collab_cli.engine.job import CancelledError, Job, share
 from collab_cli.engine.pool import ContextPool
 from collab_cli.engine.request import Completion, Request, TooLongError
@@ -37,6 +36,14 @@ class _Progress:
     spares: dict[tuple[object, ...], Sample] = field(default_factory=dict)
     unfinished: int = 0
     guesser: Guesser = field(default_factory=Guesser)
+
+
+class _Result(NamedTuple):
+    """What a batch gave one sample."""
+
+    draft: Tokens
+    rows: list[tuple[Logits, ...]]
+    """Those of all its lanes: now, and after each token that was ahead of it or drafted."""
 
 
 class Scheduler:
@@ -74,8 +81,13 @@ class Scheduler:
     def step(self) -> list[Job[Any]]:
         if self._queue.running and not self._finished:
             with self._cancelling_if_interrupted(), self._charging() as tokens:
-                self._decode(tokens)
-                self._collect()
+                try:
+                    batch = self._schedule()
+                    results = self._run(batch)
+                except Exception as error:
+                    self._fail_running(error)
+                else:
+                    self._collect(results, tokens)
                 self._admit()
         finished, self._finished = self._finished, []
         return finished
@@ -117,59 +129,70 @@ class Scheduler:
             yield tokens
         finally:
             tokens.update({job: job.usage.prompt_tokens - before[job] for job in before})
-            spent = self._pool.take_usage()
-            spent.seconds = time.perf_counter() - started
-            share(spent, tokens)
+            usage = self._pool.take_usage()
+            usage.seconds = time.perf_counter() - started
+            share(usage, tokens)
 
     def _admit(self) -> None:
         if self._queue.admit():
             self._prepared = False
 
-    def _decode(self, tokens: Counter[Job[Any]]) -> None:
-        try:
-            logits, drafts = self._logits()
-        except Exception as error:
-            # The batch failed as a whole. The jobs that were not in it go on.
-            for job in dict.fromkeys(self._owners[sample] for sample in self._queue.running):
-                self._abort(job, error)
-            self.drop_cache()
-            return
-        for sample in logits:
-            tokens[self._owners[sample]] += len(sample.request.prompts) * len(drafts.get(sample, ()))
+    def _schedule(self) -> dict[Sample, Tokens]:
+        """The samples of the next batch, each with its draft."""
+        running = self._queue.running
+        if not self._prepared:
+            self._pool.prepare(running)
+            self._prepared = True
+        if not self._drafter:
+            return dict.fromkeys(running, ())
+        samples = running + self._drafter.spares(running, self._likely_spares())
+        drafts = self._drafter.drafts({one: self._jobs[self._owners[one]].guesser for one in samples})
+        return {sample: drafts.get(sample, ()) for sample in samples}
+
+    def _run(self, batch: dict[Sample, Tokens]) -> dict[Sample, _Result]:
+        """While the cache is too full, drafts and spares go, and then the newest sample is preempted."""
+        running = self._queue.running
+        while True:
+            with suppress(CacheFullError):
+                return self._decode(batch)
+            if batch == dict.fromkeys(running, ()):
+                if len(running) == 1:
+                    break
+                self._queue.preempt(running[-1])
+            batch = dict.fromkeys(running, ())
+        # It fits by itself, in caches of its own size that hold no cell computed twice.
+        self._pool.clear()
+        self._pool.prepare(running)
+        return self._decode(batch)
+
+    def _decode(self, batch: dict[Sample, Tokens]) -> dict[Sample, _Result]:
+        logits = self._pool.logits(batch, self._owners)
+        return {sample: _Result(batch[sample], rows) for sample, rows in logits.items()}
+
+    def _fail_running(self, error: Exception) -> None:
+        """The batch failed as a whole. The jobs that were not in it go on."""
+        for job in dict.fromkeys(self._owners[sample] for sample in self._queue.running):
+            self._abort(job, error)
+        self.drop_cache()
+
+    def _collect(self, results: dict[Sample, _Result], tokens: Counter[Job[Any]]) -> None:
+        """Each sample and its followers take their tokens, and each task whose samples are done goes on."""
+        for sample, result in results.items():
+            tokens[self._owners[sample]] += len(sample.request.prompts) * len(result.draft)
         followers: dict[Place, list[Sample]] = {}
         _file(self._queue.waiting, followers)
-        for job in dict.fromkeys(self._owners[sample] for sample in logits):
-            _file((spare for spare in self._jobs[job].spares.values() if spare not in logits), followers)
-        for sample, steps in logits.items():
-            expected = (*sample.ahead, *drafts.get(sample, ()), None)
-            for rows, token in zip(steps, expected, strict=False):
+        for job in dict.fromkeys(self._owners[sample] for sample in results):
+            _file((spare for spare in self._jobs[job].spares.values() if spare not in results), followers)
+        for sample, result in results.items():
+            expected = (*sample.ahead, *result.draft, None)
+            for rows, token in zip(result.rows, expected, strict=False):
                 behind = followers.pop(sample.place, [])
                 for one in (sample, *behind):
                     self._advance(one, rows)
                 _file(behind, followers)
                 if sample.finish or sample not in self._owners or sample.tokens[-1] != token:
                     break
-
-    def _logits(self) -> tuple[dict[Sample, list[tuple[Logits, ...]]], dict[Sample, Tokens]]:
-        """With the drafts that went in. While the cache is too full, the newest sample is parked."""
-        if not self._prepared:
-            self._pool.prepare(self._queue.running)
-            self._prepared = True
-        if self._drafter:
-            samples = self._queue.running + self._drafter.spares(self._queue.running, self._likely_spares())
-            drafts = self._drafter.drafts({one: self._jobs[self._owners[one]].guesser for one in samples})
-            with suppress(CacheFullError):
-                return self._pool.logits(samples, self._owners, drafts), drafts
-        while True:
-            with suppress(CacheFullError):
-                return self._pool.logits(self._queue.running, self._owners, {}), {}
-            if len(self._queue.running) == 1:
-                break
-            self._queue.park(self._queue.running[-1])
-        # It fits by itself, in caches of its own size that hold no cell computed twice.
-        self._pool.clear()
-        self._pool.prepare(self._queue.running)
-        return self._pool.logits(self._queue.running, self._owners, {}), {}
+        self._resume_ready_jobs()
 
     def _likely_spares(self) -> Iterator[Sample]:
         for request, job in {sample.request: self._owners[sample] for sample in self._queue.running}.items():
@@ -185,7 +208,7 @@ class Scheduler:
             except Exception as error:
                 self._abort(job, error)
 
-    def _collect(self) -> None:
+    def _resume_ready_jobs(self) -> None:
         finished = [
             self._owners[sample] for sample in (*self._queue.running, *self._queue.waiting) if sample.finish
         ]

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, NonNegativeInt, SkipValidation
 
 from collab_cli.documents import Passage, Quote
-from collab_cli.engine.request import Completion, tokens_spent
+from collab_cli.engine.request import Completion, tokens_computed
 
 Reading = Literal["answer", "chain", "vote", "mean", "whole"]
 """How outputs become a prediction: the first is a short answer, or a chain of thought that ends in one;
@@ -81,4 +81,4 @@ class Trace(BaseModel):
 
     @property
     def tokens(self) -> int:
-        return tokens_spent(self.completions)
+        return tokens_computed(self.completions)

@@ -13,13 +13,13 @@ from tiny import END, asking, engine_for, job_for, random_model
 
 from collab_cli.engine.cache import SequenceCache
 from collab_cli.engine.drafts import Drafter
-from collab_cli.engine.pace import Pace
+from collab_cli.engine.pool import Pace
 from collab_cli.engine.request import Request, Sampling
 from collab_cli.llama import kernels
 from collab_cli.llama.context import Context
+from collab_cli.llama.invariance import is_batch_invariant
 from collab_cli.llama.model import Model
 from collab_cli.llama.quantise import quantise
-from collab_cli.llama.steady import is_steady
 from collab_cli.llama.threads import Threads
 
 LETTERS = "abcdefghijklmnopqrstuvwxyz"
@@ -108,10 +108,10 @@ def test_text_that_cannot_be_guessed_wastes_few_tokens(scripted, monkeypatch):
 
 
 def test_a_wide_batch_gets_no_drafts(scripted, monkeypatch):
-    wanted = spy(monkeypatch, SequenceCache, "logits")
+    batches = spy(monkeypatch, SequenceCache, "logits")
     with engine_for(scripted(ALPHABET), drafts=True) as engine:
         job_for(engine, *(request_for(engine, 99, f"{number} {LETTERS}:") for number in range(40)))
-    assert {want.drafted for _, wants in wanted for want in wants} == {0}
+    assert {lane.drafted for _, lanes in batches for lane in lanes} == {0}
 
 
 @pytest.mark.parametrize("family", ["qwen3", "gemma3", "gpt-oss", "deepseek2"])
@@ -119,7 +119,8 @@ def test_a_wide_batch_gets_no_drafts(scripted, monkeypatch):
 def test_wrong_drafts_leave_no_trace_in_the_cache(tmp_path, told, monkeypatch, family, lanes, contexts):
     model = random_model(tmp_path / "model.gguf", family=family)
     with engine_for(model, drafts=True, contexts=contexts, ctx=256) as engine:
-        prompts = prompts_of(engine)[:lanes]
+        # A random model may write a closing marker, which the reference loop takes for text.
+        prompts = [replace(prompt, quotes_markers=True) for prompt in prompts_of(engine)[:lanes]]
         answer, probability = reference([model], prompts, 24)
         told(answer)
         steps, copies = spy(monkeypatch, engine, "step"), spy(monkeypatch, Context, "copy")
@@ -147,16 +148,18 @@ def test_a_recurrent_model_gets_no_drafts(tmp_path, monkeypatch):
     assert not drafted
 
 
-@pytest.mark.parametrize("steady", [False, True])
-def test_by_default_only_a_model_with_steady_logits_gets_drafts(scripted, monkeypatch, steady):
+@pytest.mark.parametrize("invariant", [False, True])
+def test_by_default_only_a_model_with_batch_invariant_logits_gets_drafts(scripted, monkeypatch, invariant):
     model, tried = scripted(ALPHABET), []
-    monkeypatch.setattr("collab_cli.engine.engine.may_be_steady", lambda model: True)
-    monkeypatch.setattr("collab_cli.engine.engine.is_steady", lambda *_: tried.append(1) or steady)
+    monkeypatch.setattr("collab_cli.engine.engine.may_be_batch_invariant", lambda model: True)
+    monkeypatch.setattr(
+        "collab_cli.engine.engine.is_batch_invariant", lambda *_: tried.append(1) or invariant
+    )
     with engine_for(model) as engine:
         job_for(engine, request_for(engine, 99))
         assert not tried
         job = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
-    assert (job.usage.decode_calls < 27, tried) == (steady, [1])
+    assert (job.usage.decode_calls < 27, tried) == (invariant, [1])
     with engine_for(model) as engine:
         again = job_for(engine, request_for(engine, 99, f"{LETTERS}:"))
     assert (again.usage.decode_calls, len(tried)) == (job.usage.decode_calls, 1)
@@ -184,7 +187,7 @@ def test_likely_spares_run_beside_their_wave_and_come_out_the_same(scripted, mon
     assert ctx or (drafted.usage.decode_calls <= 20 < 35 < plain.usage.decode_calls)
 
 
-def test_drafts_go_on_beside_a_prompt_that_is_read_in_slices(scripted):
+def test_drafts_go_on_beside_a_prompt_that_is_prefilled_in_chunks(scripted):
     with engine_for(scripted(ALPHABET), drafts=True) as engine:
         jobs = [engine.submit(asking(request_for(engine, 99, f"{'-' * n}{LETTERS}:"))) for n in (0, 900)]
         assert drain(engine) == jobs
@@ -203,11 +206,13 @@ def wide_model(folder, kind):
 
 
 @pytest.mark.parametrize(
-    ("kind", "steady"), [("Q4_0", True), ("Q4_K_M", True), ("Q3_K_M", False), ("F16", False)]
+    ("kind", "invariant"), [("Q4_0", True), ("Q4_K_M", True), ("Q3_K_M", False), ("F16", False)]
 )
-def test_logits_are_found_steady_only_in_formats_that_the_native_kernels_take(tmp_path, kind, steady):
+def test_logits_are_found_batch_invariant_only_in_formats_that_the_native_kernels_take(
+    tmp_path, kind, invariant
+):
     with closing(Model(wide_model(tmp_path, kind), 0, print)) as model:
-        assert is_steady(model, Threads(1)) == steady
+        assert is_batch_invariant(model, Threads(1)) == invariant
 
 
 def test_with_the_native_kernels_drafts_change_no_bit_of_a_quantised_model(tmp_path, told):

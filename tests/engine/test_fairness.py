@@ -71,7 +71,7 @@ def test_a_stream_of_short_prompts_does_not_starve_a_long_one(engine):
 
 @pytest.mark.parametrize("family", ["qwen3", "gemma3", "lfm2"])
 @pytest.mark.parametrize("stored", [False, True])
-def test_fused_prompts_that_are_read_in_slices_equal_the_reference_loop(tmp_path, family, stored):
+def test_fused_prompts_that_are_prefilled_in_chunks_equal_the_reference_loop(tmp_path, family, stored):
     model = random_model(tmp_path / "model.gguf", family=family)
     with engine_for(model) as engine:
         prompts = [engine.template.completion("Fixed. " * 20, f" {n} wording" * 12 * n) for n in (1, 2, 3)]

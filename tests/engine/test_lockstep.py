@@ -5,7 +5,7 @@ import pytest
 from engine.reference import WARM, agreeing, prompts_of, reference, sampled
 from tiny import complete, engine_for, job_for, random_model
 
-from collab_cli.engine.request import Request, Sampling, TooLongError, tokens_spent
+from collab_cli.engine.request import Request, Sampling, TooLongError, tokens_computed
 from collab_cli.errors import InputError
 
 
@@ -50,7 +50,7 @@ def test_all_wordings_take_one_decode_call_a_step_and_share_their_prefix(random_
     assert job.usage.decode_calls == 1 + len(answer.tokens) == 11
     distinct = {prompt.tokens[:end] for prompt in prompts for end in range(1, len(prompt.tokens) + 1)}
     assert job.usage.prompt_tokens == len(distinct)
-    assert tokens_spent([answer]) == len(distinct) - prompts[0].fixed + 3 * 9
+    assert tokens_computed([answer]) == len(distinct) - prompts[0].fixed + 3 * 9
 
 
 def test_a_given_continuation_is_scored_in_one_pass(random_gguf):
@@ -107,7 +107,7 @@ def test_more_samples_than_slots_in_a_small_context(random_gguf):
     assert agreeing(sampled(random_gguf, 150), sampled(random_gguf, 150, ctx=128)) >= 0.85
 
 
-def test_chains_that_outgrow_the_cache_are_parked_and_come_out_the_same(scripted):
+def test_chains_that_outgrow_the_cache_are_preempted_and_come_out_the_same(scripted):
     model = scripted({":": {"a": 0.5, "b": 0.5}, "a": {"a": 0.5, "b": 0.5}, "b": {"a": 0.5, "b": 0.5}})
     texts = []
     for ctx in (512, None):

@@ -13,8 +13,8 @@ from scipy.stats import chisquare
 from tiny import END, TEMPLATE, complete, engine_for, job_for
 
 from collab_cli.engine.constraints import OneOf
-from collab_cli.engine.processors import penalised
 from collab_cli.engine.request import Request, Sampling
+from collab_cli.engine.sampling import penalised
 
 STUCK = {"\n\n": "a", "a": {"a": 0.7, "b": 0.3}}
 """The logits of a and b are -0.36 and -1.20."""

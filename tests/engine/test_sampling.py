@@ -6,9 +6,8 @@ import pytest
 from scipy.stats import chisquare
 from tiny import END, complete, engine_for
 
-from collab_cli.engine.fusion import fuse, softmax
 from collab_cli.engine.request import Request, Sampling
-from collab_cli.engine.sampling import choose
+from collab_cli.engine.sampling import choose, fuse, softmax
 
 SHARES = np.array([0.15, 0.5, 0.05, 0.3], np.float32)
 

@@ -14,7 +14,7 @@ from engine.reference import WARM, prompts_of, reference
 from llama_cpp import Llama
 from tiny import WINDOW, complete, engine_for, random_model
 
-from collab_cli.engine.cache import SequenceCache, Want
+from collab_cli.engine.cache import Lane, SequenceCache
 from collab_cli.engine.prefixes import PrefixStore
 from collab_cli.engine.request import Request
 from collab_cli.llama.context import Context
@@ -45,11 +45,11 @@ class Checked:
     def ask(self, *sequences, fixed=0, store=None):
         """How many tokens were computed for the logits after these sequences."""
         usage = Usage()
-        wants = {Want(tokens, 1, fixed, len(tokens), store): usage for tokens in sequences}
-        for want, [row] in self._cache.logits(wants).items():
+        lanes = {Lane(tokens, 1, fixed, len(tokens), store): usage for tokens in sequences}
+        for lane, [row] in self._cache.logits(lanes).items():
             self._plain.reset()
-            self._plain.eval(want.tokens)
-            assert np.abs(row - self._plain.scores[len(want.tokens) - 1]).max() < TOLERANCE
+            self._plain.eval(lane.tokens)
+            assert np.abs(row - self._plain.scores[len(lane.tokens) - 1]).max() < TOLERANCE
         return usage.prompt_tokens
 
 

@@ -18,7 +18,7 @@ _TOKENS = 64
 """llama.cpp changes kernels at several sizes of batch, up to this one."""
 
 
-def may_be_steady(model: Model) -> bool:
+def may_be_batch_invariant(model: Model) -> bool:
     """llama.cpp's own kernels never promise it."""
     return model.native and llama_cpp.llama_model_n_embd(model.handle) % _SPAN == 0
 
@@ -28,9 +28,9 @@ def kernels_in_use() -> str:
     return (os.environ.get("COLLAB_KERNELS") or "-".join(kernels.instruction_sets())).upper()
 
 
-def is_steady(model: Model, threads: Threads) -> bool:
+def is_batch_invariant(model: Model, threads: Threads) -> bool:
     """Tried, since the native kernels leave some formats and layers to llama.cpp."""
-    if not may_be_steady(model):
+    if not may_be_batch_invariant(model):
         return False
     last = _TOKENS - 1
     entries = [Entry(model.vocabulary.size // (2 + n), n, [0], output=True) for n in range(_TOKENS)]
