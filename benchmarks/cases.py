@@ -14,7 +14,7 @@ from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
-from collab_cli.methods.registry import BUILT_IN, run_method
+from collab_cli.methods.registry import BUILT_IN, run_routed
 from collab_cli.methods.settings import make_settings
 from collab_cli.models import ModelFile
 
@@ -25,7 +25,7 @@ def vocabulary_of(llama: Llama) -> Vocabulary:
 
 def first_request(job: Job, problem: Problem) -> Request:
     """All the work of a long answer, or of a vote that does not stop early."""
-    [request] = next(run_method(problem, BUILT_IN[job.method]))
+    [request] = next(run_routed(problem, BUILT_IN[job.method]))
     return request
 
 
@@ -38,7 +38,7 @@ def problems_of(job: Job, file: ModelFile, llama: Llama) -> list[Problem]:
     )
     prompter = Prompter(engine, make_settings(**job.settings), load_prompts())
     if job.question:
-        return [Problem(prompter, Question("", job.question, "text"), long=job.kind == "long")]
+        return [Problem(prompter, Question("", job.question, "text"), forms=(job.kind or "text",))]
 
     from collab_cli.evaluation.plan import Scope, make_plan
 

@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -27,6 +28,14 @@ def kernel_home(request, tmp_path_factory):
 def _own_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's models, settings or cache."""
     monkeypatch.setenv("COLLAB_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(autouse=True)
+def _short_route_prompt(monkeypatch):
+    from collab_cli.methods import prompts
+
+    files = prompts._bundled_files() | {"route": Path(__file__).with_name("route.toml")}
+    monkeypatch.setattr(prompts, "_bundled_files", files.copy)
 
 
 @pytest.fixture(scope="session")

@@ -155,12 +155,13 @@ def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, ga
     )
 
 
-def scripted_model(path, script, template=TEMPLATE):
+def scripted_model(path, script, template=TEMPLATE, route="fact"):
     """A bigram model. `script` maps a piece to the next, or to several with their probabilities.
 
-    After any other piece the turn ends.
+    After any other piece the turn ends. Asked for a request's route, it leans to `route`.
     """
     script = {before: after if isinstance(after, dict) else {after: 1} for before, after in script.items()}
+    script[" "] = {route[0]: 1e-9} | script.get(" ", {END: 1})
     pieces = _pieces([*script, *(piece for after in script.values() for piece in after)])
     width = -(-len(pieces) // 32) * 32
     logits = np.full((len(pieces), width), -30.0)

@@ -1,6 +1,7 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
 import codecs
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
@@ -26,18 +27,19 @@ class Token(NamedTuple):
 
 class Answer(BaseModel):
     question: str
-    kind: Kind | Literal["long"] = "text"
-    """Fields that the first release lacked have defaults, so that its JSON can still be read."""
+    kind: Kind | Literal["long"]
     answer: str | None
     """A choice question's is a letter. None if no answer could be read; "not sure" if `abstained`."""
-    choice: str | None = None
+    choice: str | None
     """The text of the chosen option."""
+    probabilities: dict[str, float] | None
+    """For a choice question, each option's probability, in the order in which they were given."""
     confidence: float | None
     """A raw score from 0 to 1, and not the chance of being right."""
     p_correct: float | None
     """The chance of being right, where `collab calibrate` has measured it."""
     abstained: bool
-    sources: list[Quote] = []
+    sources: list[Quote]
     """Quotes from the documents that support the answer, the best first."""
     candidates: list[str]
     """The answers that were considered, the best first."""
@@ -52,16 +54,19 @@ class Answer(BaseModel):
     unparsed: int
     truncated: int
     forced: int
-    thoughts_cut: int = 0
+    thoughts_cut: int
     outputs: list[Output]
     usage: Usage
     _tokens: list[Token] = []
+    _choices: Sequence[str] = ()
+    _read_documents: bool = False
 
     def __str__(self) -> str:
         return self.answer or ""
 
-    def with_tokens(self, trace: Trace, vocabulary: Vocabulary) -> Self:
-        """Keeps the tokens of an answer that was decoded in one go, for `ask -v`."""
+    def with_work(self, trace: Trace, choices: Sequence[str], vocabulary: Vocabulary) -> Self:
+        """Keeps what only the terminal shows, such as the tokens of an answer that was decoded in one go."""
+        self._choices, self._read_documents = choices, bool(trace.passages or trace.route == "not found")
 
         def text(token: int) -> str:
             return "" if vocabulary.ends_generation(token) else vocabulary.text(token)

@@ -3,13 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from collab_cli.api.answer import Answer
-from collab_cli.api.query import Query, checked_history
+from collab_cli.api.asker import Asker
 from collab_cli.data.question import Question
 from collab_cli.documents import Corpus
 from collab_cli.documents.limits import MAX_FILE_BYTES
@@ -18,9 +18,9 @@ from collab_cli.engine.request import Task, TooLongError
 from collab_cli.errors import CollabError, InputError
 from collab_cli.methods.method import Method
 from collab_cli.methods.plugins import Plugin
-from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import load_prompts
+from collab_cli.methods.typed import checked_history
 from collab_cli.notices import notify
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ class Collab:
         kind: Literal["text", "number", "long"] | None = None,
         min_confidence: float | None = None,
         files: Files = (),
+        piped: bytes | None = None,
         history: Sequence[tuple[str, str]] = (),
         on_text: Callable[[str], None] | None = None,
         on_stage: Callable[[str], None] = lambda stage: None,
@@ -78,16 +79,30 @@ class Collab:
         """`wordings` is `-p`; `settings` are flags such as `system`, `samples`, `think` and `seed`.
 
         `history` is the conversation so far, as pairs of question and answer. `on_text` receives a long
-        answer as it is written, and `on_stage` a line that says what is being done.
+        answer as it is written, and `on_stage` a line that says what is being done. `piped` is what was read
+        from stdin, which is one more document.
         """
-        query = Query.of(self._plugins, method, choices, wordings, kind, min_confidence, **settings)
-        asked, history = query.question(question), checked_history(history)
-        with _open_documents(files) as corpus:
+        asker = Asker.of(
+            self._plugins,
+            method,
+            choices,
+            wordings=wordings,
+            kind=kind,
+            min_confidence=min_confidence,
+            **settings,
+        )
+        asked, history = asker.question(question), checked_history(history)
+        paths, piped = _paths(files, piped)
+        hooks = {
+            "on_text": on_text,
+            "on_stage": on_stage,
+            "piped": _as_text(piped) if paths == ["-"] else None,
+        }
+        with _open_documents(paths, piped=piped) as corpus:
             while True:
                 try:
-                    return self._answer(query, [asked], corpus, history, on_text=on_text, on_stage=on_stage)[
-                        0
-                    ]
+                    [answer] = self._answer(asker, [asked], corpus, history, **hooks)
+                    return answer
                 except TooLongError:
                     if not history:
                         raise
@@ -98,10 +113,10 @@ class Collab:
         """The answers in order, from one shared batch. `settings` are those of `ask` that have a flag."""
         if isinstance(questions, str):
             raise InputError("Give ask_many a list of questions; ask takes one.")
-        query = Query.of(self._plugins, **settings)
-        asked = [query.question(text) for text in questions]
+        asker = Asker.of(self._plugins, **settings)
+        asked = [asker.question(text) for text in questions]
         with _open_documents(files) as corpus:
-            return self._answer(query, asked, corpus)
+            return self._answer(asker, asked, corpus)
 
     def evaluate(
         self,
@@ -142,21 +157,20 @@ class Collab:
 
     def _answer(
         self,
-        query: Query,
+        asker: Asker,
         questions: Sequence[Question],
         corpus: Corpus | None,
         history: Examples = (),
         **hooks: Any,
     ) -> list[Answer]:
-        if query.settings.passages and corpus is None:
+        if asker.settings.passages and corpus is None:
             raise InputError("--passages needs documents; give them with -f.")
         engine = self._load()
-        prompter = Prompter(engine, query.settings, self._prompts)
+        prompter = Prompter(engine, asker.settings, self._prompts)
 
         def task(place: int, question: Question) -> Task[tuple[int, Answer]]:
-            long = query.is_long(question, history)
-            problem = Problem(prompter, question, corpus=corpus, history=history, long=long, **hooks)
-            return place, (yield from query.answer(engine, problem))
+            problem = asker.problem(prompter, question, corpus=corpus, history=history, **hooks)
+            return place, (yield from asker.answer(problem))
 
         answers = {}
         tasks = starmap(task, enumerate(questions))
@@ -176,7 +190,25 @@ def open_service(model: Collab, files: Files = (), footer: bool = False, **flags
         yield Service(model._load, model._prompts, model._plugins, corpus, footer, flags)
 
 
-def _open_documents(files: Files, leave_out: Sequence[_Path] = ()) -> AbstractContextManager[Corpus | None]:
+def _paths(files: Files, piped: bytes | None = None) -> tuple[list[_Path], bytes | None]:
+    """The path "-" stands for stdin, which is read unless it has been."""
     paths = [files] if isinstance(files, str | os.PathLike) else list(files or ())
-    piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
+    if piped is None:
+        return paths, sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in paths else None
+    return paths if "-" in paths else ["-", *paths], piped
+
+
+def _open_documents(
+    files: Files, leave_out: Sequence[_Path] = (), piped: bytes | None = None
+) -> AbstractContextManager[Corpus | None]:
+    paths, piped = _paths(files, piped)
     return Corpus.open(paths, notify, piped, leave_out) if paths else nullcontext()
+
+
+def _as_text(piped: bytes | None) -> str | None:
+    """None for a PDF or an office file, whose text only the documents' reader gets at."""
+    if not piped or piped.startswith(b"%PDF") or b"\0" in piped:
+        return None
+    with suppress(UnicodeDecodeError):
+        return piped.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
+    return None

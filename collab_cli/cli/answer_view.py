@@ -1,6 +1,8 @@
 """An answer in the terminal. stdout gets the answer alone."""
 
+import math
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Self
@@ -10,6 +12,7 @@ from collab_cli.api.answer import Answer, Token
 from collab_cli.cli.console import err, notice, out, printable
 
 _BAR = 20
+_MOST_SHOWN = 8
 _UNSURE = 0.3
 """A token with less probability than this had real rivals."""
 
@@ -46,10 +49,8 @@ class Progress:
             print(flush=True)
 
 
-def show_answer(
-    answer: Answer, choices: Sequence[str], verbose: bool, as_json: bool, documents: bool, streamed: bool
-) -> None:
-    options = {letter: f"{letter}. {text}" for letter, text in by_letter(choices).items()}
+def show_answer(answer: Answer, verbose: bool, as_json: bool, streamed: bool) -> None:
+    options = {letter: f"{letter}. {text}" for letter, text in by_letter(answer._choices).items()}
     if verbose:
         _show_work(answer)
         if answer._tokens:
@@ -62,9 +63,11 @@ def show_answer(
     for source in () if as_json else answer.sources:
         notice(f"{source.place}: {source.quote}")
     if verbose or (sys.stderr.isatty() and not as_json):
-        _show_votes(answer, options)
+        _show_shares(answer, options)
         err().print(printable(_summary(answer)), style="dim")
-    for warning in _warnings(answer, options, documents):
+    elif answer.confidence is not None and not as_json:
+        notice(_summary(answer))
+    for warning in _warnings(answer, options):
         notice(warning)
 
 
@@ -80,8 +83,8 @@ def _summary(answer: Answer) -> str:
     return " · ".join(filter(None, facts))
 
 
-def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Iterator[str]:
-    samples = len(answer.outputs)
+def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
+    samples, documents = len(answer.outputs), answer._read_documents
     if documents and not answer.sources and not answer.tie:
         yield (
             "The documents do not seem to hold the answer."
@@ -89,18 +92,24 @@ def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Itera
             else "No sentence of the documents was found that supports this answer."
         )
     if answer.abstained and (answer.candidates or not documents):
-        yield "Candidates: " + ("; ".join(options.get(one, one) for one in answer.candidates) or "none")
+        yield "Candidates: " + (
+            "; ".join(options.get(one, one) for one in answer.candidates[:_MOST_SHOWN]) or "none"
+        )
     if len(answer.wordings) == 1 and answer.rejected:
         yield "No paraphrase was usable, so this is the answer to the original alone."
     if answer.tie:
         taken = "no answer stands out" if answer.abstained else "the answer that sorts first was taken"
         yield f"The vote is tied; {taken}."
-    if samples > 1 and (answer.unparsed or answer.truncated or answer.forced):
+    if (
+        samples > 1
+        and (answer.votes or answer.answer is None)
+        and (answer.unparsed or answer.truncated or answer.forced)
+    ):
         yield (
             f"{samples - answer.unparsed} of {samples} samples voted: {answer.unparsed} unparsed, "
             f"{answer.truncated} cut off, {answer.forced} asked again for their answer."
         )
-    elif answer.truncated:
+    elif answer.truncated and not answer.probabilities:
         yield "The output was cut off; raise --max-tokens, or --ctx if you set it."
     if answer.thoughts_cut:
         thoughts = sum(output.thought is not None or output.thought_cut for output in answer.outputs)
@@ -109,16 +118,25 @@ def _warnings(answer: Answer, options: dict[str, str], documents: bool) -> Itera
         yield "The model gave no readable answer; -v shows what it wrote."
 
 
-def _show_votes(answer: Answer, options: dict[str, str]) -> None:
+def _show_shares(answer: Answer, options: dict[str, str]) -> None:
+    """A bar for each answer of a vote, or for each of the likeliest options."""
     from rich.table import Table
 
-    rows = [(options.get(text, text), count, "█") for text, count in answer.votes.items()]
-    rows += [("(unparsed)", answer.unparsed, "░")] if answer.unparsed and len(answer.outputs) > 1 else []
+    samples = len(answer.outputs)
+    rows = [
+        (options.get(text, text), count / samples, f"{count}/{samples}", "█")
+        for text, count in answer.votes.items()
+    ]
+    if answer.probabilities and not rows:
+        likeliest = Counter(answer.probabilities).most_common(_MOST_SHOWN)
+        rows = [(option, share, f"{share:.2f}", "█") for option, share in likeliest if round(share, 2)]
+    elif answer.unparsed and samples > 1:
+        rows.append(("(unparsed)", answer.unparsed / samples, f"{answer.unparsed}/{samples}", "░"))
     grid = Table.grid(padding=(0, 1))
     grid.add_column(max_width=40, overflow="ellipsis", no_wrap=True)
-    for text, count, block in rows:
-        bar = (block if err().encoding.startswith("utf") else "#") * -(-_BAR * count // len(answer.outputs))
-        grid.add_row(" ".join(printable(text).split()), bar, f"{count}/{len(answer.outputs)}")
+    for text, share, figure, block in rows:
+        bar = (block if err().encoding.startswith("utf") else "#") * math.ceil(_BAR * share)
+        grid.add_row(" ".join(printable(text).split()), bar, figure)
     if rows:
         err().print(grid)
 
@@ -154,7 +172,9 @@ def _show_tokens(tokens: Sequence[Token]) -> None:
         table.add_column(f"wording {number + 1}", overflow="fold")
     for token in tokens:
         table.add_row(shown(token.text), f"{token.probability:.2f}", *map(shown, token.preferred))
-    err().print(table, "")
+    err().print(table)
+    legend = "p: the token's mean probability. Under each wording: the token that it would have chosen alone."
+    err().print(legend, "", sep="\n", style="dim")
 
 
 def _show_unsure(tokens: Sequence[Token]) -> None:

@@ -1,15 +1,13 @@
-import os
-import stat
 import sys
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from collab_cli.cli.console import notice, print_json
+from collab_cli.cli.console import print_json
 from collab_cli.cli.conversation import History, converse
 from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, open_model, plugin_flag
+from collab_cli.cli.piped import piped_input
 from collab_cli.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +33,10 @@ if TYPE_CHECKING:
     "[default: auto; collab with -k or -p; sc with -n]",
 )
 @click.option("--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat it for each.")
+@click.option(
+    "--choices-from", metavar="FILE", help='A label on each line, perhaps followed by ": what it means".'
+)
+@click.option("-i", "--instruction", metavar="TEXT", help="What to ask about the text, to choose its label.")
 @click.option("-p", "--paraphrase", "wordings", metavar="TEXT", multiple=True, help="A wording of your own.")
 @click.option(
     "-n",
@@ -60,13 +62,15 @@ if TYPE_CHECKING:
 def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) -> None:
     """Answer a question, and say how far to trust the answer.
 
-    With no QUESTION it reads stdin, or on a terminal holds a conversation. The word `ask` may be left out.
+    Piped text is what the question is about. With no QUESTION it is the question, and on a terminal collab
+    holds a conversation. The word `ask` may be left out.
 
     \b
     Examples:
       collab ask "Who wrote Middlemarch?"
       collab ask -f notes/ -f manual.pdf "Who is on call?"
       collab "How do I find files larger than 100 MB?"
+      git diff | collab "Write a commit message."
       collab ask --method collab -v "Which river flows through Turin?"
       collab ask --method sc -n 10 "What is 17 * 23?"
       collab ask "Which is a metal?" --choice neon --choice zinc
@@ -80,8 +84,8 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
         )
     if "-" in given["files"] and words in ((), ("-",)):
         raise InputError("-f - reads the document from stdin, so give the question as an argument.")
-    if words not in ((), ("-",)) and not {"-", "/dev/stdin"} & set(given["files"]) and _stdin_is_piped():
-        notice("Stdin was not read. To answer from it, add -f -")
+    if words not in ((), ("-",)) and not {"-", "/dev/stdin"} & set(given["files"]):
+        given["piped"] = piped_input()
     with open_model(given) as model:
 
         def answer(text: str, history: History) -> "Answer":
@@ -93,7 +97,7 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
                 )
             if as_json:
                 print_json(found.model_dump(mode="json"))
-            show_answer(found, given["choices"], verbose, as_json, bool(given["files"]), progress.written)
+            show_answer(found, verbose, as_json, progress.written)
             return found
 
         if interactive:
@@ -105,15 +109,8 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
             answer(_given(words), [])
 
 
-def _stdin_is_piped() -> bool:
-    with suppress(OSError, ValueError, AttributeError):  # A closed stdin is None.
-        mode = os.fstat(sys.stdin.fileno()).st_mode
-        return stat.S_ISFIFO(mode) or stat.S_ISREG(mode)
-    return False
-
-
 def _given(words: tuple[str, ...]) -> str:
-    from collab_cli.api.query import MAX_CHARACTERS
+    from collab_cli.methods.typed import MAX_CHARACTERS
 
     if words and words != ("-",):
         return " ".join(words)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -17,7 +17,7 @@ from collab_cli.evaluation.plan import Plan
 from collab_cli.evaluation.records import Experiment, Fingerprint, Manifest, Record
 from collab_cli.llama import library
 from collab_cli.methods.method import Method
-from collab_cli.methods.problem import Problem
+from collab_cli.methods.problem import Problem, prepare
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.registry import run_methods
 from collab_cli.notices import notify
@@ -57,9 +57,8 @@ class Evaluation:
     @cached_property
     def manifest(self) -> Manifest:
         engine, prompter = self.engine, self.prompter
-        definitions = {
-            method.name: method.definition(prompter, bool(self.plan.documents)) for method in self.methods
-        }
+        documents, labels = bool(self.plan.documents), self.plan.selection.questions[0].labels
+        definitions = {method.name: method.definition(prompter, documents, labels) for method in self.methods}
         settings = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling)
         # A study's design is among the settings of its one method.
         design = self.methods[0].overrides if self.experiment != "eval" else {}
@@ -124,16 +123,9 @@ class Evaluation:
         try:
             shots = self.plan.shots_for(question)
             with self.plan.corpus_for(question) as corpus:
-                problem = Problem(
-                    self.prompter, _hidden(question), shots and [*map(_hidden, shots)], corpus=corpus
-                )
+                problem = prepare(self.prompter, question, shots=shots, corpus=corpus)
                 record = yield from self.task(problem, methods, earlier)
         # Whatever goes wrong with one question must not cost the others.
         except Exception as error:
             record = graded(earlier, {method.name: error for method in methods}, pool=False)
         return record, record.errors != earlier.errors or len(record.results) > len(earlier.results)
-
-
-def _hidden(question: Question) -> Question:
-    """A method reads passages only through its corpus, and is never told which of them matter."""
-    return replace(question, context=(), gold_titles=())

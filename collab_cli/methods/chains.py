@@ -44,7 +44,7 @@ def trace_of(chains: Sequence[Chain]) -> Trace:
 
 def chain_prompt(problem: Problem, think: bool) -> Prompt:
     name, examples = _shown(problem)
-    text = problem.preamble + posed(problem.text, problem.question.choices)
+    text = problem.posed(problem.text)
     labels = ("Question:", "Solution:")
     return problem.prompter.prompt(name, examples, text, labels, think=think, history=problem.history)
 
@@ -68,7 +68,7 @@ def chat_request(problem: Problem) -> Request:
     """The question with nothing added, and the greedy reply: what any chat program would give."""
     prompter = problem.prompter
     return Request(
-        [long_prompt(problem, posed(problem.text, problem.question.choices))],
+        [long_prompt(problem, problem.posed(problem.text))],
         max_tokens=problem.settings.max_tokens or _CHAIN_TOKENS,
         seed=problem.seed("chat"),
         stop=() if prompter.chats(()) else ("\nQ:",),

@@ -63,7 +63,9 @@ class Decision:
     def names_letters(self) -> bool:
         """Whether an option refers to others, as "A and C" does, so that the order must stay."""
         letters = set(ascii_uppercase[: len(self.options)])
-        return any(len(letters.intersection(re.findall(r"\b[A-Z]\b", one))) > 1 for one in self.options)
+        return any(
+            len(letters.intersection(re.findall(r"\b[A-Z]\b", one, re.ASCII))) > 1 for one in self.options
+        )
 
 
 @dataclass(frozen=True)

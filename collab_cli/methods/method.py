@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, JsonValue
 
 from collab_cli.engine.request import Task
+from collab_cli.errors import InputError
 from collab_cli.methods.trace import Reading, Trace
 
 # Stored runs hold definitions, and must open without llama.cpp.
@@ -20,9 +21,9 @@ PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
 _THINKING_REVISION = "+think2"
 """How a thought is prompted and cut is common to all methods, and has a revision of its own."""
+_LABELS_REVISION = "+labels1"
+"""The same goes for how a set of labels is put to the model."""
 _READING_PROMPTS = ("read", "read-check", "read-long")
-
-Run = Callable[["Problem"], Task[Trace]]
 
 
 class Definition(BaseModel):
@@ -41,7 +42,7 @@ class Definition(BaseModel):
 @dataclass(frozen=True)
 class Method:
     name: str
-    run: Run
+    run: Callable[["Problem"], Task[Trace]]
     """A generator: it yields lists of requests, is sent their completions, and returns a trace."""
     reading: Reading = "answer"
     baselines: tuple[str, ...] = ("origin",)
@@ -51,10 +52,14 @@ class Method:
     prompts: tuple[str, ...] = PROMPTS
     revision: str = "1"
     """It changes when the answers do, so that a run never mixes old and new ones."""
-    read: Run | None = None
-    """Its own way to a short answer from documents. Without one, the best passages precede the question."""
-    write: Run | None = None
-    """Its way to a long answer, if it has one."""
+    full_replies: Literal["never", "by request", "always"] = "never"
+    """When it writes a long answer, unless the user says what form the answer takes."""
+    reads: bool = False
+    """Whether it has its own way to a short answer from documents. If not, passages precede the question."""
+    decides_labels: bool = False
+    """Whether a set of labels is put to the model as a decision."""
+    finds_own_form: bool = False
+    """Whether choosing the answer's form is part of it. `eval` tells other methods the gold's kind."""
     overrides: dict[str, JsonValue] = field(default_factory=dict, hash=False)
     """Settings of its own, such as the 5 samples of `sc@5`."""
     weighs_chains: bool = False
@@ -64,13 +69,27 @@ class Method:
     def family(self) -> str:
         return self.name.partition("@")[0]
 
-    def definition(self, prompter: "Prompter", documents: bool = False) -> Definition:
+    def reads_itself(self, problem: "Problem") -> bool:
+        return bool(self.reads and problem.corpus and not problem.long and not problem.question.choices)
+
+    def check_can_answer(self, wordings: bool, long: bool) -> None:
+        if self.reading == "mean":
+            raise InputError(
+                f"--method {self.name} gives a mean score and no answer; use it in `collab eval`."
+            )
+        if wordings and "paraphrases" not in self.settings:
+            raise InputError(f"-p gives wordings to fuse, which --method {self.name} does not do.")
+        if long and self.full_replies == "never":
+            raise InputError(f"--method {self.name} gives only short answers; drop it or --kind long.")
+
+    def definition(self, prompter: "Prompter", documents: bool = False, labels: bool = False) -> Definition:
+        labels = labels and self.decides_labels
         values = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling) | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
-        prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()))
+        prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
         return Definition(
             family=self.family,
-            revision=self.revision + _THINKING_REVISION * prompter.settings.think,
+            revision=self.revision + _THINKING_REVISION * prompter.settings.think + _LABELS_REVISION * labels,
             reading=self.reading,
             baselines=list(self.baselines),
             settings={name: values[name] for name in settings},

@@ -90,8 +90,7 @@ def _guarded(method: Method, source: str) -> Method:
     file, revision = Path(_file_of(method)), method.revision
     if revision == Method.revision and file.is_file():
         revision = plugin_revision.revision(file, Path(source))
-    read, write = (run and partial(_run, run, source) for run in (method.read, method.write))
-    return replace(method, run=partial(_run, method.run, source), read=read, write=write, revision=revision)
+    return replace(method, run=partial(_run, method.run, source), revision=revision)
 
 
 def _run(run: Callable[[Problem], Task[Trace]], source: str, problem: Problem) -> Task[Trace]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from collab_cli.answers import Kind, extract, vote
+from collab_cli.answers.kinds import by_letter
 from collab_cli.documents import Quote
 from collab_cli.methods.trace import Output, Reading, Trace
 
@@ -81,3 +82,14 @@ def _settle_by_weight(result: Prediction, totals: dict[str, float]) -> None:
     alone = result.votes.get(winner) == 1 and first <= 1
     result.tie = result.abstained = first == second or (alone and second > 0)
     result.prediction = None if result.tie else winner
+
+
+def option_probabilities(trace: Trace, found: Prediction, choices: Sequence[str]) -> dict[str, float] | None:
+    """Each option's probability, or its share of a vote. None where a method has only one answer to go by."""
+    shares = trace.probabilities or [found.votes.get(option, 0) for option in by_letter(choices)]
+    if not any(shares):
+        return None
+    probabilities = dict.fromkeys(choices, 0.0)
+    for choice, share in zip(choices, shares, strict=True):
+        probabilities[choice] += share / sum(shares)
+    return probabilities

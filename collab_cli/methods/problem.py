@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from collab_cli.answers import letter
 from collab_cli.data.question import Question
@@ -12,7 +12,11 @@ from collab_cli.engine.request import Prompt, Request, T, Task
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.settings import Settings
 
+Form = Literal["text", "number", "choice", "long"]
+"""What an answer is: one of the kinds of short answer, or a full reply."""
 MASK = "[MASK]"
+_LONGEST_SHORT_ANSWER = 100
+"""In bytes."""
 _SHORT_TOKENS = 32
 _LEAD = "The answer is"
 
@@ -29,7 +33,10 @@ class Problem:
     """Passages that stand before the question, in whatever wording it is put."""
     history: Examples = ()
     """The conversation so far, as questions and answers."""
-    long: bool = False
+    piped: str | None = None
+    """The text on stdin, where that is the only document."""
+    forms: tuple[Form, ...] = ("text",)
+    """Those that the answer may take. Once the problem is routed there is one."""
     on_stage: Callable[[str], None] = lambda stage: None
     on_text: Callable[[str], None] | None = None
     """Receives a long answer as it is written."""
@@ -44,6 +51,19 @@ class Problem:
     @property
     def settings(self) -> Settings:
         return self.prompter.settings
+
+    @property
+    def long(self) -> bool:
+        return self.forms == ("long",)
+
+    def in_form(self, form: Form) -> "Problem":
+        """The problem with its form settled. Methods that settle on the same one share their work."""
+        if form not in self._done:
+            question = replace(self.question, kind="text" if form == "long" else form)
+            settled = replace(self, question=question, forms=(form,))
+            self._done[form] = settled._done[form] = settled
+        found: Problem = self._done[form]
+        return found
 
     def once(self, task: Callable[["Problem"], Task[T]]) -> Task[T]:
         """The task's result, computed for the first method that needs it."""
@@ -71,20 +91,27 @@ class Problem:
         """For one short, greedy answer. Several wordings decode in lockstep."""
         return self.short_request([self.prompt(wording) for wording in wordings])
 
-    def prompt(self, wording: str, choices: Sequence[str] | None = None) -> Prompt:
-        """For a short answer. `choices` puts the question's options in another order."""
-        prompter, think = self.prompter, self.settings.think
-        choices = choices or self.question.choices
-        name = "choice" if choices else "cloze" if MASK in self.text else "answer"
+    def prompt(self, wording: str, file: str = "answer") -> Prompt:
+        """For a short answer. `file` is the prompt for a plain question."""
+        prompter, think, choices = self.prompter, self.settings.think, self.question.choices
+        name = "choice" if choices else "cloze" if MASK in self.text else file
         examples: Examples = prompter.prompts[name].examples
         if self.shots is not None:
             examples = [(posed(shot.question, shot.choices), shot.answers[0]) for shot in self.shots]
-        text = self.preamble + posed(wording, choices)
         labels = ("Question:", "Answer:") if choices else ("Q:", "A:")
-        prompt = prompter.prompt(name, examples, text, labels, think=think, history=self.history)
+        prompt = prompter.prompt(
+            name, examples, self.posed(wording), labels, think=think, history=self.history
+        )
         if choices and prompter.chats(examples) and not think:
             return prompt.extended(prompter.template.encode(_LEAD))
         return prompt
+
+    def posed(self, wording: str) -> str:
+        """A wording with all that belongs to it: passages, the instruction, and the options."""
+        question = self.question
+        meanings = question.meanings or [""] * len(question.choices)
+        options = [": ".join(filter(None, pair)) for pair in zip(question.choices, meanings, strict=True)]
+        return self.preamble + posed("\n".join(filter(None, [wording, question.instruction])), options)
 
     def line_request(self, prompts: Sequence[Prompt]) -> Request:
         """Greedy, to the end of the line."""
@@ -108,6 +135,43 @@ class Problem:
         lead, letters = self.prompter.letters(len(self.question.choices))
         led = [prompt.extended(lead) for prompt in prompts]
         return replace(request, prompts=led, constraint=OneOf((token,) for token in letters), max_tokens=1)
+
+
+def prepare(
+    prompter: Prompter,
+    question: Question,
+    forms: tuple[Form, ...] | None = None,
+    shots: Sequence[Question] | None = None,
+    **surroundings: Any,
+) -> Problem:
+    """The problem that `ask`, `eval` and `serve` give a method. `forms` are those that the user allows."""
+    problem = Problem(prompter, _hidden(question), shots and [*map(_hidden, shots)], **surroundings)
+    problem.question = replace(problem.question, answers=(), rationale=None)
+    problem.forms = ("choice",) if question.choices else forms or _open_forms(problem)
+    return problem
+
+
+def _open_forms(problem: Problem) -> tuple[Form, ...]:
+    """What is settled without asking the model."""
+    if problem.shots is not None or problem.settings.preset:
+        # The examples, and the papers, have short answers.
+        return ("text",) if MASK in problem.text else ("text", "number")
+    return ("long",) if problem.settings.system else forms_by_request(problem)
+
+
+def forms_by_request(problem: Problem) -> tuple[Form, ...]:
+    """A blank is filled in, and a conversation that has had a full reply goes on with full replies."""
+    if MASK in problem.text:
+        return ("text",)
+    last_reply = problem.history[-1][1] if problem.history else ""
+    if "\n" in last_reply or len(last_reply.encode()) > _LONGEST_SHORT_ANSWER:
+        return ("number", "long")
+    return ("text", "number", "long")
+
+
+def _hidden(question: Question) -> Question:
+    """A method reads passages only through its corpus, and is never told which of them matter."""
+    return replace(question, context=(), gold_titles=())
 
 
 def posed(text: str, choices: Sequence[str]) -> str:

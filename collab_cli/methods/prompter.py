@@ -14,6 +14,8 @@ from collab_cli.methods.settings import Settings
 
 Examples = Sequence[tuple[str, str]]
 
+_LONGEST_TOKEN = 16
+"""In characters, on average."""
 _EXAMPLES_APART = (
     "These solved examples only show the form of an answer:\n\n{}\n\n"
     "That was the last example. Now answer only the following, in the same form.\n\n"
@@ -36,6 +38,15 @@ class Prompter:
         self.thought_sampling = replace(file.think_sampling, **chosen)
         self.sampling = self.thought_sampling if settings.think else replace(file.sampling, **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
+
+    @property
+    def can_add_thought(self) -> bool:
+        """Whether the model can think, and is not doing so already."""
+        return self.template.can_think and not self.settings.think and self.settings.style != "completion"
+
+    def may_fit(self, text: str) -> bool:
+        """False spares tokenising a text that is far too long for the context."""
+        return len(text) <= _LONGEST_TOKEN * self.engine.max_length
 
     def chats(self, examples: Sized, think: bool = True) -> bool:
         """Unless a style is set, examples are continued as plain text, and a bare instruction is a chat."""

@@ -1,10 +1,12 @@
 """The methods by name, and several of them on one question."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
-from collab_cli.engine.request import Task
+from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.errors import InputError
 from collab_cli.methods.auto import AUTO
 from collab_cli.methods.method import Method
@@ -12,6 +14,7 @@ from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.plugins import Plugin, load_plugins
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.passages import cited, not_found, with_passages
+from collab_cli.methods.route import choose_form
 from collab_cli.methods.self_collab import COLLAB, PARAAVG
 from collab_cli.methods.self_collab.merging import merging, wants_merging
 from collab_cli.methods.self_consistency import CHAT, COT, DIRECT, SC, sc
@@ -22,6 +25,15 @@ BUILT_IN = {method.name: method for method in (SC, PARAAVG, COLLAB, ORIGIN, AUTO
 """They run in this order, in which each finds the most of its prompts still cached."""
 PRESETS = {"self-collab": (ORIGIN, PARAAVG, COLLAB), "self-consistency": (DIRECT, COT, SC)}
 """What each paper compares. The last is the paper's own method."""
+
+
+def implied_method(flags: dict[str, Any]) -> str:
+    """Where none is named."""
+    if flags.get("paraphrases") is not None:
+        return COLLAB.name
+    if flags.get("preset"):
+        return PRESETS[flags["preset"]][-1].name
+    return AUTO.name if flags.get("samples") is None else SC.name
 
 
 def find_methods(
@@ -58,31 +70,43 @@ def _vote_of(samples: int) -> Method:
 
 
 def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, Trace | Exception]]:
-    """Each method's trace, or what it raised: one method's failure must not cost the others."""
+    """Each method's trace for an evaluation, or what it raised: one failure must not cost the others."""
     places = {name: place for place, name in enumerate(BUILT_IN)}
     traces: dict[str, Trace | Exception] = {}
     problem.scores_chains = any(method.weighs_chains for method in methods)
     # The widest vote comes first, and draws all the chains in one batch.
     widest_first = methods[::-1]
     for method in sorted(widest_first, key=lambda method: places.get(method.family, len(places))):
+        given = problem if method.finds_own_form else problem.in_form(problem.question.kind)
         try:
-            traces[method.name] = yield from run_method(problem, method)
+            routed, routing = yield from route(given, method)
+            trace = yield from run_routed(routed, method)
+            # A full reply is scored by the answer that it comes to.
+            reading = "chain" if trace.reading == "whole" and routed.long else trace.reading
+            traces[method.name] = trace.replace(completions=[*routing, *trace.completions], reading=reading)
         except Exception as error:
             traces[method.name] = error
     return {method.name: traces[method.name] for method in methods}
 
 
-def run_method(problem: Problem, method: Method) -> Task[Trace]:
+def route(problem: Problem, method: Method) -> Task[tuple[Problem, list[Completion]]]:
+    """The problem with the form of its answer settled, and the work that this took."""
+    forms = problem.forms
+    if "long" in forms and method.full_replies == "always":
+        forms = ("long",)
+    elif "long" in forms and method.full_replies == "never":
+        forms = ("text", "number")
+    form, completions = yield from choose_form(problem, forms)
+    return problem.in_form(form), completions
+
+
+def run_routed(problem: Problem, method: Method) -> Task[Trace]:
     """The trace, with its `reading` and `shared_as` filled in."""
     problem.scores_chains |= method.weighs_chains
-    run = (problem.long and method.write) or method.run
-    if problem.corpus is None:
-        trace = yield from problem.once(run)
-    elif method.read and reads_itself(problem, method):
-        trace = yield from problem.once(method.read)
+    if problem.corpus is None or method.reads_itself(problem):
+        trace = yield from problem.once(method.run)
     else:
-        open_book, passages = yield from problem.once(with_passages)
-        trace = (yield from open_book.once(run)).replace(passages=passages) if passages else not_found()
+        trace = yield from _with_documents(problem, method)
     trace = trace.replace(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
     if not trace.passages or trace.abstained:
         return trace
@@ -90,6 +114,10 @@ def run_method(problem: Problem, method: Method) -> Task[Trace]:
     return cited(problem, trace).replace(shared_as=method.name)
 
 
-def reads_itself(problem: Problem, method: Method) -> bool:
-    """Whether the method puts the passages to the model in its own way."""
-    return bool(problem.corpus and method.read and not problem.long and not problem.question.choices)
+def _with_documents(problem: Problem, method: Method) -> Task[Trace]:
+    """Piped text belongs to a long request, as if it had been typed before it, unless it does not fit."""
+    if problem.long and problem.piped and problem.prompter.may_fit(problem.piped):
+        with suppress(TooLongError):
+            return (yield from method.run(replace(problem, preamble=f"{problem.piped}\n\n", corpus=None)))
+    open_book, passages = yield from problem.once(with_passages)
+    return (yield from open_book.once(method.run)).replace(passages=passages) if passages else not_found()

@@ -28,6 +28,8 @@ def direct(problem: Problem) -> Task[Trace]:
 
 
 def chat(problem: Problem) -> Task[Trace]:
+    if problem.long:
+        return (yield from write(problem))
     return trace_of((yield from draw(problem, {chat_request: 1}, "Answering")))
 
 
@@ -75,6 +77,6 @@ def _leader_is_majority(first: int, second: int) -> float:
 
 
 DIRECT = Method("direct", direct, baselines=(), settings=("fusion", "force_answer"))
-CHAT = Method("chat", chat, "chain", (), ("force_answer",), (), write=write)
+CHAT = Method("chat", chat, "chain", (), ("force_answer",), (), full_replies="always")
 COT = Method("cot", cot, "chain", ("direct",), ("force_answer",), PROMPTS)
 SC = Method("sc", sc, "vote", ("cot",), ("samples", "stop", "force_answer", "pool"), PROMPTS)

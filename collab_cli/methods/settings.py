@@ -57,6 +57,14 @@ class Settings(BaseModel):
     def _ascending(cls, counts: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(counts)))
 
+    def with_one_sample_count(self, chosen: bool) -> "Settings":
+        """For one answer. It takes a preset's largest count, and refuses several that were `chosen`."""
+        if len(self.samples) == 1:
+            return self
+        if chosen:
+            raise InputError("--samples: give one number.")
+        return self.model_copy(update={"samples": self.samples[-1:]})
+
 
 _NO_ADDITIONS = {"filters": False, "force_answer": False, "pool": False, "stop": "none"}
 _PRESETS: dict[str, dict[str, Any]] = {

@@ -56,6 +56,8 @@ class Trace(BaseModel):
     rejected: list[Rejection] = Field(default_factory=list)
     candidates: list[str] = Field(default_factory=list)
     """Other answers that were considered, the best first."""
+    probabilities: list[float] = Field(default_factory=list)
+    """Of each option of a choice question, in order."""
     passages: list[Passage] = Field(default_factory=list)
     """Those of the user's documents that the model read."""
     sources: list[Quote] = Field(default_factory=list)

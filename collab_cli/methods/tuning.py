@@ -1,4 +1,42 @@
-"""Every number in `methods/` that was chosen by measuring, with the command that shows its effect."""
+"""Every number in `methods/` that was chosen by measuring. Each group names the command that measures it.
 
+Change one, and compare the new run with the old by `collab report NEW --against OLD`.
+"""
+
+from typing import NamedTuple
+
+# python -m benchmarks.routes
+SURE_OF_SHORT = 0.7
+"""A request gets a short answer only if the model gives a full reply less than the rest of this."""
+
+# collab eval TABLE --choices-from LABELS
 SURE_DECISION = 0.95
 """A decision takes no further lane once its best option has this probability."""
+
+# collab eval mmlu/test --method cot,auto
+SURE_WITHOUT_REASONING = 0.8
+"""Below this probability, a choice question is worked out in chains of thought too."""
+
+# collab eval myriadlama/facts.jsonl --method origin,auto --shots 5
+HOPELESS_FACT, SURE_FACT = 0.02, 0.85
+"""Outside these probabilities of the first answer, further work hardly ever mends it."""
+PLAUSIBLE_RIVAL = 1 / 30
+"""A first token is followed up if it has this share of the likeliest one's probability."""
+RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
+"""Beside the question's 1. A model trusts what it has just written even when that is wrong."""
+
+
+# collab eval gsm8k/test.jsonl --method chat,auto
+class Vote(NamedTuple):
+    lead: float
+    """The vote is over when the first answer outweighs the second by this much."""
+    chains: int
+    thoughts: int
+    chains_if_no_thought: int
+
+
+VOTES = {"low": Vote(1.2, 3, 0, 3), "normal": Vote(1.8, 4, 1, 8), "high": Vote(3.6, 8, 3, 20)}
+THOUGHT_WEIGHT = 3
+"""A chain weighs less than 1, so a thought outvotes three of them."""
+UNSEEN_WEIGHT = 0.25
+"""That of all the answers that no chain gave. With it, agreement counts for more if chains are sure."""

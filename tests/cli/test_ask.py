@@ -30,7 +30,7 @@ def test_json_keeps_its_contract(collab, scripted):
     assert expected.items() <= answer.items()
     assert (answer["confidence"], answer["p_correct"]) == (pytest.approx(0.8, abs=0.01), None)
     assert {"model", "device"} <= answer.keys()
-    assert answer["usage"]["decode_calls"] > answer["usage"]["generated_tokens"] == 2
+    assert answer["usage"]["decode_calls"] > answer["usage"]["generated_tokens"] == 3
     assert 0 < answer["usage"]["backend_seconds"] < answer["usage"]["seconds"]
 
 
@@ -60,7 +60,17 @@ def test_with_no_usable_paraphrase_it_says_so(collab, scripted):
 
 
 def test_a_vote_compares_numbers_by_value_and_repeats_with_its_seed(collab, scripted):
-    command = ("ask", "What is 3 + 4?", "-m", scripted(VOTERS), "-n", 40, "--temperature", 1, "--json")
+    command = (
+        "ask",
+        "What is 3 + 4?",
+        "-m",
+        scripted(VOTERS, route="math"),
+        "-n",
+        40,
+        "--temperature",
+        1,
+        "--json",
+    )
     answer = collab(*command)
     assert (answer["answer"], list(answer["votes"]), sum(answer["votes"].values())) == ("7", ["7", "9"], 40)
     assert answer["confidence"] == answer["votes"]["7"] / 40
@@ -71,12 +81,14 @@ def test_a_vote_compares_numbers_by_value_and_repeats_with_its_seed(collab, scri
 @pytest.mark.parametrize(("rule", "drawn"), [("none", 20), ("exact", 11), ("adaptive", 4)])
 def test_a_unanimous_vote_stops_early(collab, scripted, rule, drawn):
     model = scripted({".": "The answer is 7."})
-    answer = collab("ask", "What is 3 + 4?", "-m", model, "-n", 20, "--stop", rule, "--json")
+    answer = collab(
+        "ask", "What is 3 + 4?", "-m", model, "-n", 20, "--stop", rule, "--kind", "number", "--json"
+    )
     assert (answer["votes"], answer["usage"]["generated_tokens"]) == ({"7": drawn}, 2 * drawn)
 
 
 def test_a_chain_without_an_answer_is_asked_for_one(collab, scripted):
-    command = ("ask", "What is 3 + 4?", "-m", scripted(MUMBLER), "-n", 3, "--json")
+    command = ("ask", "What is 3 + 4?", "-m", scripted(MUMBLER, route="math"), "-n", 3, "--json")
     forced, left = collab(*command), collab(*command, "--no-force-answer")
     assert (forced["answer"], forced["forced"], forced["unparsed"]) == ("7", 3, 0)
     assert (left["answer"], left["confidence"], left["unparsed"]) == (None, None, 3)
@@ -92,7 +104,7 @@ def test_a_choice_question_gets_a_letter(collab, scripted, method):
 
 
 def test_few_valid_votes_do_not_look_like_certainty(collab, scripted):
-    model = scripted({".": {"The answer is 7.": 0.2, "Hard to say.": 0.8}})
+    model = scripted({".": {"The answer is 7.": 0.2, "Hard to say.": 0.8}}, route="math")
     shown = collab(
         "ask", "What is 3 + 4?", "-m", model, "-n", 20, "--temperature", 1, "--no-force-answer", "-v"
     ).stderr
@@ -121,7 +133,7 @@ def test_a_small_context_shortens_a_thought_and_does_not_drop_it(collab, scripte
 
 
 def test_auto_keeps_its_first_answer_where_its_views_do_not_fit(collab, scripted):
-    answer = collab("ask", QUESTION, "-m", scripted(OSLO), "--ctx", 512, "--json")
+    answer = collab("ask", QUESTION, "-m", scripted(OSLO), "--ctx", 768, "--json")
     assert (answer["answer"], answer["route"]) == ("Oslo", "no room")
 
 
@@ -143,12 +155,14 @@ def test_markup_and_escapes_stay_text(collab, scripted):
 def test_below_the_least_confidence_it_is_not_sure(collab, scripted):
     command = ("ask", QUESTION, "-m", scripted(OSLO), "--method", "origin", "--min-confidence")
     unsure = collab(*command, 0.9)
-    assert (unsure.stdout, unsure.stderr) == ("not sure\n", "Candidates: Oslo\n")
+    summary, candidates = unsure.stderr.splitlines()
+    assert (unsure.stdout, candidates) == ("not sure\n", "Candidates: Oslo")
+    assert summary.startswith("confidence 0.80 (raw)")
     assert collab(*command, 0.7).stdout == "Oslo\n"
 
 
 def test_p_correct_comes_only_from_a_matching_calibration(collab, scripted):
-    model = scripted(VOTERS)
+    model = scripted(VOTERS, route="math")
     curve = calibration.Curve(slope=0, intercept=0, margin=0.1)
     settings = make_settings(samples=3, temperature=0.7, top_p=0.9, top_k=0).model_dump(mode="json")
     fit = {
@@ -181,7 +195,7 @@ def test_a_users_prompt_file_replaces_the_bundled_one(collab, scripted):
         (["caf\udce9?"], "not UTF-8"),
         (["x" * 300_000], "over the limit"),
         (["word " * 2000], "reads at most 4096"),
-        (["q", "--ctx", 64], "raise --ctx"),
+        (["q" * 80, "--ctx", 64], "raise --ctx"),
         (["q", "-k", -1], "--paraphrases"),
         (["q", "-n", 0], "--samples"),
         (["q", "--temperature", "nan"], "--temperature"),

@@ -94,7 +94,7 @@ def test_when_all_chains_differ_none_is_taken(play):
 
 def test_a_wide_tie_is_not_sure_while_sc_keeps_its_rule(scripted):
     answers = {f"It is {number}": 1 / 400 for number in range(400)}
-    model = scripted({"\n": answers, ".": answers}, template=NO_THINKING)
+    model = scripted({"\n": answers, ".": answers}, template=NO_THINKING, route="math")
     with Collab(model, threads=1) as collab:
         stages = []
         unsure, voted = collab.ask(SUM, on_stage=stages.append), collab.ask(SUM, method="sc")
@@ -107,7 +107,7 @@ def test_a_wide_tie_is_not_sure_while_sc_keeps_its_rule(scripted):
 def test_a_thought_is_asked_for_its_answer_through_llama_cpp(scripted):
     answers = {f"It is {number}": 1 / 400 for number in range(400)}
     script = {"\n\n": answers, ".": answers, "\n": "<think>", "<think>": "hm", "hm": "hm", "s": " 777"}
-    with Collab(scripted(script), threads=1) as collab:
+    with Collab(scripted(script, route="math"), threads=1) as collab:
         answer = collab.ask(SUM)
     assert (answer.answer, answer.outputs[-1].thought.count("hm")) == ("777", 383)
 

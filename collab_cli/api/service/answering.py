@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from collab_cli.answers import Kind, vote
+from collab_cli.answers import vote
 from collab_cli.api.answer import Answer
-from collab_cli.api.query import Query
+from collab_cli.api.asker import Asker
 from collab_cli.api.service.pieces import Counts, Cutter, Emit, Logprob, Options, Piece, Verdict
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError, shared_length
 from collab_cli.llama.vocabulary import Vocabulary
@@ -21,14 +21,14 @@ _FOOTER = re.compile(r"\n\n---\n(?:\n    .+)+\s*")
 
 
 def answer_all(
-    asked: Sequence[tuple[Query, Problem]], options: Options, emit: Emit, footer: bool
+    asked: Sequence[tuple[Asker, Problem]], options: Options, emit: Emit, footer: bool
 ) -> Task[Counts]:
     """One after another, since each fills a batch by itself."""
     completions: list[Completion] = []
-    for index, (query, problem) in enumerate(asked):
+    for index, (asker, problem) in enumerate(asked):
         if options.echo:
             emit(Piece(index, problem.text))
-        completions += yield from _Reply(index, options, emit).answer(query, problem, footer)
+        completions += yield from _Reply(index, options, emit).answer(asker, problem, footer)
     prompts = sorted({(), *(prompt.tokens for one in completions for prompt in one.request.prompts)})
     return Counts(
         prompt=sum(len(tokens) - shared_length(tokens, before) for before, tokens in pairwise(prompts)),
@@ -46,11 +46,11 @@ class _Reply:
         self._cutter = Cutter(options.stop)
         self._wrote = self._thought = False
 
-    def answer(self, query: Query, problem: Problem, footer: bool) -> Task[list[Completion]]:
+    def answer(self, asker: Asker, problem: Problem, footer: bool) -> Task[list[Completion]]:
         completions: list[Completion] = []
-        task = query.answer(problem.prompter.engine, replace(problem, on_text=self._write))
+        task = asker.answer(replace(problem, on_text=self._write))
         answer = yield from _adjusted(task, self._adjust, completions)
-        output = _output_behind(answer, problem.question.kind, query.choices)
+        output = _output_behind(answer, problem.question.choices)
         if output and output.thought and not self._thought:
             self._think(output.thought)
         if not self._wrote:
@@ -101,12 +101,13 @@ def _adjusted(task: Task[T], adjust: Callable[[Request], Request], completions: 
                 step = partial(task.throw, error)
 
 
-def _output_behind(answer: Answer, kind: Kind, choices: Sequence[str]) -> Output | None:
+def _output_behind(answer: Answer, choices: Sequence[str]) -> Output | None:
     """Of a vote, a chain that reached the winning answer, if possible by itself."""
     if answer.abstained:
         return None
-    if len(answer.outputs) == 1:
+    if answer.kind == "long" or len(answer.outputs) == 1:
         return answer.outputs[0]
+    kind = answer.kind
 
     def agrees(output: Output) -> bool:
         tally = vote([read_output(output, "vote", kind, choices), answer.answer], kind)

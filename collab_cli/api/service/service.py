@@ -9,12 +9,11 @@ from importlib.metadata import entry_points
 from itertools import groupby
 from typing import Any
 
-from collab_cli.api.query import Query
+from collab_cli.api.asker import Asker
 from collab_cli.api.service import plain
 from collab_cli.api.service.answering import answer_all, without_footer
 from collab_cli.api.service.pieces import Counts, Emit, Options
 from collab_cli.api.service.tokeniser import Tokeniser
-from collab_cli.data.question import Question
 from collab_cli.documents import Corpus
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Task, TooLongError
@@ -24,7 +23,7 @@ from collab_cli.llama import Tokens
 from collab_cli.methods.auto import AUTO
 from collab_cli.methods.method import SETTINGS, Method
 from collab_cli.methods.plugins import ENTRY_POINTS, Plugin, load_plugins
-from collab_cli.methods.problem import Problem
+from collab_cli.methods.problem import Form, Problem, forms_by_request
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.registry import BUILT_IN
@@ -57,7 +56,7 @@ class Service:
         self._library = corpus
         self._footer = footer
         self._flags = {name: value for name, value in flags.items() if value is not None}
-        self.settings = Query.of((), AUTO.name, **self._flags).settings
+        self.settings = Asker.of((), AUTO.name, **self._flags).settings
         if self.settings.passages and corpus is None:
             raise InputError("--passages needs documents; give them with -f.")
         self.methods = _answering_methods(plugins)
@@ -132,7 +131,7 @@ class Service:
         self, method: Method, texts: Sequence[str], history: Examples, options: Options, system: str = ""
     ) -> Work:
         flags: dict[str, Any] = self._flags | options.flags | ({"system": system} if system else {})
-        variant = _query(method, flags).method
+        variant = _asker(method, flags).method
         if unused := (options.flags.keys() & Settings.model_fields) - {*SETTINGS, *variant.settings}:
             raise UnusedSettingError(min(unused))
         if flags.get("temperature") == 0 and _votes(variant):
@@ -142,15 +141,12 @@ class Service:
         asked = []
         for text in texts:
             for index in range(options.n):
-                query = _query(method, flags | {"seed": seed + index})
-                question, prompter = (
-                    query.question(text),
-                    Prompter(self.engine, query.settings, self._prompts),
-                )
-                long = _is_long(query, question, history)
-                asked.append(
-                    (query, Problem(prompter, question, corpus=self._library, history=history, long=long))
-                )
+                asker = _asker(method, flags | {"seed": seed + index})
+                prompter = Prompter(self.engine, asker.settings, self._prompts)
+                problem = asker.problem(prompter, asker.question(text), corpus=self._corpus, history=history)
+                if asker.forms is None and problem.long:
+                    problem.forms = _forms_after_system_message(problem)
+                asked.append((asker, problem))
         return partial(answer_all, asked, options, footer=self._footer)
 
 
@@ -164,26 +160,24 @@ def _answering_methods(plugins: Sequence[Plugin]) -> dict[str, Method]:
     for name, method in known.items():
         # One that only gives a score is refused.
         with suppress(InputError):
-            answering[name] = _query(method, {}).method
+            answering[name] = _asker(method, {}).method
     return answering
 
 
-def _query(method: Method, flags: dict[str, Any]) -> Query:
+def _asker(method: Method, flags: dict[str, Any]) -> Asker:
     """The settings may choose a variant of a built-in method. A plug-in's file must not be run again."""
     if method.name in BUILT_IN:
-        return Query.of((), method.name, **flags)
-    return replace(Query.of((), AUTO.name, **flags), method=method)
+        return Asker.of((), method.name, **flags)
+    return replace(Asker.of((), AUTO.name, **flags), method=method)
 
 
 def _votes(method: Method) -> bool:
     return method.reading == "vote" or bool({"samples", "pool"} & set(method.settings))
 
 
-def _is_long(query: Query, question: Question, history: Examples) -> bool:
-    """Most programs always send a system message, so it does not make the answer to a question long."""
-    if question.kind == "number" or question.question.endswith(("?", "？")):
-        query = replace(query, settings=query.settings.model_copy(update={"system": None}))
-    return query.is_long(question, history)
+def _forms_after_system_message(problem: Problem) -> tuple[Form, ...]:
+    """Most programs always send one, so it does not make the answer to a question or a sum long."""
+    return forms_by_request(problem) if problem.text.endswith(("?", "？")) else ("number", "long")
 
 
 def _merged(messages: Sequence[Message]) -> list[Message]:

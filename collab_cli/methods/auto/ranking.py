@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from collab_cli.answers import extract, normalise
 from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.tuning import PLAUSIBLE_RIVAL
 
 _MOST_BEGINNINGS = 6
-_LEAST_PLAUSIBLE = 1 / 30
-"""A first token is followed up if it has this share of the likeliest one's probability."""
 _SPARE_TOKENS = 6
 """A rival may be this much longer than the first answer. One that runs on is a sentence."""
 
@@ -39,7 +38,7 @@ def rivals(first: Completion) -> Task[list[Completion]]:
     request = replace(rival_request(first), ranked=True)
     [beginnings] = yield [replace(request, max_tokens=1, samples=range(_MOST_BEGINNINGS))]
     chances = [_whole_probability(beginning) for beginning in beginnings]
-    plausible = sum(chance > _LEAST_PLAUSIBLE * max(chances) for chance in chances)
+    plausible = sum(chance > PLAUSIBLE_RIVAL * max(chances) for chance in chances)
     [found] = yield [replace(request, samples=range(1, plausible))]
     return found
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
-from typing import NamedTuple
 
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.chains import Chain, chain_request, chat_request, draw, tally_line, trace_of
@@ -12,26 +11,13 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.self_consistency import counts, next_wave
 from collab_cli.methods.thoughts import think_until_settled
 from collab_cli.methods.trace import Trace
-
-_THOUGHT_WEIGHT = 3
-"""A chain weighs less than 1, so a thought outvotes three of them."""
-
-
-class _Effort(NamedTuple):
-    lead: float
-    """The vote is over when the first answer outweighs the second by this much."""
-    chains: int
-    thoughts: int
-    chains_if_no_thought: int
-
-
-_EFFORTS = {"low": _Effort(1.2, 3, 0, 3), "normal": _Effort(1.8, 4, 1, 8), "high": _Effort(3.6, 8, 3, 20)}
+from collab_cli.methods.tuning import THOUGHT_WEIGHT, VOTES
 
 
 def reason(problem: Problem) -> Task[Trace]:
     """The first attempt is the plain chat answer, so it takes other chains' agreement to overrule that."""
-    effort = _EFFORTS[problem.settings.effort]
-    thoughts = effort.thoughts if can_add_thought(problem) else 0
+    effort = VOTES[problem.settings.effort]
+    thoughts = effort.thoughts if problem.prompter.can_add_thought else 0
     most = effort.chains if thoughts or problem.settings.think else effort.chains_if_no_thought
     votes: list[Chain] = []
     while wave := _next_wave(problem, votes, most - len(votes), effort.lead):
@@ -43,14 +29,8 @@ def reason(problem: Problem) -> Task[Trace]:
             if _lead(problem, votes) >= effort.lead:
                 break
             stage = tally_line(problem, "Thinking", [vote.answer(problem) for vote in votes])
-            votes.append(_weighed((yield from think_until_settled(problem, index, stage)), _THOUGHT_WEIGHT))
+            votes.append(_weighed((yield from think_until_settled(problem, index, stage)), THOUGHT_WEIGHT))
     return trace_of(votes).replace(route="self-consistency", reading="vote")
-
-
-def can_add_thought(problem: Problem) -> bool:
-    """With --think the chains have thought already."""
-    settings = problem.settings
-    return problem.prompter.template.can_think and not settings.think and settings.style != "completion"
 
 
 def _next_wave(problem: Problem, votes: Sequence[Chain], left: int, lead: float) -> int:

@@ -5,19 +5,23 @@ from dataclasses import replace
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.auto.ranking import rank, rival_request, rivals
 from collab_cli.methods.auto.recitation import recite
-from collab_cli.methods.origin import origin
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output, Trace, Wording
-
-_HOPELESS, _SURE = 0.02, 0.85
-"""Outside these probabilities of the first answer, further work hardly ever mends it."""
+from collab_cli.methods.tuning import HOPELESS_FACT, SURE_FACT
 
 
 def recall(problem: Problem) -> Task[Trace]:
-    first = yield from problem.once(origin)
-    [plain] = first.completions
-    if problem.settings.effort != "high" and plain.text and not _HOPELESS <= plain.probability < _SURE:
-        return first.replace(route="sure" if plain.probability >= _SURE else "guess")
+    request = problem.line_request([problem.prompt(problem.text, "fact")])
+    [[plain]] = yield [replace(request, on_text=problem.stage("Answering"))]
+    first = Trace.of([plain], wordings=[Wording(text=problem.text, weight=1)])
+    if problem.settings.think:
+        return first.replace(route="thinking")
+    if (
+        problem.settings.effort != "high"
+        and plain.text
+        and not HOPELESS_FACT <= plain.probability < SURE_FACT
+    ):
+        return first.replace(route="sure" if plain.probability >= SURE_FACT else "guess")
     try:
         return (yield from _challenge(problem, first))
     except TooLongError:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.problem import MASK, Problem
 from collab_cli.methods.self_collab import wording
+from collab_cli.methods.tuning import OPENING_WEIGHT, RECALL_WEIGHT
 
 _RECALL_TOKENS = 48
-_RECALL_WEIGHT, _OPENING_WEIGHT = 0.25, 0.4
-"""Beside the question's 1. A model trusts what it has just written even when that is wrong."""
 _LONGEST_TO_OPEN = 14
 """Words in a question that the model can still turn into an opening."""
 
@@ -43,7 +42,7 @@ def _from_facts(problem: Problem, recalled: Completion) -> Recitation:
     prompt = recalled.request.prompts[0].extended(
         problem.prompter.template.encode(f" {recalled.text}\nAnswer:")
     )
-    return Recitation(f"{problem.text} ({recalled.text})", replace(prompt, weight=_RECALL_WEIGHT))
+    return Recitation(f"{problem.text} ({recalled.text})", replace(prompt, weight=RECALL_WEIGHT))
 
 
 def _opening_request(problem: Problem) -> Request:
@@ -60,4 +59,4 @@ def _from_opening(problem: Problem, written: Completion) -> Recitation | None:
     facts = problem.prompter.prompts["facts"]
     lines = [facts.instruction, *(f"{start} {answer}" for start, answer in facts.examples), ""]
     prompt = problem.prompter.template.completion("\n".join(lines), opening)
-    return Recitation(f"{opening} …", replace(prompt, weight=_OPENING_WEIGHT))
+    return Recitation(f"{opening} …", replace(prompt, weight=OPENING_WEIGHT))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.long_answer import write_fused
 from collab_cli.methods.method import PROMPTS, Method
-from collab_cli.methods.origin import origin
+from collab_cli.methods.origin import short_answer
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.self_collab.lanes import read_apart
 from collab_cli.methods.self_collab.paraphrase import Rewording, reword
@@ -22,22 +22,22 @@ _PROMPTS = (*PROMPTS, "paraphrase", "paraphrase-cloze")
 def paraavg(problem: Problem) -> Task[Trace]:
     """Each wording alone."""
     found = yield from problem.once(reword)
-    first = yield from problem.once(origin)
+    first = yield from problem.once(short_answer)
     others = yield [problem.request(wording) for wording in found.wordings[1:]]
     return _trace([*first.completions, *(answer for [answer] in others)], found)
 
 
 def collab(problem: Problem) -> Task[Trace]:
-    """All wordings in lockstep."""
+    """All wordings in lockstep, or with documents all passages."""
+    if problem.corpus:
+        return (yield from read_apart(problem))
     found = yield from problem.once(reword)
+    if problem.long:
+        trace = yield from write_fused(problem, found.wordings, found.attempts)
+        return trace.replace(rejected=found.rejected)
     on_text = problem.stage(f"Answering with {len(found.wordings)} wordings")
     [answers] = yield [replace(problem.request(*found.wordings), on_text=on_text)]
     return _trace(answers, found)
-
-
-def write(problem: Problem) -> Task[Trace]:
-    found = yield from problem.once(reword)
-    return (yield from write_fused(problem, found.wordings, found.attempts)).replace(rejected=found.rejected)
 
 
 def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
@@ -46,4 +46,4 @@ def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
 
 
 PARAAVG = Method("paraavg", paraavg, "mean", settings=_SETTINGS, prompts=_PROMPTS)
-COLLAB = Method("collab", collab, settings=_SETTINGS, prompts=_PROMPTS, read=read_apart, write=write)
+COLLAB = Method("collab", collab, settings=_SETTINGS, prompts=_PROMPTS, full_replies="by request", reads=True)

@@ -33,13 +33,15 @@ def merging(name: str, count: int) -> Method:
         settings=("samples", "fusion"),
         prompts=PROMPTS,
         revision="thoughts1",
-        write=partial(_write, count=count),
+        full_replies="by request",
         overrides={"samples": [count]},
     )
 
 
 def _answer(problem: Problem, count: int) -> Task[Trace]:
     """The thoughts are those of `sc`, so a run with both draws them once."""
+    if problem.long:
+        return (yield from _write(problem, count))
     earlier = [chain.completions[0] for chain in (yield from drawn(problem, chain_request))]
     thoughts = yield from _think(problem, chain_prompt(problem, think=True), count, earlier)
     lanes = [past_thought(problem, thought) for thought in thoughts]
@@ -50,7 +52,7 @@ def _answer(problem: Problem, count: int) -> Task[Trace]:
 
 
 def _write(problem: Problem, count: int) -> Task[Trace]:
-    thoughts = yield from _think(problem, long_prompt(problem, problem.text), count)
+    thoughts = yield from _think(problem, long_prompt(problem, problem.posed(problem.text)), count)
     lanes = [past_thought(problem, thought) for thought in thoughts]
     return _with_thoughts((yield from write_from(problem, lanes, thought_tokens=0)), thoughts)
 

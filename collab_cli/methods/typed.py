@@ -1,0 +1,71 @@
+"""Checks on a question that somebody typed or sent. Those from a file are checked in `data/`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from string import ascii_uppercase
+
+from pydantic import TypeAdapter, ValidationError
+
+from collab_cli.data.limits import MAX_CHOICES
+from collab_cli.data.question import Question
+from collab_cli.errors import InputError
+from collab_cli.methods.settings import MAX_PARAPHRASES
+
+MAX_CHARACTERS = 200_000
+FilePath = str | os.PathLike[str]
+_HISTORY = TypeAdapter(list[tuple[str, str]])
+
+
+def typed_question(
+    choices: Sequence[str], choices_from: FilePath | None, instruction: str | None, wordings: Sequence[str]
+) -> Question:
+    """All of a question but its text."""
+    if isinstance(choices, str) or isinstance(wordings, str):
+        raise InputError("Give choices and wordings as lists.")
+    if len(wordings) > MAX_PARAPHRASES:
+        raise InputError(f"-p: give at most {MAX_PARAPHRASES} wordings.")
+    if choices and choices_from:
+        raise InputError("Give --choice or --choices-from, and not both.")
+    if len(choices) == 1 or len(choices) > MAX_CHOICES:
+        raise InputError(f"--choice: give 2 to {MAX_CHOICES} options.")
+    options, meanings = tuple(checked(choice, "An option") for choice in choices), ()
+    if choices_from:
+        from collab_cli.data.labels import read_choices
+
+        options, meanings = read_choices(Path(choices_from))
+    many = len(options) > len(ascii_uppercase)
+    if many and len(set(options)) < len(options):
+        raise InputError(f'--choice: "{max(options, key=options.count):.40}" is given twice.')
+    if instruction and not options:
+        raise InputError("-i says how to choose among labels; give them with --choice or --choices-from.")
+    return Question(
+        "",
+        "",
+        "choice" if options else "text",
+        choices=options,
+        labels=bool(choices_from or instruction or many),
+        meanings=meanings,
+        instruction=checked(instruction, "The instruction") if instruction else "",
+        paraphrases=tuple(checked(wording, "A wording") for wording in wordings),
+    )
+
+
+def checked(text: str, what: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{what} is over the limit of {MAX_CHARACTERS:,} characters.")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{what} is not UTF-8 text; save or type it as UTF-8.") from None
+    text = "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
+    if not text:
+        raise InputError(f"{what} is empty.")
+    return text
+
+
+def checked_history(history: Sequence[tuple[str, str]] | None) -> list[tuple[str, str]]:
+    try:
+        return _HISTORY.validate_python(history or ())
+    except ValidationError:
+        raise InputError("Give history as a list of (question, answer), both of them texts.") from None
