@@ -101,7 +101,8 @@ def test_a_choice_is_answered_with_the_options_text(serving):
 
 
 def test_a_long_answer_and_its_thought_stream_as_they_are_written(served):
-    chunks = served.chat("Explain tides.", "tiny:auto", stream=True, reasoning_effort="low", stop="hird")
+    settings = {"reasoning_effort": "low", "stop": "hird", "extra_body": {"collab": {"kind": "long"}}}
+    chunks = served.chat("Explain tides.", "tiny:auto", stream=True, **settings)
     deltas = [chunk.choices[0].delta for chunk in chunks]
     assert getattr(deltas[0], "reasoning_content", None) == "Hm"
     assert [delta.content for delta in deltas if delta.content] == ["First", " second", " t"]

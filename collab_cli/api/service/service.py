@@ -53,7 +53,7 @@ class Service:
     ) -> None:
         """`flags` are the settings of `ask` for requests that do not give their own."""
         self._prompts = prompts
-        self._library = corpus
+        self._corpus = corpus
         self._footer = footer
         self._flags = {name: value for name, value in flags.items() if value is not None}
         self.settings = Asker.of((), AUTO.name, **self._flags).settings
