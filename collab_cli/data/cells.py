@@ -1,29 +1,37 @@
-"""A cell's value as text, or as a list of texts."""
+"""A cell's value as text, or as a list of texts such as a row's gold answers."""
 
 import ast
 import json
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
-from collab_cli.data.limits import MAX_FIELD_CHARS, field_too_long
+from collab_cli.data.limits import MAX_FIELD_CHARS
+from collab_cli.data.names import fold
 from collab_cli.errors import InputError
+from collab_cli.tables.table import Row
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _QUOTED = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
 # Python prints a list with commas and numpy without.
 _PRINTED_LIST = re.compile(rf"\[\s*+(?:{_QUOTED}[\s,]*+)*+\]")
 
+WITHHELD = "<unk>"
+"""TriviaQA's test rows have this for an answer."""
+
 
 def text(value: Any, where: str, column: str) -> str:
     """A single value as it was typed; "" for a missing one."""
     if isinstance(value, str):
         if len(value) > MAX_FIELD_CHARS:
-            raise field_too_long(where)
+            raise InputError(
+                f"{where}: a cell is over the limit of {MAX_FIELD_CHARS:,} characters; shorten it"
+            )
         if not value.isascii() and _SURROGATE.search(value):
             raise InputError(f'{where}: column "{column}" holds half of a \\u escape pair; remove it')
-        return value.strip()
+        return str(value).strip()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
@@ -91,3 +99,24 @@ def structure(value: Any) -> Any:
         except (ValueError, RecursionError):
             pass
     return value
+
+
+def distinct_texts(row: Row, columns: Sequence[str], separator: str | None) -> list[str]:
+    """The distinct texts in `columns`."""
+    found: list[str] = []
+    for column in columns:
+        for part in _parts(row.cells[column]):
+            found += texts(part, row.where, column, separator)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _parts(value: Any) -> list[Any]:
+    """SQuAD has {"text": [...]} or [{"text": ...}], and TriviaQA {"value": ..., "aliases": [...]}."""
+    if isinstance(value, list) and value and all(isinstance(item, dict) and "text" in item for item in value):
+        return [item["text"] for item in value]
+    if not isinstance(value, dict):
+        return [value]
+    fields = {fold(key): item for key, item in value.items()}
+    if fields.get("value") == WITHHELD:
+        return []
+    return [fields[key] for key in ("text", "value", "aliases") if key in fields] or [value]

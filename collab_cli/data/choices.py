@@ -8,8 +8,8 @@ from typing import Any
 from collab_cli.answers.kinds import by_letter, unlettered
 from collab_cli.data.cells import structure, text, texts
 from collab_cli.data.limits import MAX_CHOICES
-from collab_cli.data.rows import Row
 from collab_cli.errors import InputError
+from collab_cli.tables.table import Row
 
 Choices = tuple[str, ...]
 

@@ -11,8 +11,8 @@ from collab_cli.data.layouts import Layout, find_layout
 from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.names import fold
 from collab_cli.data.options import DataOptions
-from collab_cli.data.rows import Row
 from collab_cli.errors import InputError
+from collab_cli.tables.table import Row, listing
 
 _CHOICE_PREFIXES = ("", "op", "opt", "option", "choice", "options", "choices", "ending")
 _WRONG_PREFIXES = ("incorrectanswer", "wronganswer", "distractor", "incorrect", "wrong")
@@ -55,11 +55,6 @@ def named_columns(options: DataOptions) -> dict[str, list[str]]:
     """The columns that the user named, by flag."""
     given = {f"--{role}-column": getattr(options, f"{role}_column") for role in _ROLES}
     return {flag: [name, *name.split(",")] for flag, name in given.items() if name}
-
-
-def listing(columns: Iterable[str]) -> str:
-    quoted = [f'"{column:.30}"' for column in columns]
-    return ", ".join(quoted[:12]) + (", …" if len(quoted) > 12 else "")
 
 
 class _Unclaimed:

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from collab_cli.answers.formulas import is_formula
 from collab_cli.data import names
 from collab_cli.data.columns import Columns
-from collab_cli.data.draft import Draft
+from collab_cli.data.entry import Entry
 from collab_cli.data.layouts import PLAIN
 from collab_cli.data.names import fold
 from collab_cli.data.options import DataOptions
-from collab_cli.data.rows import Row
+from collab_cli.tables.table import Row
 
 ROWS = 200
 """Unused columns are looked for in this many rows of a file."""
@@ -44,26 +44,26 @@ def _is_prose(cell: str) -> bool:
     return len(words) >= _PROSE_WORDS and cell.rstrip().endswith((".", "?", "!", ":"))
 
 
-def unsplit_aliases(drafts: Sequence[Draft], options: DataOptions) -> str | None:
+def unsplit_aliases(entries: Sequence[Entry], options: DataOptions) -> str | None:
     """Asked before kinds are settled, since `12|twelve` can get a file of numbers refused."""
-    for draft in drafts if options.separator is None else ():
-        for answer in draft.answers:
+    for entry in entries if options.separator is None else ():
+        for answer in entry.answers:
             if (
                 "|" in answer
                 and _ALIASES.fullmatch(answer)
-                and not (draft.choices or _is_mathematics(answer))
+                and not (entry.choices or _is_mathematics(answer))
             ):
                 return (
-                    f'{draft.where}: "{answer:.40}" is read as one answer. '
+                    f'{entry.where}: "{answer:.40}" is read as one answer. '
                     'If it lists several accepted ones, pass --separator "|".'
                 )
     return None
 
 
-def total_row(drafts: Sequence[Draft]) -> str | None:
+def total_row(entries: Sequence[Entry]) -> str | None:
     """A spreadsheet may end in a sum of its answer column."""
-    if drafts and fold(drafts[-1].question[:20]) in ("total", "totals", "sum", "average", "grandtotal"):
-        return f"{drafts[-1].where}: this looks like a total, and is read as a question. Remove it if so."
+    if entries and fold(entries[-1].question[:20]) in ("total", "totals", "sum", "average", "grandtotal"):
+        return f"{entries[-1].where}: this looks like a total, and is read as a question. Remove it if so."
     return None
 
 

@@ -7,20 +7,35 @@ Its `load_dataset` would download every split, and turn the cells `None` and `00
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from collab_cli.data.columns import listing
-from collab_cli.data.folders import preferred_split
-from collab_cli.data.limits import check_file_size
-from collab_cli.data.rows import SUFFIXES, suffix
 from collab_cli.errors import CollabError, InputError
 from collab_cli.paths import cache_dir
 from collab_cli.stored import write_whole
+from collab_cli.tables.reading import SUFFIXES, suffix
+from collab_cli.tables.table import check_file_size, listing
 
+# In order of preference.
+SPLITS = {
+    "test": "test",
+    "validation": "validation",
+    "valid": "validation",
+    "val": "validation",
+    "dev": "dev",
+    "train": "train",
+}
 # The whole of MMLU, GSM8K and HotpotQA, none of which declares a default.
 _USUAL_CONFIGS = ("all", "main", "distractor")
+
+
+def preferred_split(splits: Iterable[str], source: str) -> str | None:
+    present = set(splits)
+    if "medmcqa" in Path(source).name.lower() and not present.isdisjoint(("validation", "dev")):
+        # Its test rows were published without answers.
+        present.discard("test")
+    return next((name for name in SPLITS if name in present), None)
 
 
 def has_card(folder: Path) -> bool:

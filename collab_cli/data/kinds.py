@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from collab_cli.answers import normalise, parse_number
 from collab_cli.answers.formulas import is_formula
-from collab_cli.data.draft import Draft
+from collab_cli.data.entry import Entry
 from collab_cli.errors import InputError
 from collab_cli.notices import notify
 
@@ -19,32 +19,32 @@ _DECIMAL_COMMA = re.compile(r"\D*(?:0,\d+|[\d. ]+,(?:\d\d?|\d{4,}))\D*")
 _ONE_GROUP = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
-def settle_kinds(drafts: Sequence[Draft], *, saved: bool = False) -> None:
+def settle_kinds(entries: Sequence[Entry], *, saved: bool = False) -> None:
     """Words among the answers make them all text, so a year in a set of facts is not a number.
 
     Mathematics goes row by row. So do `saved` outputs, whose prompts a kind can no longer change.
     """
-    for draft in drafts:
-        if draft.kind == "choice" and not draft.choices and not saved:
-            raise InputError(f"{draft.where}: a choice question with no options; pass --choices-column")
-        if draft.kind == "number":
-            _check_numbers(draft)
-    unsettled = [draft for draft in drafts if draft.kind is None]
+    for entry in entries:
+        if entry.kind == "choice" and not entry.choices and not saved:
+            raise InputError(f"{entry.where}: a choice question with no options; pass --choices-column")
+        if entry.kind == "number":
+            _check_numbers(entry)
+    unsettled = [entry for entry in entries if entry.kind is None]
     if _is_mathematics(unsettled):
-        for draft in unsettled:
-            _settle_mathematics(draft)
-            if saved and any(map(_is_formula, draft.answers)):
+        for entry in unsettled:
+            _settle_mathematics(entry)
+            if saved and any(map(_is_formula, entry.answers)):
                 # As a number, a formula is also found at the end of a chain that states no answer.
-                draft.kind = "number"
+                entry.kind = "number"
     elif saved:
-        for draft in unsettled:
-            draft.kind = "number" if all(map(_is_number, draft.answers)) else "text"
+        for entry in unsettled:
+            entry.kind = "number" if all(map(_is_number, entry.answers)) else "text"
     else:
         numeric = _all_numbers(unsettled)
-        for draft in unsettled:
-            draft.kind = "number" if numeric else "text"
+        for entry in unsettled:
+            entry.kind = "number" if numeric else "text"
         _drop_padding(unsettled if numeric else [])
-        _refuse_unclear_marks([draft for draft in drafts if draft.kind == "number"])
+        _refuse_unclear_marks([entry for entry in entries if entry.kind == "number"])
 
 
 def _is_number(answer: str) -> bool:
@@ -56,10 +56,10 @@ def _is_formula(answer: str) -> bool:
     return not _is_number(answer) and is_formula(answer) and not _SPOILT_NUMBER.fullmatch(answer)
 
 
-def _is_mathematics(drafts: Sequence[Draft]) -> bool:
+def _is_mathematics(entries: Sequence[Entry]) -> bool:
     """The golds come from boxes, or some are formulas and most are formulas or numbers."""
-    golds = [answer for draft in drafts for answer in draft.answers]
-    if 2 * sum(draft.boxed for draft in drafts) > len(golds):
+    golds = [answer for entry in entries for answer in entry.answers]
+    if 2 * sum(entry.boxed for entry in entries) > len(golds):
         return True
     formulas = words = 0
     for answer in golds:
@@ -71,63 +71,63 @@ def _is_mathematics(drafts: Sequence[Draft]) -> bool:
     return formulas > 0
 
 
-def _settle_mathematics(draft: Draft) -> None:
+def _settle_mathematics(entry: Entry) -> None:
     """Here `1,2` is a list of solutions, and not a decimal."""
-    numeric = all(_is_number(answer) and not _DECIMAL_COMMA.fullmatch(answer) for answer in draft.answers)
-    draft.kind = "number" if numeric else "text"
+    numeric = all(_is_number(answer) and not _DECIMAL_COMMA.fullmatch(answer) for answer in entry.answers)
+    entry.kind = "number" if numeric else "text"
     if numeric:
-        draft.answers = [
+        entry.answers = [
             normalise(answer, "number") if "frac" in answer or _PADDED.fullmatch(answer) else answer
-            for answer in draft.answers
+            for answer in entry.answers
         ]
 
 
-def _all_numbers(drafts: Sequence[Draft]) -> bool:
+def _all_numbers(entries: Sequence[Entry]) -> bool:
     """A stray cell is refused, since it would change how every other row is prompted and scored."""
-    golds = [(draft, answer) for draft in drafts for answer in draft.answers]
+    golds = [(entry, answer) for entry in entries for answer in entry.answers]
     strays = []
-    for draft, answer in golds:
+    for entry, answer in golds:
         if _CODE.fullmatch(answer):
             return False
         if not _is_number(answer):
-            strays.append((draft, answer))
+            strays.append((entry, answer))
             if 2 * len(strays) >= len(golds) and not _SPOILT_NUMBER.fullmatch(answer):
                 return False
     if not strays or len(strays) == len(golds) or any(_PADDED.fullmatch(answer) for _, answer in golds):
         return bool(golds) and not strays
-    draft, answer = strays[0]
+    entry, answer = strays[0]
     numbers = len(golds) - len(strays)
-    fault = f'{draft.where}: the answer "{answer:.40}" is not a number, and {numbers:,} others are'
+    fault = f'{entry.where}: the answer "{answer:.40}" is not a number, and {numbers:,} others are'
     if all(_SPOILT_NUMBER.fullmatch(answer) for _, answer in strays[int(_STRAY_SHARE * len(golds)) :]):
         raise InputError(f"{fault}; write it like -12.5, empty the cell, or pass --kind text")
     notify(f"{fault}, so all are read as text. Mend it, or pass --kind text.")
     return False
 
 
-def _drop_padding(drafts: Sequence[Draft]) -> None:
-    padded = [(draft, answer) for draft in drafts for answer in draft.answers if _PADDED.fullmatch(answer)]
-    for draft, answer in padded:
-        draft.answers[draft.answers.index(answer)] = str(int(answer))
-    for draft, answer in padded[:1]:
+def _drop_padding(entries: Sequence[Entry]) -> None:
+    padded = [(entry, answer) for entry in entries for answer in entry.answers if _PADDED.fullmatch(answer)]
+    for entry, answer in padded:
+        entry.answers[entry.answers.index(answer)] = str(int(answer))
+    for entry, answer in padded[:1]:
         notify(
-            f'{draft.where}: "{answer}" is read as the number {int(answer)}. '
+            f'{entry.where}: "{answer}" is read as the number {int(answer)}. '
             "For codes, or to resume a run that read them as text, pass --kind text."
         )
 
 
-def _check_numbers(draft: Draft) -> None:
-    for answer in draft.answers:
+def _check_numbers(entry: Entry) -> None:
+    for answer in entry.answers:
         if not _is_number(answer) and not is_formula(answer):
-            raise InputError(f'{draft.where}: the answer "{answer:.40}" is not a number; pass --kind text')
+            raise InputError(f'{entry.where}: the answer "{answer:.40}" is not a number; pass --kind text')
 
 
-def _refuse_unclear_marks(drafts: Sequence[Draft]) -> None:
+def _refuse_unclear_marks(entries: Sequence[Entry]) -> None:
     """`1,234` is read as a thousand and more, which is in doubt where the file also holds `3,5`."""
-    golds = [(draft, answer) for draft in drafts for answer in draft.answers if not answer.isdigit()]
+    golds = [(entry, answer) for entry in entries for answer in entry.answers if not answer.isdigit()]
     comma = next((answer for _, answer in golds if _DECIMAL_COMMA.fullmatch(answer)), None)
-    for draft, answer in golds if comma else ():
+    for entry, answer in golds if comma else ():
         if _ONE_GROUP.fullmatch(answer):
             raise InputError(
-                f'{draft.where}: beside "{comma}", "{answer}" could be a decimal or thousands; '
+                f'{entry.where}: beside "{comma}", "{answer}" could be a decimal or thousands; '
                 "write decimals with a point and thousands with no mark"
             )

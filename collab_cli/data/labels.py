@@ -10,13 +10,14 @@ from string import ascii_uppercase
 from collab_cli.answers import Kind, extract, letter, normalise, parse_number
 from collab_cli.answers.kinds import unlettered
 from collab_cli.data.cells import text
-from collab_cli.data.columns import holds_labels, listing, named_like_options
-from collab_cli.data.draft import Draft
-from collab_cli.data.limits import MAX_CHOICES, check_file_size
+from collab_cli.data.columns import holds_labels, named_like_options
+from collab_cli.data.entry import Entry
+from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.options import LabelBase
 from collab_cli.errors import InputError
 from collab_cli.notices import notify
 from collab_cli.stored import read_text
+from collab_cli.tables.table import check_file_size, listing
 
 _LETTER = re.compile(r"(?:op|option ?|choice ?)?[(\[]?([a-z]{1,2}?)(?:[.):\]]+\s*(.*))?", re.I | re.S)
 _LOOSE_LETTER = re.compile(r"(?:option )?\W?[a-z](?:\W?|[.):] .*)", re.I | re.S)
@@ -128,55 +129,55 @@ _READINGS: dict[LabelBase, tuple[_Reading, str]] = {
 }
 
 
-def settle_labels(drafts: Sequence[Draft], base: LabelBase | None, *, likely_from_0: bool) -> None:
-    """Replace each draft's labels by letters. `likely_from_0` settles a file that fits several readings."""
-    if base != "text" and (base or not _all_read(_by_text, drafts)):
-        for draft in drafts:
-            if len(draft.answers) == 1 and draft.answers[0] in _NO_LABEL:
+def settle_labels(entries: Sequence[Entry], base: LabelBase | None, *, likely_from_0: bool) -> None:
+    """Replace each entry's labels by letters. `likely_from_0` settles a file that fits several readings."""
+    if base != "text" and (base or not _all_read(_by_text, entries)):
+        for entry in entries:
+            if len(entry.answers) == 1 and entry.answers[0] in _NO_LABEL:
                 # Marking "no label" with -1 goes with counting from 0.
-                draft.answers, likely_from_0 = [], True
+                entry.answers, likely_from_0 = [], True
     bases = [base] if base else list(_READINGS)
-    fitting = {name: read for name in bases if (read := _all_read(_READINGS[name][0], drafts)) is not None}
+    fitting = {name: read for name in bases if (read := _all_read(_READINGS[name][0], entries)) is not None}
     if likely_from_0 and "0" in fitting:
         fitting = {"0": fitting["0"]}
-    _refuse_ambiguity(fitting, drafts)
+    _refuse_ambiguity(fitting, entries)
     indices = next(iter(fitting.values()), None)
     if indices is None and base is None:
-        indices = _all_read(_by_letter_or_text, drafts)
+        indices = _all_read(_by_letter_or_text, entries)
     if indices is None:
-        raise _misfit(drafts, bases)
-    _assign(drafts, indices)
+        raise _misfit(entries, bases)
+    _assign(entries, indices)
 
 
-def settle_saved_labels(drafts: Sequence[Draft], base: LabelBase | None) -> None:
+def settle_saved_labels(entries: Sequence[Entry], base: LabelBase | None) -> None:
     """Beside saved outputs, a letter or a text comes before a number, and options may be left out."""
-    for draft in drafts:
-        draft.choices = draft.choices or ("",) * len(ascii_uppercase)
-    indices = None if base else _all_read(_by_name, drafts)
+    for entry in entries:
+        entry.choices = entry.choices or ("",) * len(ascii_uppercase)
+    indices = None if base else _all_read(_by_name, entries)
     if indices is None:
-        settle_labels(drafts, base, likely_from_0=False)
+        settle_labels(entries, base, likely_from_0=False)
     else:
-        _assign(drafts, indices)
+        _assign(entries, indices)
 
 
-def settle_label_set(drafts: Sequence[Draft], base: LabelBase | None) -> None:
+def settle_label_set(entries: Sequence[Entry], base: LabelBase | None) -> None:
     """The golds of --choice are its labels. Where none is, they may count or letter them."""
-    golds = [(draft, label) for draft in drafts for label in draft.answers]
-    unknown = [(draft, label) for draft, label in golds if _by_text(label, draft.choices) is None]
+    golds = [(entry, label) for entry in entries for label in entry.answers]
+    unknown = [(entry, label) for entry, label in golds if _by_text(label, entry.choices) is None]
     if base is None and not unknown:
         base = "text"
-    elif base is None and (len(unknown) < len(golds) or not _readings_that_fit(drafts, unlabelled=True)):
-        draft, label = unknown[0]
+    elif base is None and (len(unknown) < len(golds) or not _readings_that_fit(entries, unlabelled=True)):
+        entry, label = unknown[0]
         raise InputError(
-            f'{draft.where}: the answer "{label:.40}" is none of {listing(draft.choices)}; '
+            f'{entry.where}: the answer "{label:.40}" is none of {listing(entry.choices)}; '
             "mend it, add a --choice, or pass --answer-column"
         )
-    settle_labels(drafts, base, likely_from_0=False)
+    settle_labels(entries, base, likely_from_0=False)
 
 
-def adopt_possible_choices(drafts: Sequence[Draft]) -> None:
+def adopt_possible_choices(entries: Sequence[Entry]) -> None:
     """A list under an unusual name is the options if every gold names one of its items."""
-    trials = [replace(draft, choices=draft.possible_choices) for draft in drafts if draft.answers]
+    trials = [replace(entry, choices=entry.possible_choices) for entry in entries if entry.answers]
     if not trials or not (fitting := _readings_that_fit(trials, unlabelled=False)):
         return
     columns = trials[0].roles
@@ -187,53 +188,53 @@ def adopt_possible_choices(drafts: Sequence[Draft]) -> None:
         notify(f'{trials[0].where}: if "{name:.40}" holds the options, pass --choices-column "{name:.40}".')
         return
     notify(f'{trials[0].where}: "{name:.40}" is read as the options. If it is not, pass --choices-column "".')
-    for draft in drafts:
-        if draft.possible_choices:
-            draft.choices, draft.kind = draft.possible_choices, "choice"
+    for entry in entries:
+        if entry.possible_choices:
+            entry.choices, entry.kind = entry.possible_choices, "choice"
 
 
-def _readings_that_fit(drafts: Sequence[Draft], *, unlabelled: bool) -> set[LabelBase]:
+def _readings_that_fit(entries: Sequence[Entry], *, unlabelled: bool) -> set[LabelBase]:
     """`unlabelled` passes over the rows that -1 marks as having no label."""
-    drafts = [draft for draft in drafts if not (unlabelled and set(draft.answers) <= set(_NO_LABEL))]
-    return {name for name, (reading, _) in _READINGS.items() if _all_read(reading, drafts) is not None}
+    entries = [entry for entry in entries if not (unlabelled and set(entry.answers) <= set(_NO_LABEL))]
+    return {name for name, (reading, _) in _READINGS.items() if _all_read(reading, entries) is not None}
 
 
-def _assign(drafts: Sequence[Draft], indices: list[list[int]]) -> None:
-    for draft, found in zip(drafts, indices, strict=True):
-        draft.answers = [letter(index) for index in dict.fromkeys(found)]
+def _assign(entries: Sequence[Entry], indices: list[list[int]]) -> None:
+    for entry, found in zip(entries, indices, strict=True):
+        entry.answers = [letter(index) for index in dict.fromkeys(found)]
 
 
-def _all_read(reading: _Reading, drafts: Sequence[Draft]) -> list[list[int]] | None:
+def _all_read(reading: _Reading, entries: Sequence[Entry]) -> list[list[int]] | None:
     indices = []
-    for draft in drafts:
-        found = [i for label in draft.answers if (i := reading(label, draft.choices)) is not None]
-        if len(found) < len(draft.answers):
+    for entry in entries:
+        found = [i for label in entry.answers if (i := reading(label, entry.choices)) is not None]
+        if len(found) < len(entry.answers):
             return None
         indices.append(found)
     return indices
 
 
-def _refuse_ambiguity(fitting: dict[LabelBase, list[list[int]]], drafts: Sequence[Draft]) -> None:
+def _refuse_ambiguity(fitting: dict[LabelBase, list[list[int]]], entries: Sequence[Entry]) -> None:
     if len(fitting) < 2:
         return
-    for draft, *readings in zip(drafts, *fitting.values(), strict=True):
+    for entry, *readings in zip(entries, *fitting.values(), strict=True):
         if any(reading != readings[0] for reading in readings):
             meanings = " or ".join(_READINGS[name][1] for name in fitting)
             raise InputError(
-                f'{draft.where}: the answer "{draft.answers[0]}" names no option for sure, as answers '
+                f'{entry.where}: the answer "{entry.answers[0]}" names no option for sure, as answers '
                 f"could be {meanings}; pass --label-base {' or '.join(fitting)}"
             )
 
 
-def _misfit(drafts: Sequence[Draft], bases: Sequence[LabelBase]) -> InputError:
+def _misfit(entries: Sequence[Entry], bases: Sequence[LabelBase]) -> InputError:
     """Blame the first row that fails the reading which fits most rows."""
     failures = {
-        name: [(d, a) for d in drafts for a in d.answers if _READINGS[name][0](a, d.choices) is None]
+        name: [(d, a) for d in entries for a in d.answers if _READINGS[name][0](a, d.choices) is None]
         for name in bases
     }
     name = min(failures, key=lambda name: len(failures[name]))
-    draft, label = failures[name][0]
+    entry, label = failures[name][0]
     return InputError(
-        f'{draft.where}: the answer "{label:.40}" names no option of its {len(draft.choices)} when the '
+        f'{entry.where}: the answer "{label:.40}" names no option of its {len(entry.choices)} when the '
         f"file's answers are read as {_READINGS[name][1]}; mend it, or pass --label-base or --answer-column"
     )

@@ -7,8 +7,10 @@ from itertools import chain
 from pathlib import Path
 
 from collab_cli.data.cells import text, texts
-from collab_cli.data.rows import Row, read_rows
+from collab_cli.data.headers import question_hints
 from collab_cli.errors import InputError
+from collab_cli.tables.reading import read_rows
+from collab_cli.tables.table import Row
 
 
 @dataclass(slots=True)
@@ -101,7 +103,7 @@ def _templates(triples: Path) -> dict[str, tuple[list[str], list[str]]]:
         raise InputError(f"{triples.name}: MyriadLAMA's triples need templates.jsonl in the same folder")
     return {
         _one(row, "rel_hash"): (_many(row, "manual_templates"), _many(row, "auto_templates"))
-        for row in read_rows(path)
+        for row in read_rows(path, question_hints())
     }
 
 

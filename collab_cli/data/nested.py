@@ -6,9 +6,8 @@ from typing import Any, TypeGuard
 from collab_cli.data import names
 from collab_cli.data.cells import structure
 from collab_cli.data.names import fold
-from collab_cli.data.rows import Row
+from collab_cli.tables.table import Cells, Row
 
-Cells = dict[str, Any]
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
 
 

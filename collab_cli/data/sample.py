@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
-from collab_cli.data.folders import mmlu_subject
 from collab_cli.data.hub import has_card
 from collab_cli.data.load import load
 from collab_cli.data.options import DataOptions
 from collab_cli.data.question import Question
-from collab_cli.data.sources import on_hub
+from collab_cli.data.sources import mmlu_subject, on_hub
 from collab_cli.errors import InputError
 
 _Identity = tuple[str, frozenset[str]]

@@ -7,7 +7,8 @@ import time
 import pytest
 from data.files import golds, read, refusal, write
 
-from collab_cli.data import limits, load, rows
+from collab_cli.data import limits, load
+from collab_cli.tables import table as tables
 
 CLEAN = 'question,answer\n"Who, then?",Zoë\nWhich code?,007\n'
 ROWS = [{"question": "Who, then?", "answer": "Zoë"}, {"question": "Which code?", "answer": "007"}]
@@ -108,14 +109,14 @@ def test_limit_on_a_cell(tmp_path, form):
 
 def test_limit_on_a_file_holds_before_reading_and_while_unpacking(tmp_path, monkeypatch):
     with (tmp_path / "sparse.csv").open("wb") as file:
-        file.truncate(limits.MAX_FILE_BYTES + 1)
+        file.truncate(tables.MAX_FILE_BYTES + 1)
     assert "limit of 1 GiB" in refusal(tmp_path / "sparse.csv")
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(tables, "MAX_FILE_BYTES", 1000)
     assert "limit of 1 GiB" in refusal(tmp_path / "q.csv.gz", gzip.compress(b"question\n" + b"x\n" * 1000))
 
 
 def test_limit_on_unpacked_parquet(tmp_path, monkeypatch):
-    monkeypatch.setattr(rows, "MAX_UNPACKED_BYTES", 10)
+    monkeypatch.setattr(tables, "MAX_UNPACKED_BYTES", 10)
     assert "unpacks to over" in refusal(tmp_path / "q.parquet", ROWS)
 
 

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from data.files import golds, read, refusal, write
 
-from collab_cli.data import limits
+from collab_cli.tables import table
 
 TABLE = [["Question", "Answer"], ["Who?", "Ann"]]
 
@@ -52,9 +52,9 @@ def test_refusals_of_a_workbook(tmp_path, rows, message):
 
 def test_limits_of_a_workbook(tmp_path, monkeypatch):
     path = workbook(tmp_path / "q.xlsx", quiz=TABLE)
-    monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 3)
+    monkeypatch.setattr(table, "MAX_SHEET_CELLS", 3)
     assert "limit of 3 cells" in refusal(path)
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", path.stat().st_size)
+    monkeypatch.setattr(table, "MAX_FILE_BYTES", path.stat().st_size)
     assert "limit of 1 GiB" in refusal(path)
 
 
