@@ -109,6 +109,8 @@ def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
             f"{samples - answer.unparsed} of {samples} samples voted: {answer.unparsed} unparsed, "
             f"{answer.truncated} cut off, {answer.forced} asked again for their answer."
         )
+    elif answer.truncated and answer.outputs[0].looped:
+        yield "The model kept repeating itself and was stopped; try another --seed."
     elif answer.truncated and not answer.probabilities:
         yield "The output was cut off; raise --max-tokens, or --ctx if you set it."
     if answer.thoughts_cut:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -59,7 +59,7 @@ class Evaluation:
         engine, prompter = self.engine, self.prompter
         documents, labels = bool(self.plan.documents), self.plan.selection.questions[0].labels
         definitions = {method.name: method.definition(prompter, documents, labels) for method in self.methods}
-        settings = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling)
+        settings = prompter.setting_values()
         # A study's design is among the settings of its one method.
         design = self.methods[0].overrides if self.experiment != "eval" else {}
         hashes = self.model_hashes or [file.sha256() for file in engine.files]

@@ -6,7 +6,6 @@ from math import exp
 from statistics import fmean
 
 from collab_cli.answers import extract, vote
-from collab_cli.engine.constraints import OneOf
 from collab_cli.engine.request import Completion, Prompt, Request, Task, TooLongError
 from collab_cli.methods.long_answer import long_prompt
 from collab_cli.methods.prediction import read_output
@@ -56,10 +55,10 @@ def chain_request(problem: Problem) -> Request:
         [chain_prompt(problem, problem.settings.think)],
         max_tokens=problem.settings.max_tokens or _CHAIN_TOKENS,
         seed=problem.seed("chain"),
-        sampling=prompter.sampling,
+        sampling=prompter.chain_sampling,
         stop=() if prompter.chats(_shown(problem)[1]) else ("\nQuestion:",),
         thought_tokens=prompter.thought_tokens,
-        thought_sampling=prompter.sampling,
+        thought_sampling=prompter.chain_sampling,
         scored=problem.scores_chains,
     )
 
@@ -73,7 +72,7 @@ def chat_request(problem: Problem) -> Request:
         seed=problem.seed("chat"),
         stop=() if prompter.chats(()) else ("\nQ:",),
         thought_tokens=prompter.thought_tokens,
-        thought_sampling=prompter.sampling,
+        thought_sampling=prompter.chain_sampling,
         scored=problem.scores_chains,
     )
 
@@ -119,11 +118,9 @@ def complete(problem: Problem, requests: Sequence[Request], chain: bool = True) 
 
 def answer_request(problem: Problem, prompts: Sequence[Prompt], cue: str) -> Request:
     """For what follows `cue`: the rest of the line, or an option's letter."""
-    prompter, choices = problem.prompter, problem.question.choices
-    lead, letters = prompter.letters(len(choices)) if choices else ((), ())
-    cued = [prompt.extended(prompter.template.encode(cue) + lead) for prompt in prompts]
-    constraint = OneOf((token,) for token in letters) if choices else None
-    return Request(cued, 1 if choices else _FORCED_TOKENS, stop=("\n",), constraint=constraint)
+    cued = [prompt.extended(problem.prompter.template.encode(cue)) for prompt in prompts]
+    request = Request(cued, _FORCED_TOKENS, stop=("\n",))
+    return problem.for_letter(request) if problem.question.choices else request
 
 
 def tally_line(problem: Problem, stage: str, answers: Sequence[str | None]) -> str:

@@ -36,6 +36,7 @@ def write_from(
         thought_tokens=thought_tokens,
         thought_sampling=prompter.sampling,
         on_text=problem.on_text,
+        stop_on_loop=True,
     )
     [answers] = yield [request]
     trace = Trace.of(answers, also, reading="whole")

@@ -1,13 +1,14 @@
 """What a method is. No other code tells methods apart by their names."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, JsonValue
 
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
+from collab_cli.methods.settings import PENALTIES, SHAPES
 from collab_cli.methods.trace import Reading, Trace
 
 # Stored runs hold definitions, and must open without llama.cpp.
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from collab_cli.methods.problem import Problem
     from collab_cli.methods.prompter import Prompter
 
-SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", "temperature", "top_p", "top_k")
+SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", *SHAPES, *PENALTIES)
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
@@ -84,7 +85,7 @@ class Method:
 
     def definition(self, prompter: "Prompter", documents: bool = False, labels: bool = False) -> Definition:
         labels = labels and self.decides_labels
-        values = prompter.settings.model_dump(mode="json") | asdict(prompter.sampling) | self.overrides
+        values = prompter.setting_values() | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
         return Definition(

@@ -9,13 +9,12 @@ from collab_cli.answers import Kind, extract, vote
 from collab_cli.answers.kinds import by_letter
 from collab_cli.documents import Quote
 from collab_cli.methods.trace import Output, Reading, Trace
+from collab_cli.methods.tuning import UNSEEN_WEIGHT
 
 Share = Annotated[float, Field(ge=0, le=1.001)]
 """A sum of 32-bit probabilities can pass 1 by a hair."""
 _STEPS = 1000
 """Weights are rounded to thousandths, so that noise in the logits breaks no tie."""
-_DOUBT = 0.25
-"""The weight of all the answers that no chain gave. With it, agreement counts for more if chains are sure."""
 
 
 class Prediction(BaseModel):
@@ -78,7 +77,7 @@ def _settle_by_weight(result: Prediction, totals: dict[str, float]) -> None:
     """An answer that one chain alone gave, among others, is no better than a guess."""
     (winner, first), (_, second), *_ = [*totals.items(), ("", 0.0)]
     result.votes = dict(sorted(result.votes.items(), key=lambda vote: -totals.get(vote[0], 0)))
-    result.confidence = first / (sum(totals.values()) + _DOUBT)
+    result.confidence = first / (sum(totals.values()) + UNSEEN_WEIGHT)
     alone = result.votes.get(winner) == 1 and first <= 1
     result.tie = result.abstained = first == second or (alone and second > 0)
     result.prediction = None if result.tie else winner

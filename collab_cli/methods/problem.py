@@ -122,7 +122,7 @@ class Problem:
             fusion=self.settings.fusion,
             stop=("\n",),
             thought_tokens=self.prompter.thought_tokens,
-            thought_sampling=self.prompter.sampling,
+            thought_sampling=self.prompter.chain_sampling,
         )
 
     def short_request(self, prompts: Sequence[Prompt]) -> Request:
@@ -130,11 +130,19 @@ class Problem:
         request = self.line_request(prompts)
         if not self.question.choices:
             return request
-        if self.settings.think:
-            return replace(request, stop=())
+        return replace(request, stop=()) if self.settings.think else self.for_letter(request)
+
+    def for_letter(self, request: Request) -> Request:
+        """The request, limited to the letters of the options."""
         lead, letters = self.prompter.letters(len(self.question.choices))
-        led = [prompt.extended(lead) for prompt in prompts]
-        return replace(request, prompts=led, constraint=OneOf((token,) for token in letters), max_tokens=1)
+        longest = max(map(len, letters))
+        return replace(
+            request,
+            prompts=[prompt.extended(lead) for prompt in request.prompts],
+            constraint=OneOf(letters),
+            max_tokens=longest,
+            watched=tuple(tokens[0] for tokens in letters) if longest == 1 else (),
+        )
 
 
 def prepare(

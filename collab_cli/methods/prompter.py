@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence, Sized
 from dataclasses import replace
+from typing import Any
 
 from collab_cli.answers import letter
 from collab_cli.engine.engine import Engine
-from collab_cli.engine.request import Prompt
+from collab_cli.engine.request import Prompt, Sampling, shared_length
 from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompts import PromptFile
-from collab_cli.methods.settings import Settings
+from collab_cli.methods.settings import PENALTIES, SHAPES, Settings
 
 Examples = Sequence[tuple[str, str]]
 
@@ -25,7 +26,7 @@ _EXAMPLES_APART = (
 class Prompter:
     def __init__(self, engine: Engine, settings: Settings, prompts: dict[str, PromptFile]) -> None:
         self.engine = engine
-        self.settings = settings
+        self.settings = settings = settings.for_thinker() if engine.template.always_thinks else settings
         self.prompts = prompts
         self.template = engine.template
         self.vocabulary = engine.vocabulary
@@ -34,10 +35,18 @@ class Prompter:
         if settings.style == "chat" and not self.template.can_chat:
             raise InputError(f"{engine.name} has no chat template; drop --style chat.")
         file = engine.files[0]
-        chosen = settings.model_dump(include={"temperature", "top_p", "top_k"}, exclude_none=True)
-        self.thought_sampling = replace(file.think_sampling, **chosen)
-        self.sampling = self.thought_sampling if settings.think else replace(file.sampling, **chosen)
+        chosen = settings.model_dump(include={*SHAPES, *PENALTIES}, exclude_none=True)
+        advised = file.think_sampling if settings.think else file.sampling
+        self.sampling = replace(advised, **chosen)
+        """For a full reply and its thought."""
+        self.chain_sampling = replace(_unpenalised(advised), **chosen)
+        """For what leads to a short answer. A sum repeats its numbers, so only the user's penalties apply."""
+        self.thought_sampling = replace(_unpenalised(file.think_sampling), **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
+
+    def setting_values(self) -> dict[str, Any]:
+        """As a run stores them, with the model's temperature, top-p and top-k where none was given."""
+        return self.settings.model_dump(mode="json") | {name: getattr(self.sampling, name) for name in SHAPES}
 
     @property
     def can_add_thought(self) -> bool:
@@ -110,12 +119,15 @@ class Prompter:
             turn for asked, reply in history for turn in (Message("user", asked), Message("assistant", reply))
         ]
 
-    def letters(self, count: int) -> tuple[Tokens, Tokens]:
+    def letters(self, count: int) -> tuple[Tokens, list[Tokens]]:
         """The tokens that come before any option's letter, and each letter's own."""
         spelled = [self.template.encode(f" {letter(index)}") for index in range(count)]
-        if len({tokens[:-1] for tokens in spelled}) > 1:
-            return self.template.encode(" "), tuple(self.template.encode(letter(i))[-1] for i in range(count))
-        return spelled[0][:-1], tuple(tokens[-1] for tokens in spelled)
+        shared = min(shared_length(spelled[0], tokens[:-1]) for tokens in spelled)
+        return spelled[0][:shared], [tokens[shared:] for tokens in spelled]
+
+
+def _unpenalised(sampling: Sampling) -> Sampling:
+    return Sampling(sampling.temperature, sampling.top_p, sampling.top_k)
 
 
 def _blocks(examples: Examples, labels: tuple[str, str]) -> list[str]:

@@ -20,7 +20,7 @@ def direct(problem: Problem) -> Task[Trace]:
     request = replace(
         problem.line_request([problem.prompt(problem.text)]),
         max_tokens=problem.settings.max_tokens or _DIRECT_TOKENS,
-        sampling=problem.prompter.sampling,
+        sampling=problem.prompter.chain_sampling,
         on_text=problem.stage("Answering"),
     )
     [answers] = yield from complete(problem, [request], chain=False)

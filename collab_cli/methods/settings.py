@@ -12,6 +12,8 @@ Temperature = Annotated[float, Field(ge=0, le=100)]
 Share = Annotated[float, Field(gt=0, le=1)]
 Budget = Annotated[int, Field(ge=1, le=100_000)]
 
+SHAPES = ("temperature", "top_p", "top_k")
+PENALTIES = ("presence_penalty", "frequency_penalty", "repetition_penalty")
 MAX_PARAPHRASES = 31
 MAX_SAMPLES = 1000
 MAX_PASSAGES = 32
@@ -38,9 +40,12 @@ class Settings(BaseModel):
         default=(5,), min_length=1, max_length=20
     )
     temperature: Temperature | None = None
-    """None, here and in the next two, takes the model's advice."""
+    """None, here and in the next five, takes the model's advice."""
     top_p: Share | None = None
     top_k: int | None = Field(default=None, ge=0)
+    presence_penalty: float | None = Field(default=None, ge=-2, le=2)
+    frequency_penalty: float | None = Field(default=None, ge=-2, le=2)
+    repetition_penalty: float | None = Field(default=None, gt=0, le=10)
     stop: Literal["exact", "adaptive", "none"] | None = None
     force_answer: bool = True
     pool: bool = True
@@ -56,6 +61,12 @@ class Settings(BaseModel):
     @classmethod
     def _ascending(cls, counts: tuple[int, ...]) -> tuple[int, ...]:
         return tuple(sorted(set(counts)))
+
+    def for_thinker(self) -> "Settings":
+        """A model that can only think does so, unless the user said otherwise."""
+        if "think" in self.model_fields_set or self.style == "completion":
+            return self
+        return self.model_copy(update={"think": True})
 
     def with_one_sample_count(self, chosen: bool) -> "Settings":
         """For one answer. It takes a preset's largest count, and refuses several that were `chosen`."""

@@ -33,6 +33,8 @@ class Output(BaseModel):
     thought: str | None = None
     thought_cut: bool = False
     """The thought reached its budget and was closed for the model."""
+    looped: bool = False
+    """It was ended because it kept repeating itself."""
     forced: str | None = None
     """What followed "the answer is", where the text had no readable answer."""
     weight: float | None = Field(default=None, ge=0, le=100)
@@ -47,6 +49,7 @@ class Output(BaseModel):
             probability=completion.probability if completion.steps else None,
             thought=completion.thought or None,
             thought_cut=completion.thought_cut,
+            looped=completion.looped,
         )
 
 
@@ -57,7 +60,7 @@ class Trace(BaseModel):
     candidates: list[str] = Field(default_factory=list)
     """Other answers that were considered, the best first."""
     probabilities: list[float] = Field(default_factory=list)
-    """Of each option of a choice question, in order."""
+    """Of each option of a choice question, in order. They may add up to less than 1."""
     passages: list[Passage] = Field(default_factory=list)
     """Those of the user's documents that the model read."""
     sources: list[Quote] = Field(default_factory=list)
@@ -76,6 +79,8 @@ class Trace(BaseModel):
     @classmethod
     def of(cls, answers: Sequence[Completion], also: Sequence[Completion] = (), **more: Any) -> "Trace":
         """`answers` are read for the prediction. `also` were generated on the way, and count as its cost."""
+        if len(answers) == 1 and answers[0].request.watched and answers[0].steps:
+            more["probabilities"] = answers[0].steps[0].watched.tolist()
         return cls(outputs=[Output.of(answer) for answer in answers], completions=[*also, *answers], **more)
 
     def replace(self, **changes: Any) -> "Trace":

@@ -7,7 +7,7 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from tiny import END
+from tiny import END, NO_THINKING
 
 from collab_cli import Collab, InputError
 from collab_cli.cli.conversation import converse
@@ -178,3 +178,27 @@ def test_a_thinker_is_shown_no_turn_of_its_own_without_a_thought(collab, scripte
     collab("ask", "Capital of Norway?", "-m", scripted(SCRIPT), "--think")
     [prompt] = prompts
     assert (prompt.count("assistant"), "\nA: Nile\n" in prompt) == (1, True)
+
+
+def test_a_long_answer_is_sampled_and_repeats_with_its_seed(scripted):
+    model = scripted({"\n\n": dict.fromkeys("abcdefgh", 1 / 8)}, route="reply")
+    with Collab(model, threads=1) as collab:
+        first, again = ([collab.ask(HOW, seed=seed).answer for seed in range(6)] for _ in range(2))
+    assert (first, len(set(first)) > 1) == (again, True)
+
+
+def test_a_reply_that_loops_is_stopped_unless_a_penalty_frees_it(collab, scripted):
+    model = scripted({"\n\n": " on and on", " on and on": {" on and on": 0.7, END: 0.3}}, route="reply")
+    looping = collab("ask", HOW, "-m", model, "--temperature", 0)
+    assert ("repeating itself" in looping.stderr, looping.stdout.count("and") < 1000) == (True, True)
+    assert (
+        collab("ask", HOW, "-m", model, "--temperature", 0, "--presence-penalty", 1.5).stdout == "on and on\n"
+    )
+
+
+def test_a_model_that_can_only_think_does_so_unless_told_not_to(collab, scripted):
+    script = {"\n": "Hm", "Hm": "</think>", "</think>": "Thought out.", "\n\n": "Blurted."}
+    model = scripted(script, template=NO_THINKING + "{{ '<think>\\n' }}", route="reply")
+    answer = collab("ask", HOW, "-m", model, "--json")
+    assert (answer["answer"], answer["outputs"][0]["thought"]) == ("Thought out.", "Hm")
+    assert collab("ask", HOW, "-m", model, "--no-think").stdout == "Blurted.\n"

@@ -110,7 +110,13 @@ def test_an_edited_method_is_not_mixed_with_its_old_results(evaluate):
         *map(changed, ["samples=5", "samples=range(0)", "max_tokens=0", "max_tokens=None", "stop='\\n'"]),
         *map(
             changed,
-            ["continuation=(10**9,)", "continuation=(-1,)", "sampling=0.7", "sampling=Sampling(-1)", "fusion='x'"],
+            [
+                "continuation=(10**9,)",
+                "continuation=(-1,)",
+                "sampling=0.7",
+                "sampling=Sampling(-1)",
+                "fusion='x'",
+            ],
         ),
         *map(changed, ["check=lambda text: 1 / 0", "on_text=lambda text: 1 / 0"]),
         changed("prompts=[problem.prompt('x').extended((10**9,))]"),
