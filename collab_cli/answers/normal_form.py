@@ -38,7 +38,8 @@ _TURNS = "|".join(map(cue, ("or", "and", "instead", "hesitates")))
 _WAVERS = re.compile(rf"(?i)(?:{_TURNS}),? (?:also )?{cue('verdict')}(?! \w)|(?:^|[.,] ?)\W*wait\b")
 _CONCLUDES = re.compile(rf"(?i)(?:^|[,.;] ){cue('therefore')}[,:]? ({cue('verdict')})[.!]?$")
 _OPTION = re.compile(
-    rf"(?:(?i:{cue('option')}) )?[(\[]?([A-Z])(?:[)\]]|(?<=\w [A-Z]))(?:[.:,]? (.*))?", re.DOTALL
+    rf"(?:(?i:{cue('option')}) )?[(\[]?([A-Z])(?:[)\]]|(?<=\w [A-Z]))(?:(?:[.:,]? |(?<=\))(?=\w\w))(.*))?",
+    re.DOTALL,
 )
 
 

@@ -15,8 +15,8 @@ _HEADING = re.compile(
     rf"|\n(?P<preamble>{cue('preamble')})"
 )
 _BARE_ANSWER = re.compile(rf"(?!{cue('opening')}|#)(?:A: )?(?:[^\s:]+ ){{0,2}}\S*[^\s:!]\s*")
-_REMARK = re.compile(rf"(?:\n|[.!] |。)\W{{0,4}}{cue('remark')}", re.IGNORECASE)
-_RESUMED = re.compile(rf"(?:\n|\. )(?=[A-Z]){cue('therefore')}", re.IGNORECASE)
+_LOOP, _SHORT_LINE = 4, 40
+_DENIES = re.compile(cue("denies"))
 _UNFINISHED = re.compile(rf"(?: {cue('dangling')}|[,:(=×]| [-+*/])$", re.IGNORECASE)
 
 
@@ -24,6 +24,7 @@ def reply(output: str) -> str:
     """The output without its thoughts, and without the questions that a model goes on to ask itself."""
     text = _WRAPPER.sub("", _TURN_END.split(_without_thoughts(output), maxsplit=1)[0])
     text = "\n".join([" ".join(line.split()) for line in text.splitlines()]).strip()
+    text = _without_restatements(text)
     new = next(filter(_is_new_question, islice(_HEADING.finditer(text), 5)), None)
     if new or len(text) < 40:
         return text[: new.start() + 1].rstrip() if new else text
@@ -33,18 +34,31 @@ def reply(output: str) -> str:
     return text.removesuffix(last).rstrip() if loops else text
 
 
-def without_remark(text: str) -> str:
-    """Without a last paragraph or sentence that only checks the answer or comments on it."""
-    remark = _REMARK.search(text, max(text.rfind("\n\n"), len(text) - WINDOW, 1))
-    return text[: remark.start() + 1].rstrip() if remark and not _RESUMED.search(text, remark.end()) else text
-
-
 def is_cut_off(text: str) -> bool:
     """Whether the text stops in the middle of a sentence or a box."""
     _, box, inside = text[-WINDOW:].rpartition("\\boxed{")
     if box and inside.count("{") >= inside.count("}"):
         return True
     return bool(_UNFINISHED.search(text[-20:])) and text.count(" ") > 2
+
+
+def _without_restatements(text: str) -> str:
+    """A model that cannot stop may end in line after line of "The answer is X". It meant its first."""
+    lines = text.splitlines(keepends=True)
+    written = [number for number, line in enumerate(lines) if line.strip()]
+    if len(written) < _LOOP:
+        return text
+    # The last line may be cut off anywhere.
+    first, opening, count = written.pop(), lines[written[-1]][:10], 1
+    while written and lines[written[-1]].startswith(opening) and len(lines[written[-1]]) < _SHORT_LINE:
+        first, count = written.pop(), count + 1
+    # With nothing before them, they answer a prompt's examples in turn, and then its question.
+    if count < _LOOP or not written or not lines[-1].startswith(opening[: len(lines[-1])]):
+        return text
+    if not any(statements(lines[first])) or _DENIES.search("".join(lines[first:])):
+        return text
+    stated_before = any(said.text for said in statements(lines[written[-1]][-WINDOW:]))
+    return "".join(lines[: first if stated_before else first + 1]).rstrip()
 
 
 def _without_thoughts(output: str) -> str:

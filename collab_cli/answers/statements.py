@@ -89,6 +89,9 @@ class Statement(NamedTuple):
 
     text: str
     form: Form
+    start: int = 0
+    """Where the cue of a statement in prose or after a label starts."""
+    cue: str = ""
 
 
 def statements(text: str) -> Iterator[Statement]:
@@ -148,7 +151,7 @@ def _statement(found: re.Match[str], before: str, after: str) -> Statement | Non
     comments = not cue_type and (_REFERS.search(before[-20:]) or _COMMENT.match(said))
     if comments or _SUPPOSED.search(before[-50:]):
         return None
-    return Statement(said, "label" if cue_type else "prose")
+    return Statement(said, "label" if cue_type else "prose", found.start(), found[0])
 
 
 def _field(text: str) -> str:

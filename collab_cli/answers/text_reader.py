@@ -28,7 +28,7 @@ _SHORT = 8
 
 class TextReader:
     def stated(self, statement: Statement) -> str | None:
-        text, form = statement
+        text, form = statement.text, statement.form
         if form == "enclosed":
             return text if is_formula(text) else _trimmed(unstyled(text).replace("\\ ", " "))
         if form == "before":
@@ -52,7 +52,7 @@ class TextReader:
         """Marked words, a last formula or a short line, trying the start before the end. Else all of it."""
         lines = [line for line in unstyled(text.removeprefix("A: ")).splitlines() if _trimmed(line)]
         lines = [line for line in lines if re.search(r"\w", line)] or lines
-        if not lines or any(form in ("prose", "label") for _, form in statements(lines[0][:WINDOW])):
+        if not lines or any(said.form in ("prose", "label") for said in statements(lines[0][:WINDOW])):
             return None
         if _LISTS_OPTIONS.match("\n".join(lines[:2])):
             return "\n".join(lines)

@@ -121,7 +121,7 @@ def _read_choices(entry: Entry, row: Row, options: DataOptions) -> None:
         raise InputError(f'{row.where}: has options; drop --kind, or hide them with --choices-column ""')
     if labels and options.label_base is None:
         entry.answers = [letter(labels.index(each)) if each in labels else each for each in entry.answers]
-    entry.choices = (columns.layout.lettered and unlettered(own)) or own or options.choices
+    entry.choices = unlettered(own) or own or options.choices
     if (
         not entry.choices
         and options.choices_column is None

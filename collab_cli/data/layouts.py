@@ -27,8 +27,6 @@ class Layout:
     separator: str | None = None
     """What stands between the wrong options in one cell."""
     label_base: LabelBase | None = None
-    lettered: bool = False
-    """Each option begins with its letter."""
     repeats_ids: bool = False
 
 
@@ -48,7 +46,7 @@ LAYOUTS = (
     Layout("GPQA", "correctanswer incorrectanswer1 recordid", id="recordid", subject="highleveldomain"),
     Layout("TruthfulQA", "bestanswer incorrectanswers", answer="bestanswer", separator=";"),
     Layout("TriviaQA", "questionid questionsource", repeats_ids=True),
-    Layout("AGIEval", "question options label answer", lettered=True),
+    Layout("AGIEval", "question options label answer"),
     Layout("HellaSwag", "ctx endings", question="ctx", choices="endings", label_base="0"),
     Layout("PIQA", "goal sol1 sol2", question="goal", choices="sol1 sol2", label_base="0"),
     Layout("WinoGrande", "sentence option1 option2", _QUESTION, "sentence", label_base="1"),

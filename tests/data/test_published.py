@@ -231,3 +231,10 @@ def test_an_instruction_outside_the_rows_is_pointed_out(tmp_path, caplog, prefix
     file.write_text(json.dumps({"task_prefix": prefix, "examples": [{"input": RUSTS, "target": "iron"}]}))
     result = CliRunner().invoke(main, ["data", "show", str(file)])
     assert ('"task_prefix" is in no row' in result.stderr + caplog.text) == said
+
+
+@pytest.mark.parametrize("gold", ["B", "iron", "B)iron"])
+def test_options_lose_their_own_letters(tmp_path, gold):
+    row = {"question": "Which rusts?", "options": ["A)copper", "B)iron"], "answer": gold}
+    [question] = read(tmp_path / "metals.jsonl", [row])
+    assert (question.choices, question.answers) == (("copper", "iron"), ("B",))
