@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from text_to_num import Token, find_numbers
+from text_to_num import Token, find_numbers  # type: ignore[import-untyped]
 
 from collab_cli.answers.cues import cue, tables
 
@@ -64,7 +64,7 @@ class _Found(NamedTuple):
     is_ordinal: bool
 
 
-class _Word(Token):
+class _Word(Token):  # type: ignore[misc]
     def __init__(self, word: str) -> None:
         # The library fails on half of a surrogate pair.
         self._word = word.encode(errors="replace").decode()

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from math import fsum, inf
 from typing import NamedTuple
 
@@ -95,7 +94,8 @@ def _sum(ballots: Iterable[_Ballot]) -> float:
 
 
 def _commonest_spelling(ballots: list[_Ballot]) -> str:
-    sums = {spelling: _sum(alike) for spelling, alike in groupby(sorted(ballots), lambda one: one.spelling)}
+    spellings = {ballot.spelling for ballot in ballots}
+    sums = {each: _sum(ballot for ballot in ballots if ballot.spelling == each) for each in spellings}
     return min(sums, key=lambda spelling: (-sums[spelling], len(spelling), spelling))
 
 

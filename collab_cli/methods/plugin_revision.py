@@ -86,7 +86,7 @@ def _imported_files(file: Path, source: bytes, home: Path) -> Iterator[Path]:
                     yield from _files_under([str(file.parents[level - 1])], parts)
             case ast.Call(
                 func=ast.Name(id="import_module" | "__import__") | ast.Attribute(attr="import_module"),
-                args=[ast.Constant(value=str(name)), *_],
+                args=[ast.Constant(value=str() as name), *_],
             ):
                 yield from _files_of(name, home)
 
@@ -104,20 +104,19 @@ def _files_of(name: str, home: Path) -> Iterator[Path]:
 def _files_under(folders: list[str], parts: list[str]) -> Iterator[Path]:
     spec = PathFinder.find_spec(parts[0], folders)
     if spec:
-        yield from _files_from(spec, parts[1:], Path(folders[0], parts[0]))
+        yield from _files_from(spec, parts[1:], str(Path(folders[0], parts[0])))
 
 
-def _files_from(spec: ModuleSpec, rest: list[str], folder: Path | None = None) -> Iterator[Path]:
+def _files_from(spec: ModuleSpec, rest: list[str], folder: str | None = None) -> Iterator[Path]:
     if spec.origin and spec.has_location:
         yield Path(spec.origin).resolve()
     if rest and spec.submodule_search_locations is not None:
-        inside = [folder] if folder else spec.submodule_search_locations
-        yield from _files_under([str(each) for each in inside], rest)
+        yield from _files_under([folder] if folder else list(spec.submodule_search_locations), rest)
 
 
 def _is_local(file: Path) -> bool:
     """Not collab's own, the standard library's, or an installed library's."""
-    libraries = (Path(__file__).parents[1], sysconfig.get_path("stdlib"), *site.getsitepackages())
+    libraries = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), *site.getsitepackages())
     installed = any(file.is_relative_to(Path(folder).resolve()) for folder in libraries)
     return not installed and not {"site-packages", "dist-packages"}.intersection(file.parts)
 
