@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from itertools import starmap
 from pathlib import Path
@@ -24,8 +24,10 @@ from collab_cli.methods.typed import checked_history
 from collab_cli.notices import notify
 
 if TYPE_CHECKING:
+    from collab_cli.api.label import Labelled
     from collab_cli.api.run import Run
     from collab_cli.api.service.service import Service
+    from collab_cli.labelling.summary import Summary
 
 _Path = str | os.PathLike[str]
 Files = _Path | Iterable[_Path]
@@ -138,6 +140,18 @@ class Collab:
             evaluator = Evaluator(self._load, self._hardware, self._prompts, self._plugins, corpus)
             return evaluator.evaluate(data, methods, out, **flags)
 
+    def label(
+        self, data: Any, *, choices: Sequence[str] | Mapping[str, str] = (), **flags: Any
+    ) -> "Labelled":
+        """The rows of a path, a data frame or a list of dicts or texts, in order, each with its label.
+
+        `choices` may map each label to its meaning. `flags` are those of `collab label`, such as
+        `instruction`, `text`, `checked` and `precision`, with `name` for `--as`.
+        """
+        from collab_cli.api.label import label_rows
+
+        return label_rows(self._load, self._prompts, data, choices=choices, **flags)
+
     def close(self) -> None:
         self._closed = True
         if self._engine:
@@ -179,6 +193,13 @@ class Collab:
                 place, answer = job.result
                 answers[place], answer.usage = answer, job.usage
         return [answers[place] for place in sorted(answers)]
+
+
+def label_to_file(model: Collab, data: str, out: Path, **flags: Any) -> "Summary":
+    """For `collab label`."""
+    from collab_cli.api.label import label_file
+
+    return label_file(model._load, model._prompts, data, out, **flags)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The flags that say how to read a data set, shared by every command that takes one."""
 
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,17 @@ def _column(role: str, text: str) -> Flag:
     return click.option(f"--{role}-column", metavar="NAME", help=text)
 
 
+def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter("give I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+shard_flag = click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Run one part of N.")
+sheet_flag = click.option(
+    "--sheet", metavar="NAME", help="Sheet of a workbook.  [default: the first that fits]"
+)
 choice_flags = flags(
     click.option("--choice", "choices", metavar="TEXT", multiple=True, help="A label; repeat it for each."),
     click.option(
@@ -43,7 +55,7 @@ _COLUMN_FLAGS = flags(
         type=click.Choice(["0", "1", "letter", "text"]),
         help="How an answer names its option: counting from 0 or 1, by letter or by its text.",
     ),
-    click.option("--sheet", metavar="NAME", help="Sheet of a workbook.  [default: the first with questions]"),
+    sheet_flag,
 )
 
 _DATA_FLAGS = flags(

@@ -1,6 +1,5 @@
 """What `eval` and `ablate` share: the flags that choose questions, the progress bar and the report."""
 
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,20 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from collab_cli.cli.console import err, notice, printable
-from collab_cli.cli.data_options import data_options, split_options
+from collab_cli.cli.data_options import data_options, shard_flag, split_options
 from collab_cli.cli.model_options import flags, open_model
 from collab_cli.cli.results import open_runs, show_report
 from collab_cli.errors import CollabError
 
 if TYPE_CHECKING:
     from collab_cli.evaluation.records import Record
-
-
-def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
-    found = re.fullmatch(r"\s*(\d{1,6})\s*/\s*(\d{1,6})\s*", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
-        raise click.BadParameter("give I/N with I from 1 to N, such as 2/4")
-    return int(found[1]), int(found[2])
 
 
 scope_flags = flags(
@@ -37,7 +29,7 @@ scope_flags = flags(
     ),
     click.option("--shots-from", metavar="DATA", help="Take them from here, not from rows left unscored."),
     click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="[default: under runs/]"),
-    click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Run one part of N."),
+    shard_flag,
     click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON."),
 )
 

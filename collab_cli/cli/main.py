@@ -16,7 +16,7 @@ from collab_cli.notices import LOGGER
 from collab_cli.version import __version__
 
 COMMANDS = (
-    *("ask", "serve", "eval", "report", "score", "data", "documents"),
+    *("ask", "label", "serve", "eval", "report", "score", "data", "documents"),
     *("ablate", "calibrate", "prompts", "models", "doctor"),
 )
 

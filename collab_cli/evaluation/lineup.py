@@ -36,6 +36,11 @@ def check_questions(plan: Plan, settings: Settings, methods: Sequence[Method]) -
         raise InputError(f"--open-book: {plan.scope.data} has no passages; pass --context-column, or -f.")
     if settings.passages and not plan.documents and plan.scope.open_book is None:
         raise InputError("--passages needs documents; pass -f, or --open-book for the rows' own.")
+    if not any(question.answers for question in questions):
+        notify(
+            f"{plan.scope.data} has no gold answers, so nothing is measured; if a column holds them, pass "
+            "--answer-column. To get the table back with a label on each row, use `collab label`."
+        )
     solved = [bool(shot.rationale) for shot in plan.shots_for(questions[0]) or ()]
     if not all(solved) and any(method.reading in ("chain", "vote") for method in methods):
         notify(

@@ -95,23 +95,15 @@ def decide(
     decision: Decision,
     text: str,
     lanes: int | None = None,
-    known: Sequence[NDArray[np.float64]] = (),
+    probe: Tokens = (),
 ) -> Task[Outcome]:
-    """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt.
-
-    `known` has the probabilities of the first lanes, if those have run before.
-    """
-
-    def run(lane: int) -> Task[Outcome]:
-        if lane < len(known):
-            return Outcome(np.array([known[lane]]), [])
-        return (yield from run_lanes(prompter, decision, text, [lane]))
-
+    """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt."""
     most = lanes or LANES[prompter.settings.effort]
-    outcome = yield from run(0)
+    outcome = yield from run_lanes(prompter, decision, text, [0], probe)
     while len(outcome.lanes) < most and outcome.confidence < SURE_DECISION:
-        more = yield from run(len(outcome.lanes))
-        outcome = Outcome(np.vstack([outcome.lanes, more.lanes]), outcome.completions + more.completions)
+        more = yield from run_lanes(prompter, decision, text, [len(outcome.lanes)])
+        both = np.vstack([outcome.lanes, more.lanes])
+        outcome = Outcome(both, outcome.completions + more.completions, outcome.probed)
     return outcome
 
 

@@ -11,12 +11,12 @@ from collab_cli.analysis.summary import Figures, Group, Summary
 from collab_cli.report.layout import Report, Table
 from collab_cli.report.plots import image
 from collab_cli.stored import write_whole
+from collab_cli.tables.writing import inert
 
 # An underscore inside a word is plain text, and subjects are full of them.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _OVERRIDE = re.compile(r"[\u202a-\u202e\u2066-\u2069]")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
 def as_markdown(report: Report) -> str:
@@ -66,8 +66,7 @@ def _cell(value: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running text as a formula. Numbers stay numbers."""
     if not isinstance(value, str):
         return value
-    # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-    return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in _plain(value).split(";"))
+    return inert(_plain(value))
 
 
 def _plain(text: str) -> str:

@@ -40,7 +40,7 @@ def read_rows(path: Path, hints: Hints) -> Iterator[Row]:
 
 @contextmanager
 def open_table(path: Path, hints: Hints) -> Iterator[Table]:
-    """A JSON Lines, JSON, CSV, TSV, Excel, Parquet, Arrow or text file. Its rows are read as they are taken."""
+    """A JSON Lines, JSON, CSV, TSV, Excel, Parquet, Arrow or text file. Rows are read as they are taken."""
     name = "stdin" if path == STDIN else path.name
 
     def rows(opened: Table) -> Iterator[Row]:

@@ -90,5 +90,5 @@ def check_file_size(name: str, size: int) -> None:
 
 
 def listing(names: Iterable[str]) -> str:
-    quoted = [f'"{name:.30}"' for name in names]
+    quoted = [f'"{name!s:.30}"' for name in names]
     return ", ".join(quoted[:12]) + (", …" if len(quoted) > 12 else "")

@@ -35,7 +35,7 @@ class Column:
 
     def note(self, cell: Any) -> None:
         """Makes room for such a cell."""
-        value = _value(cell)
+        value = as_value(cell)
         if value is not None and value != "":
             self.types.add(str if type(value) is int and abs(value) >= 2**63 else type(value))
 
@@ -49,10 +49,15 @@ def as_text(cell: Any) -> str:
     return _json(cell) if isinstance(cell, bool | list | dict) else str(cell)
 
 
+def as_value(cell: Any) -> Any:
+    """A typed cell as a number or a date. One that is shown with leading zeros is a code, and stays text."""
+    if isinstance(cell, Shown):
+        return str(cell) if cell.isdigit() and cell.startswith("0") and cell != "0" else cell.value
+    return float(cell) if isinstance(cell, Decimal) else cell
+
+
 def inert(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a CSV file's text as a formula."""
-    if _SIGNED_NUMBER.fullmatch(text):
-        return text
     # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
     return ";".join(f"'{part}" if _FORMULA.match(part) else part for part in text.split(";"))
 
@@ -80,10 +85,6 @@ def write_table(
     _WRITERS[path.suffix.lower()](file, columns, rows, style)
 
 
-def _value(cell: Any) -> Any:
-    return cell.value if isinstance(cell, Shown) else float(cell) if isinstance(cell, Decimal) else cell
-
-
 def _write_csv(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Cells], style: Style) -> None:
     _write_delimited(file, columns, rows, style, "," if style.delimiter == "\t" else style.delimiter)
 
@@ -96,12 +97,13 @@ def _write_delimited(
     file: IO[bytes], columns: Sequence[Column], rows: Iterable[Cells], style: Style, delimiter: str
 ) -> None:
     def written(column: Column, cell: Any) -> str:
-        return inert(cell) if column.ours and isinstance(cell, str) else as_text(cell)
+        text = as_text(cell)
+        return inert(text) if column.ours and not _SIGNED_NUMBER.fullmatch(text) else text
 
     text = io.TextIOWrapper(file, "utf-8-sig" if style.byte_order_mark else "utf-8", "replace", newline="")
     try:
         writer = csv.writer(text, delimiter=delimiter)
-        writer.writerow(written(column, _value(column.name)) for column in columns)
+        writer.writerow(written(column, as_value(column.name)) for column in columns)
         writer.writerows([written(column, row.get(column.name)) for column in columns] for row in rows)
     finally:
         text.detach()
@@ -115,8 +117,8 @@ def _write_jsonl(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Cell
 def _json(value: Any) -> str:
     if isinstance(value, Decimal):
         return value
-    if isinstance(value, Shown) and isinstance(value.value, int | float) and not value.startswith("00"):
-        value = value.value
+    if isinstance(as_value(value), int | float):
+        value = as_value(value)
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_json(str(key))}: {_json(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
@@ -154,7 +156,7 @@ def _write_workbook(file: IO[bytes], columns: Sequence[Column], rows: Iterable[C
 def _sheet_cell(sheet: Any, cell: Any) -> Any:
     from openpyxl.cell import WriteOnlyCell
 
-    value = _value(cell)
+    value = cell.value if isinstance(cell, Shown) else as_value(cell)
     if as_text(value) == "":
         return None
     if isinstance(cell, Shown) or _fits_a_sheet(value):
@@ -197,7 +199,7 @@ def _write_parquet(file: IO[bytes], columns: Sequence[Column], rows: Iterable[Ce
             return cell
         if types[name] == pyarrow.string():
             return as_text(cell).encode(errors="replace")
-        return None if cell == "" else _value(cell)
+        return None if cell == "" else as_value(cell)
 
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
         for batch in _batches(rows):
