@@ -6,7 +6,7 @@ from tiny import complete, engine_for
 from collab_cli.data.question import Question
 from collab_cli.engine.request import Prompt, Request
 from collab_cli.methods.auto import auto
-from collab_cli.methods.auto.ranking import rank, rivals
+from collab_cli.methods.auto.recall import rank, rivals
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
