@@ -3,6 +3,7 @@
 import os
 import shutil
 import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from errno import EACCES
 from functools import partial
@@ -43,9 +44,14 @@ def _line_of(file: Path, error: ValidationError) -> str:
     return next((f" line {number}" for number, line in lines if line.startswith(starts)), "")
 
 
+def without_mark(data: bytes) -> bytes:
+    """Windows programs start UTF-8 with a byte order mark."""
+    return data.removeprefix(BOM_UTF8)
+
+
 def decode(data: bytes, errors: str = "strict") -> str:
     """UTF-8, with or without a byte order mark. Raises UnicodeDecodeError."""
-    return data.decode("utf-8-sig", errors)
+    return without_mark(data).decode(errors=errors)
 
 
 def with_newlines(text: str) -> str:
@@ -82,7 +88,7 @@ def parse(file: Path, remedy: str = "") -> dict[str, Any]:
 
 def parse_line(line: bytes, shape: type[Model]) -> Model:
     """A line of JSON Lines. Raises ValidationError, as only the caller can tell a torn line from damage."""
-    return shape.model_validate_json(decode(line, "surrogateescape").encode(errors="surrogateescape"))
+    return shape.model_validate_json(without_mark(line))
 
 
 def validate(shape: type[Model], data: object, where: str, remedy: str = "") -> Model:

@@ -3,7 +3,9 @@
 MIB = 2**20
 MAX_FILE_BYTES = 128 * MIB
 MAX_MARKUP_BYTES = 16 * MIB
-"""An HTML page, or the XML inside a docx. Its tree takes many times this much memory."""
+"""An HTML page, or the XML inside a docx or pptx. Its tree takes many times this much memory."""
+MAX_WORKBOOK_BYTES = 64 * MIB
+MAX_CELLS = 2_000_000
 MAX_PDF_PAGES = 10_000
 MAX_PDF_MEMORY = 1024 * MIB
 MAX_PDF_SECONDS = 120
@@ -19,3 +21,8 @@ class Unreadable(Exception):
 def check_size(size: int, limit: int, what: str) -> None:
     if size > limit:
         raise Unreadable(f"over the limit of {limit // MIB} MiB for {what}; split it into several files")
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise Unreadable(f"over the limit of {MAX_CELLS:,} cells in a table; remove those that are not used")

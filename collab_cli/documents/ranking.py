@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 
 from collab_cli.documents.splitting import TITLE_SEPARATOR
-from collab_cli.documents.words import all_terms, asked_codes, terms
+from collab_cli.documents.words import all_terms, asked_codes, closed_up, terms
 
 _TITLE_WEIGHT = 3.0
 _NAMED_TITLE_WEIGHT = 0.5
@@ -63,7 +63,7 @@ def _terms(query: str) -> list[str]:
     """A question stands at the start or the end of a long request, so the middle is what is left out."""
     if len(query) > _MAX_QUERY_CHARS:
         query = f"{query[: _MAX_QUERY_CHARS // 2]} {query[-_MAX_QUERY_CHARS // 2 :]}"
-    return (terms(query) or all_terms(query)) + asked_codes(query)
+    return (terms(query) or all_terms(query)) + asked_codes(query) + closed_up(query)
 
 
 def _weight(odds: float) -> float:

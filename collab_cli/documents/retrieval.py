@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from collab_cli.documents.corpus import Corpus
 from collab_cli.documents.passage import Passage
 from collab_cli.documents.splitting import TITLE_SEPARATOR
-from collab_cli.documents.words import all_terms, terms
+from collab_cli.documents.words import all_terms, asked_codes, codes, terms
 
 _STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
 """How many first passages are followed up, how many second ones a search offers, and how deep it looks."""
@@ -17,7 +18,7 @@ named by the question."""
 
 
 def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
-    """The best match, and then the best pairs of passages, one pair after another.
+    """The best pairs of passages, one pair after another.
 
     "Where was the author of Holes born?" needs a passage that shares hardly a word with it. So each good
     match is followed by a second search, for the names in it and for the question's words that it lacks.
@@ -25,8 +26,16 @@ def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     found = corpus.search(question, max(_DEPTH, count))
     pairs = [pair for first in found[:_STARTS] for pair in _pairs(corpus, question, first, found)]
     pairs.sort(key=lambda pair: -pair[0])
-    paired = (passage for _, *both in pairs for passage in both)
-    return list(dict.fromkeys([*found[:1], *paired, *found]))[:count]
+    matches = {passage: passage.score for passage in found}
+    paired = (one for _, *both in pairs for one in sorted(both, key=lambda one: -matches.get(one, 0)))
+    exact = [best for best in found[:1] if _is_exact(best, question)]
+    return list(dict.fromkeys([*exact, *paired, *found]))[:count]
+
+
+def _is_exact(passage: Passage, question: str) -> bool:
+    """Such a passage goes first, since two near misses together may hold every word: OPS-405 and NET-401."""
+    text = f"{passage.title} {passage.text}"
+    return set(terms(question)) <= set(all_terms(text)) or bool(set(asked_codes(question)) & set(codes(text)))
 
 
 def _pairs(
@@ -52,7 +61,10 @@ def _pairs(
 
 def _subject(passage: Passage) -> str:
     """Its nearest heading or its file's name, without a remark such as "(film)"."""
-    return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", passage.title.rpartition(TITLE_SEPARATOR)[2])
+    name = passage.title.rpartition(TITLE_SEPARATOR)[2]
+    if passage.path.endswith(name):
+        return PurePath(name).stem
+    return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", name)
 
 
 def _is_named(passage: Passage, spelled: str) -> bool:

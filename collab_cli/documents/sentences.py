@@ -69,6 +69,11 @@ def _wraps(line: str, following: str, width: int) -> bool:
     return _width(line) + len(word) >= max(_NARROWEST_WRAP, 0.8 * width)
 
 
+def is_full_line(line: str) -> bool:
+    """Whether it is long enough to have been broken for lack of room."""
+    return _width(line) >= _NARROWEST_WRAP
+
+
 def _width(line: str) -> int:
     """Chinese and Japanese characters take three bytes and two columns."""
     return (len(line) + len(line.encode(errors="replace"))) // 2

@@ -19,7 +19,9 @@ _RECORD_BYTES = 2000
 # The splitter's time grows with the square of a stretch that has no breaks, so it sees a window at a time.
 _WINDOW = 12_000
 _LONGEST_NAME = 200
+_LONGEST_HEADER = 600
 TITLE_SEPARATOR = " > "
+_BEFORE_AN_OBJECT = re.compile(r"(?<=\},)(?:\n (?= *\{)| (?=\{))")
 _VISIBLE = re.compile(r"\S")
 
 
@@ -48,6 +50,7 @@ class Text:
     tables: list[Table] = field(default_factory=list)
     rows: list[Span] = field(default_factory=list)
     line_starts: list[tuple[int, int]] = field(default_factory=list)
+    page_label: str | None = None
     is_record: bool = False
     """Someone has already made this a passage, so it is only split if it is long."""
 
@@ -63,8 +66,10 @@ def split(source: Text, path: str) -> Iterator[Passage]:
                 line += text.count("\n", counted, start)
                 counted = start
             rows = _rows(source.rows, start, end)
-            title = _title([source.title, *names, _header_above(source.tables, start)])
-            yield Passage(path, title, text[start:end], line, source.page, rows=rows, line_starts=line_starts)
+            title = _title(source.title, names, _header_above(source.tables, start))
+            yield Passage(
+                path, title, text[start:end], line, source.page, 0.0, rows, line_starts, source.page_label
+            )
 
 
 def _sections(source: Text) -> Iterator[tuple[list[str], Span]]:
@@ -86,10 +91,10 @@ def _header_above(tables: list[Table], start: int) -> str:
     return tables[index].header if index >= 0 and start < tables[index].end else ""
 
 
-def _title(names: list[str]) -> str:
-    return TITLE_SEPARATOR.join(
-        dict.fromkeys(" ".join(name[:_LONGEST_NAME].split()) for name in names if name.strip())
-    )
+def _title(document: str, headings: list[str], header: str) -> str:
+    names = [*document.split(TITLE_SEPARATOR), *headings]
+    parts = [*(name[:_LONGEST_NAME] for name in names), header[:_LONGEST_HEADER]]
+    return TITLE_SEPARATOR.join(dict.fromkeys(" ".join(part.split()) for part in parts if part.strip()))
 
 
 def _pieces(source: Text, start: int, end: int) -> list[Span]:
@@ -145,7 +150,8 @@ def _outline(text: str, rows: tuple[Span, ...], capacity: int) -> str:
             done = end
         return "".join(lines).ljust(len(prose))
 
-    return PARAGRAPH.sub(reflowed, text)
+    # An object in a list of JSON stays whole if it fits.
+    return _BEFORE_AN_OBJECT.sub(lambda gap: "\n" * len(gap[0]), PARAGRAPH.sub(reflowed, text))
 
 
 def _size(text: str) -> int:

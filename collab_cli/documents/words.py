@@ -79,6 +79,11 @@ def asked_codes(question: str) -> list[str]:
     return codes(" ".join([question, *typed]))
 
 
+def closed_up(question: str) -> list[str]:
+    """Its hyphenated words without their hyphens, which a PDF's may have lost at the end of a line."""
+    return terms(" ".join(word.replace("-", "") for word in question.split() if "-" in word.strip("-")))
+
+
 def _stems(words: list[str]) -> list[str]:
     with _stemming:
         return list(_stemmer.stemWords(words))

@@ -78,7 +78,7 @@ def test_markdown_is_the_same_in_any_size_of_window(tmp_path, monkeypatch):
 
 def test_html_gives_its_visible_text_with_source_lines(tmp_path):
     [passage] = passages(tmp_path, "page.html", PAGE)
-    assert passage.title == "Manual > Paper"
+    assert passage.title == "page.html > Manual > Paper"
     assert quotes([passage]) == [
         (5, "Paper"),
         (6, "Use thermal paper & ink."),
@@ -87,8 +87,8 @@ def test_html_gives_its_visible_text_with_source_lines(tmp_path):
         (10, "Ask there."),
         (10, "open the door"),
         (10, "press feed"),
-        (11, "code meaning"),
-        (12, "E11 No paper. Load some"),
+        (11, "code | meaning"),
+        (12, "E11 | No paper. Load some"),
         (14, "if empty:"),
         (15, "load()"),
     ]
@@ -113,7 +113,12 @@ def test_docx_has_headings_and_table_rows(tmp_path):
     )
     [passage] = passages(tmp_path, "rota.docx", content)
     assert passage.title == "rota.docx > Rota"
-    assert quotes([passage]) == [(None, "Rota"), (None, "a <b> c"), (None, "Mon Ines"), (None, "Tue Tobin")]
+    assert quotes([passage]) == [
+        (None, "Rota"),
+        (None, "a <b> c"),
+        (None, "Mon | Ines"),
+        (None, "Tue | Tobin"),
+    ]
 
 
 def test_pdf_has_pages_and_names_those_left_out(tmp_path):
@@ -125,7 +130,7 @@ def test_pdf_has_pages_and_names_those_left_out(tmp_path):
         with opened(tmp_path) as (library, notices):
             [source] = library.search("calendar", 5)[0].sentences()
         assert (source.page, source.line) == (4, None)
-        assert source.quote.endswith("for three full calen- dar years.")
+        assert source.quote.endswith("for three full calendar years.")
         assert "only images on 1 of its 4 pages" in notices[0]
 
 
@@ -149,7 +154,7 @@ ROWS = [("week", "person"), *((f"week {number}", f"person {number}") for number 
 @pytest.mark.parametrize(
     ("name", "content", "header"),
     [
-        ("t.csv", "\n".join(map(",".join, ROWS)), "week,person"),
+        ("t.csv", "\n".join(map(",".join, ROWS)), "week | person"),
         ("t.md", "\n".join(map(" | ".join, [ROWS[0], ("---", "---"), *ROWS[1:]])), "week | person"),
         ("t.docx", docx(table(*ROWS)), "week | person"),
     ],
@@ -195,7 +200,13 @@ BAD = {
     "latin.txt": (lambda: "ok\ncafé".encode("latin-1"), "line 2 is not UTF-8"),
     "latin.jsonl": (lambda: '{"text": "ok"}\n"café"'.encode("latin-1"), "line 2 is not UTF-8"),
     "wide.log": (lambda: "café".encode("utf-16"), "save it as UTF-8"),
-    "slides.pptx": (lambda: b"PK\x03\x04\0", "save it as PDF"),
+    "slides.ppt": (lambda: b"\xd0\xcf\x11\xe0\0", "save it as PDF"),
+    "cut.pptx": (lambda: b"PK\x03\x04\0", "damaged"),
+    "cut.xlsx": (lambda: b"PK\x03\x04\0", "damaged"),
+    "wide.csv": (lambda: "a,b".encode("utf-16-le"), "save it as UTF-8"),
+    "nul.py": (lambda: b"a\0", "save it as UTF-8"),
+    "script.html": (lambda: "<script>show()</script>", "holds no text"),
+    "merged.html": (lambda: "<table>" + "<tr><td colspan=999 rowspan=0>a<td>b" * 99, "2,000,000 cells"),
 }
 
 

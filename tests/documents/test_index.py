@@ -177,3 +177,21 @@ def test_the_least_recently_used_indexes_are_removed(tmp_path, monkeypatch, limi
         texts(tmp_path / name)
     content = b"".join(file.read_bytes() for file in stored())
     assert "".join(name for name in "abc" if f"Ferry {name}.".encode() in content) == left
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda folder: write(folder, {"a.txt": "Two."}),
+        lambda folder: write(folder, {"new/b.txt": "New."}),
+        lambda folder: (folder / "a.txt").unlink(),
+        lambda folder: (folder / "a.txt").rename(folder / "b.txt"),
+        shutil.rmtree,
+    ],
+)
+def test_a_corpus_says_when_its_files_have_changed(tmp_path, change):
+    with opened(write(tmp_path / "notes", {"a.txt": "One.", "bad.pdf": "x"})) as (corpus, _):
+        write(tmp_path / "notes", {".hidden": "No matter."})
+        assert not corpus.changed()
+        change(tmp_path / "notes")
+        assert corpus.changed()

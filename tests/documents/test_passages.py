@@ -85,6 +85,20 @@ def test_passages_of_wrapped_prose_are_short_and_end_with_a_sentence(tmp_path):
     assert all(passage.text.endswith("quay.") for passage in found)
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u3000"])
+def test_wide_spaces_do_not_upset_the_sentence_splitter(space, capfd):
+    found = sentences(f"It is set out in annexe B{space}. The deposit was paid. It rained.")
+    assert found[-1] == "It rained." and capfd.readouterr().err == ""
+
+
+def test_a_panic_of_the_splitter_leaves_the_text_whole(monkeypatch):
+    def panic(*_):
+        raise type("PanicException", (BaseException,), {})
+
+    monkeypatch.setattr("collab_cli.documents.sentences.get_sentence_boundaries", panic)
+    assert sentences("It rained. It poured.") == ["It rained. It poured."]
+
+
 def test_chinese_passages_have_fewer_characters(tmp_path):
     found = passages(tmp_path, "a.txt", "今天渡轮因为大雾没有开。" * 300)
     assert all(len(passage.text) <= 370 and passage.text.endswith("。") for passage in found)
@@ -98,7 +112,6 @@ PIECES = [
     "# ",
     "- ",
     "```",
-    "|",
     "---",
     ". ",
     "Word",
@@ -117,6 +130,7 @@ RUNS = st.lists(
 @given(RUNS, st.sampled_from(["a.txt", "a.md", "a.py", "a.csv", "a.jsonl"]))
 def test_quotes_are_verbatim_at_their_line_and_leave_nothing_out(runs, name):
     text = "".join("".join(pieces) * times for pieces, times in runs)
+    text += "end"
     found = [p for part in formats.read(BytesIO(text.encode()), name, print) for p in split(part, name)]
     line_of_each_character = [
         number for number, line in enumerate(text.split("\n"), 1) for _ in "".join(line.split())

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import pytest
-from documents.made import opened
+from documents.made import opened, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.documents import Corpus, terms
+from collab_cli.documents import Corpus, terms, two_hop_search
 
 PASSAGES = {
     "ferry": "The ferries were running late.",
@@ -103,3 +103,39 @@ def test_the_samples_answer_their_questions(question, answer):
     with opened(Path(__file__).parents[2] / "samples" / "documents") as (library, notices):
         assert answer in library.search(question, 1)[0].text
     assert notices == []
+
+
+@pytest.mark.parametrize(
+    ("codes", "typed"),
+    [
+        ([f"{team}-{number}" for team in ("OPS", "NET", "LAB") for number in range(401, 406)], str),
+        (["NET-405", "NET-450", "OPS-405"], lambda code: code.replace("-", " ").lower()),
+        (["NET-405", "NET-4050", "OPS-405"], lambda code: code.replace("-", "")),
+        (["v2.1.3", "v3.1.2", "v2.1", "v1.2", "v2.13", "v21.3", "v2.1.30"], lambda code: code[1:]),
+        (["2031-03-04", "2031-04-03", "2031-03-03"], str),
+    ],
+)
+def test_a_code_comes_before_its_near_misses(codes, typed):
+    texts = [f"Item {code} is about the ramp. Its owner is Perrin." for code in codes]
+    texts[0] = f"{codes[0]} was raised one wet morning by the clerk of the northern quay, who then left."
+    with Corpus.of([("", text) for text in texts], "row 1") as corpus:
+        found = [two_hop_search(corpus, f"Who is the owner of {typed(code)}?", 3)[0].text for code in codes]
+    assert found == texts
+
+
+@pytest.mark.parametrize("name", ["notes.md", "notes.html", "notes.jsonl"])
+@pytest.mark.parametrize("paths", [["."], ["Alder", "Hazel", "Ivy"]])
+def test_a_folder_s_name_is_searched(tmp_path, name, paths):
+    content = {"html": "<title>Notes</title>{}", "jsonl": '{{"title": "Notes", "text": "{}"}}', "md": "{}"}
+    texts = {
+        "Alder": "The account manager is Perrin.",
+        "Hazel": "Linnea has it.",
+        "Ivy": "The account is shut.",
+    }
+    write(tmp_path, {f"{key}/{name}": content[name[6:]].format(text) for key, text in texts.items()})
+    with opened(*(tmp_path / path for path in paths)) as (corpus, _):
+        assert two_hop_search(corpus, "Who has the account of Hazel?", 2)[0].text == texts["Hazel"]
+
+
+def test_a_raised_digit_does_not_join_a_number():
+    assert terms("250¹ m²") == ["250", "1", "m2"]
