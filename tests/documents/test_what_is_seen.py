@@ -79,7 +79,8 @@ def test_the_sentence_is_found(name, question, quote):
         ),
         ("<p>a<i style='color:#fff'>b</i><p style='background:red'><i style='color:#fff'>c", ["a", "c"]),
         (
-            "<style>.x{display:none} p.on{display:block} body{display:none}</style><p class=x>a<p class='x on'>b",
+            "<style>.x{display:none} p.on{display:block}"
+            "body{display:none}</style><p class=x>a<p class='x on'>b",
             ["b"],
         ),
         ("<style>.up{vertical-align:super}</style>10<span class=up>4</span>", ["10^4"]),
