@@ -17,6 +17,8 @@ NO_THINKING = TEMPLATE.partition("{% if not")[0]
 END = "<|im_end|>"
 WINDOW = 8
 """How many tokens the first layer of a `gemma3` or `gpt-oss` model sees."""
+_ROUTES = {"fact": "t", "math": "m", "reply": "c"}
+"""The first letters of types in the route's prompt: trivia, math and code."""
 _SPECIAL = {
     "<|im_start|>": gguf.TokenType.CONTROL,
     END: gguf.TokenType.CONTROL,
@@ -161,7 +163,8 @@ def scripted_model(path, script, template=TEMPLATE, route="fact"):
     After any other piece the turn ends. Asked for a request's route, it leans to `route`.
     """
     script = {before: after if isinstance(after, dict) else {after: 1} for before, after in script.items()}
-    script[" "] = {route[0]: 1e-9} | script.get(" ", {END: 1})
+    script[" "] = {_ROUTES[route]: 1e-9} | script.get(" ", {END: 1})
+    script["t"] = {"r": 1e-9} | script.get("t", {END: 1})
     pieces = _pieces([*script, *(piece for after in script.values() for piece in after)])
     width = -(-len(pieces) // 32) * 32
     logits = np.full((len(pieces), width), -30.0)

@@ -5,9 +5,8 @@ from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.problem import Form, Problem
 from collab_cli.methods.tuning import SURE_OF_SHORT
 
-_OPTIONS: dict[Form, str] = {"text": "fact", "number": "math", "long": "reply"}
-"""Each form's name in the prompt file."""
-_ROUTE = Decision(tuple(_OPTIONS.values()), prompt="route")
+_FACT, _SUM, _TEXT = "trivia", "math", "text"
+"""Types of request in the prompt file. All but the first two get a full reply."""
 _END = 200
 """A request stands before or after the text that it is about, so only so many characters of each are read."""
 
@@ -16,16 +15,18 @@ def choose_form(problem: Problem, forms: tuple[Form, ...]) -> Task[tuple[Form, l
     """One of `forms`, and the work that it took. Doubt means a full reply, which cuts nothing off."""
     if len(forms) == 1:
         return forms[0], []
+    examples = problem.prompter.prompts["route"].examples
+    types = tuple(dict.fromkeys([_FACT, _SUM, _TEXT, *(name for _, name in examples)]))
     try:
-        outcome = yield from decide(problem.prompter, _ROUTE, excerpt(problem.text), lanes=1)
+        outcome = yield from decide(
+            problem.prompter, Decision(types, prompt="route"), excerpt(problem.text), 1
+        )
     except TooLongError:
         return "long" if "long" in forms else forms[0], []
-    shares = dict(zip(_OPTIONS, outcome.probabilities, strict=True))
-    best = max(("text", "number"), key=shares.__getitem__)
-    if "long" not in forms:
-        return best, outcome.completions
-    is_short = best in forms and 1 - shares["long"] >= SURE_OF_SHORT
-    return best if is_short else "long", outcome.completions
+    as_fact, as_sum = outcome.probabilities[:2]
+    short: Form = "number" if as_sum > as_fact else "text"
+    in_doubt = short not in forms or max(as_fact, as_sum) < SURE_OF_SHORT
+    return "long" if in_doubt and "long" in forms else short, outcome.completions
 
 
 def excerpt(text: str) -> str:

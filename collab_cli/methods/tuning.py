@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # python -m benchmarks.routes
 SURE_OF_SHORT = 0.7
-"""A request gets a short answer only if the model gives a full reply less than the rest of this."""
+"""A request is taken for a fact, or for a sum, only if the model gives that this probability."""
 
 # collab eval TABLE --choices-from LABELS
 SURE_DECISION = 0.95

@@ -17,7 +17,7 @@ NOTES = "Releases go out on Tuesdays.\nThe office is in Oslo.\n"
 
 
 def leaning(fact, math, reply):
-    return SCRIPT | {" ": {"f": fact, "m": math, "r": reply}}
+    return SCRIPT | {" ": {"t": fact, "m": math, "c": reply}}
 
 
 @pytest.mark.parametrize(
