@@ -96,7 +96,8 @@ def route(problem: Problem, method: Method) -> Task[tuple[Problem, list[Completi
         forms = ("long",)
     elif "long" in forms and method.full_replies == "never":
         forms = ("text", "number")
-    form, completions = yield from choose_form(problem, forms)
+    # Whoever names another method wants its short answer, wherever that is the likelier need.
+    form, completions = yield from choose_form(problem, forms, wary=method.finds_own_form)
     return problem.in_form(form), completions
 
 

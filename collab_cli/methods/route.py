@@ -11,8 +11,8 @@ _END = 200
 """A request stands before or after the text that it is about, so only so many characters of each are read."""
 
 
-def choose_form(problem: Problem, forms: tuple[Form, ...]) -> Task[tuple[Form, list[Completion]]]:
-    """One of `forms`, and the work that it took. Doubt means a full reply, which cuts nothing off."""
+def choose_form(problem: Problem, forms: tuple[Form, ...], wary: bool) -> Task[tuple[Form, list[Completion]]]:
+    """One of `forms`, and the work that it took. If `wary`, doubt means a full reply."""
     if len(forms) == 1:
         return forms[0], []
     examples = problem.prompter.prompts["route"].examples
@@ -25,8 +25,9 @@ def choose_form(problem: Problem, forms: tuple[Form, ...]) -> Task[tuple[Form, l
         return "long" if "long" in forms else forms[0], []
     as_fact, as_sum = outcome.probabilities[:2]
     short: Form = "number" if as_sum > as_fact else "text"
-    in_doubt = short not in forms or max(as_fact, as_sum) < SURE_OF_SHORT
-    return "long" if in_doubt and "long" in forms else short, outcome.completions
+    needed = SURE_OF_SHORT if wary else outcome.confidence
+    is_short = short in forms and max(as_fact, as_sum) >= needed
+    return short if is_short or "long" not in forms else "long", outcome.completions
 
 
 def excerpt(text: str) -> str:
