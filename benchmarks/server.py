@@ -31,22 +31,19 @@ def measure(jobs: Sequence[Job], command: Sequence[str]) -> Run:
     file = resolve(jobs[0].model, lambda message: None)
     tokeniser = Llama(str(file.path), vocab_only=True, verbose=False)
     requests = [first_request(job, problem) for job in jobs for problem in problems_of(job, file, tokeniser)]
-    slots, port, threads = len(requests[0].samples), _free_port(), jobs[0].threads
+    slots = len(requests[0].samples)
     # Idle slots hold the last question's chains while the next prompt is read.
     cells = max(2 * len(one.prompts[0].tokens) + slots * (one.max_tokens + 1) for one in requests) + 256
-    flags = {"-m": file.path, "--host": _HOST, "--port": port, "-np": slots, "-c": cells}
-    # Copying idle slots to a cache in RAM only costs time here, as no question comes twice.
-    flags |= {"-t": threads, "-tb": threads, "--cache-ram": 0, "--fit": "off"}
-    ours = ["-kvu", "--offline", *(str(part) for pair in flags.items() for part in pair)]
-    server, run = subprocess.Popen([command[0], *ours, *command[1:]], stdout=sys.stderr), Run()
+    server, port = start(command, str(file.path), slots, cells, jobs[0].threads)
+    run = Run()
     try:
-        _await(server, port)
+        await_health(server, port)
         if jobs[0].question and (prefix := requests[0].prompts[0].prefix):
             # `ask` reads its fixed prompt from disk, so the server gets to cache that too.
-            _call(port, "/completion", {"prompt": prefix, "n_predict": 1})
+            call(port, "/completion", {"prompt": prefix, "n_predict": 1})
         started = time.perf_counter()
         for request in requests:
-            chains = _call(port, "/completion", _body(request, slots, jobs[0].settings["seed"]))
+            chains = call(port, "/completion", _body(request, slots, jobs[0].settings["seed"]))
             chains = chains if slots > 1 else [chains]
             # Every chain reports the prompt that they share.
             run.prompt_tokens += max(chain["timings"]["prompt_n"] for chain in chains)
@@ -57,6 +54,18 @@ def measure(jobs: Sequence[Job], command: Sequence[str]) -> Run:
         if server.returncode is None:
             run.peak_bytes = reap(server)
     return run
+
+
+def start(
+    command: Sequence[str], model: str, slots: int, cells: int, threads: int
+) -> tuple["subprocess.Popen[bytes]", int]:
+    """The server and its port."""
+    port = _free_port()
+    flags = {"-m": model, "--host": _HOST, "--port": port, "-np": slots, "-c": cells}
+    # Copying idle slots to a cache in RAM only costs time here, as no question comes twice.
+    flags |= {"-t": threads, "-tb": threads, "--cache-ram": 0, "--fit": "off"}
+    ours = ["-kvu", "--offline", *(str(part) for pair in flags.items() for part in pair)]
+    return subprocess.Popen([command[0], *ours, *command[1:]], stdout=sys.stderr), port
 
 
 def _body(request: Request, chains: int, seed: int) -> dict[str, object]:
@@ -81,16 +90,16 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _await(server: "subprocess.Popen[bytes]", port: int) -> None:
+def await_health(server: "subprocess.Popen[bytes]", port: int) -> None:
     while server.poll() is None:
         with suppress(OSError, CollabError):
-            _call(port, "/health")
+            call(port, "/health")
             return
         time.sleep(0.1)
     raise CollabError(f"llama-server exited with {server.returncode}.")
 
 
-def _call(port: int, path: str, body: dict[str, object] | None = None) -> Any:
+def call(port: int, path: str, body: dict[str, object] | None = None) -> Any:
     with closing(HTTPConnection(_HOST, port)) as connection:
         connection.request("POST" if body else "GET", path, json.dumps(body) if body else None)
         reply = connection.getresponse()

@@ -17,6 +17,8 @@ Values = dict[str, Any]
 
 _MOST_LEFT_OUT = 0.1
 """Rows are still the sample if this share of it is missing. The missing ones count as wrong."""
+_FEWEST_AMONG_OTHERS = 30
+"""Any rows may hold the first few of a sample by chance."""
 
 
 def draw(rows: Rows, count: int, seed: int) -> list[Row]:
@@ -52,7 +54,7 @@ class Checked:
                 unused[rows.text(row)] -= 1
                 found += 1
                 length = place if place - found <= _MOST_LEFT_OUT * place else length
-        return drawn[:length]
+        return drawn[:length] if length >= min(len(self), _FEWEST_AMONG_OTHERS) else []
 
 
 def read_checked(data: Data, rows: Rows, fields: Sequence[Field]) -> Checked:

@@ -110,7 +110,7 @@ class Labelling:
             notify(f"{count:,} text{'s' * (count != 1)} left to label; {engine.name} on {engine.device}")
             if watcher:
                 watcher.started(count)
-            with closing(engine.jobs(map(task, left))) as jobs:
+            with closing(engine.jobs(map(task, left), store_prefixes=True)) as jobs:
                 for job in jobs:
                     text, found = job.result
                     usage += job.usage

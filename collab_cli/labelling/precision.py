@@ -7,6 +7,7 @@ spends its risk only once. There are two sequences, so that a few sure mistakes 
 import math
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count
 
 import numpy as np
@@ -74,6 +75,7 @@ def _sizes(total: int, precision: float, ratio: float) -> Iterator[int]:
         yield total
 
 
+@lru_cache(maxsize=4096)
 def _passes(wrong: int, taken: int, precision: float, ratio: float) -> bool:
     """Fisher's exact test: if the other rows broke the promise, would the sample have so few of the mistakes?
 
