@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -19,14 +19,13 @@ from collab_cli.errors import CollabError, InputError
 from collab_cli.methods.method import Method
 from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.prompter import Examples, Prompter
-from collab_cli.methods.prompts import load_prompts
+from collab_cli.methods.prompts import PromptFile, load_prompts
 from collab_cli.methods.typed import checked_history
 from collab_cli.notices import notify
 
 if TYPE_CHECKING:
     from collab_cli.api.label import Labelled
     from collab_cli.api.run import Run
-    from collab_cli.api.service.service import Service
     from collab_cli.labelling.summary import Summary
 
 _Path = str | os.PathLike[str]
@@ -202,13 +201,9 @@ def label_to_file(model: Collab, data: str, out: Path, **flags: Any) -> "Summary
     return label_file(model._load, model._prompts, data, out, **flags)
 
 
-@contextmanager
-def open_service(model: Collab, files: Files = (), footer: bool = False, **flags: Any) -> Iterator["Service"]:
-    """For `collab serve`. Nothing else may use the model meanwhile."""
-    from collab_cli.api.service.service import Service
-
-    with _open_documents(files) as corpus:
-        yield Service(model._load, model._prompts, model._plugins, corpus, footer, flags)
+def parts_of(model: Collab) -> tuple[Callable[[], Engine], dict[str, PromptFile], list[Plugin]]:
+    """For `collab serve`, which steps the engine itself: what loads it, the prompts and the plug-ins."""
+    return model._load, model._prompts, model._plugins
 
 
 def _paths(files: Files, piped: bytes | None = None) -> tuple[list[_Path], bytes | None]:

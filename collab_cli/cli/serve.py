@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -50,7 +51,14 @@ from collab_cli.errors import InputError
 @method_flags
 @answer_flags
 def command(
-    host: str, port: int, api_key: str | None, origins: tuple[str, ...], max_requests: int, **given: Any
+    host: str,
+    port: int,
+    api_key: str | None,
+    origins: tuple[str, ...],
+    max_requests: int,
+    files: tuple[str, ...],
+    footer: bool,
+    **given: Any,
 ) -> None:
     """Serve the model to programs that speak the OpenAI API.
 
@@ -63,16 +71,15 @@ def command(
       collab serve -f docs/ --footer
       collab serve --host 0.0.0.0 --api-key "$KEY"
     """
-    from collab_cli.api.collab import open_service
-    from collab_cli.server.app import Access
+    from collab_cli.documents.limits import MAX_FILE_BYTES
+    from collab_cli.server.guard import Access
     from collab_cli.server.run import listen, serve
+    from collab_cli.server.service import Documents, Service
 
     access = Access((api_key or "").strip(), [_origin(one) for one in origins], max_requests)
-    with (
-        listen(host, port, bool(access.api_key)) as listener,
-        open_model(given) as model,
-        open_service(model, **given) as service,
-    ):
+    with listen(host, port, bool(access.api_key)) as listener, open_model(given) as model:
+        piped = sys.stdin.buffer.read(MAX_FILE_BYTES + 1) if "-" in files else None
+        service = Service(model, Documents(files, piped) if files else None, footer, given)
         name, device = service.engine.name, service.engine.device
         methods = ", ".join(f":{method}" for method in service.methods)
         names = f"Ask for the model {name}, alone for plain chat or followed by one of {methods}"

@@ -43,7 +43,7 @@ class Index:
     @classmethod
     def create(cls, file: Path | None = None, copy_of: "Index | None" = None) -> Self:
         """In memory, unless a file is given."""
-        index = cls(sqlite3.connect(file or ":memory:", check_same_thread=False))
+        index = cls(_connect(file or ":memory:"))
         if copy_of:
             copy_of._database.backup(index._database)
         else:
@@ -52,11 +52,7 @@ class Index:
 
     @classmethod
     def read(cls, file: Path) -> Self:
-        return cls(
-            sqlite3.connect(
-                f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True, check_same_thread=False
-            )
-        )
+        return cls(_connect(f"{file.absolute().as_uri()}?mode=ro&immutable=1", uri=True))
 
     def commit(self) -> None:
         self._database.commit()
@@ -119,6 +115,11 @@ class Index:
         ):
             row = self._database.execute("SELECT * FROM passages WHERE id = ?", (id_,)).fetchone()
             yield _passage(row, paths[id_ >> _POSITION_BITS], score)
+
+
+def _connect(file: Path | str, uri: bool = False) -> sqlite3.Connection:
+    """The server searches from several threads at once, and those cannot share cached statements."""
+    return sqlite3.connect(file, uri=uri, check_same_thread=False, cached_statements=0)
 
 
 def _ids(document: Document) -> tuple[int, int]:

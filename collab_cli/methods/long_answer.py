@@ -35,7 +35,10 @@ def write_from(
         stop=() if prompter.chats(()) else ("\nQ:",),
         thought_tokens=thought_tokens,
         thought_sampling=prompter.sampling,
+        check=problem.goes_on,
         on_text=problem.on_text,
+        on_thought=problem.on_thought,
+        on_retract=problem.on_retract,
         stop_on_loop=True,
     )
     [answers] = yield [request]

@@ -40,6 +40,12 @@ class Problem:
     on_stage: Callable[[str], None] = lambda stage: None
     on_text: Callable[[str], None] | None = None
     """Receives a long answer as it is written."""
+    on_thought: Callable[[str], None] | None = None
+    """The same for its thought."""
+    goes_on: Callable[[str], bool] | None = None
+    """Ends a long answer as soon as it is false of the text so far."""
+    on_retract: Callable[[], None] | None = None
+    """Hears that the long answer so far was a thought after all, for a listener that can take it back."""
     scores_chains: bool = False
     """Whether chains come with their tokens' probabilities, which takes whole rows of logits off a GPU."""
     _done: dict[object, Any] = field(default_factory=dict, init=False)

@@ -1,1 +1,1 @@
-"""`collab serve`: the OpenAI API's routes over `api/service`."""
+"""`collab serve`: each HTTP request becomes a task for the engine, and its pieces become JSON."""

@@ -39,3 +39,11 @@ class HttpError(Exception):
 
     def response(self) -> JSONResponse:
         return JSONResponse(self.body(), self.status, self.headers)
+
+
+def invalid(field: str, reason: str) -> HttpError:
+    return HttpError(400, f"'{field}': {reason[0].lower()}{reason[1:]}.", field, "invalid_value")
+
+
+def unsupported(field: str, remedy: str = "leave it out") -> HttpError:
+    return HttpError(400, f"'{field}' is not supported; {remedy}.", field, "unsupported_parameter")

@@ -18,6 +18,14 @@ from collab_cli.server.errors import HttpError
 
 
 @dataclass(frozen=True)
+class Access:
+    api_key: str | None = None
+    origins: Collection[str] = ()
+    """The web pages that may use the server."""
+    max_requests: int = 64
+
+
+@dataclass(frozen=True)
 class Guard:
     app: ASGIApp
     api_key: str | None

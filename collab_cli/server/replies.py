@@ -4,12 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
-from collab_cli.api.service.pieces import Counts, Logprob, Options, Piece, joined
-from collab_cli.engine.job import Job
-from collab_cli.server.schema import Body
+from collab_cli.server.schema import CompletionBody
+from collab_cli.server.worker import Finished
+from collab_cli.server.writer import Counts, Logprob, Options, Piece, joined
 
 Json = dict[str, Any]
 _LEAST = -9999.0
@@ -21,37 +22,45 @@ class Reply(ABC):
     _WHOLE: str
     _CHUNK: str
 
-    def __init__(self, body: Body, options: Options) -> None:
-        self.body = body
+    def __init__(self, body: CompletionBody, options: Options) -> None:
+        self._body = body
         self._options = options
+        self._begun: set[int] = set()
         self._head = {"id": f"{self._PREFIX}-{uuid4().hex}", "created": int(time.time()), "model": body.model}
 
-    def whole(self, pieces: Sequence[Piece], job: Job[Counts]) -> Json:
+    def whole(self, pieces: Sequence[Piece], finished: Finished) -> Json:
         replies = joined(pieces)
         choices = [self._choice(reply, streamed=False) for reply in replies]
         if len(replies) > 1:
             for choice, reply in zip(choices, replies, strict=True):
                 choice["collab"] = reply.verdict.model_dump()
-        rest = {"choices": choices, "usage": _usage(job), "collab": replies[0].verdict.model_dump()}
+        rest = {"choices": choices, "usage": _usage(finished), "collab": replies[0].verdict.model_dump()}
         return self._head | {"object": self._WHOLE} | rest
 
     def chunks(self, pieces: Sequence[Piece]) -> Iterator[Json]:
+        """The one with a reply's `finish_reason` holds nothing else of it, since some clients stop there."""
         for piece in joined(pieces):
-            if piece.text or piece.thought or piece.logprobs or piece.finish:
-                chunk = self._chunk([self._choice(piece, streamed=True)])
-                yield chunk | {"collab": piece.verdict.model_dump()} if piece.finish else chunk
+            if piece.text or piece.thought or piece.logprobs or piece.index not in self._begun:
+                yield self._chunk([self._choice(replace(piece, finish=None), streamed=True)])
+            if piece.finish:
+                end = self._choice(Piece(piece.index, finish=piece.finish), streamed=True)
+                yield self._chunk([end]) | {"collab": piece.verdict.model_dump()}
 
-    def last_chunks(self, job: Job[Counts]) -> list[Json]:
-        return [self._chunk([]) | {"usage": _usage(job)}] if self.body.stream_options.include_usage else []
+    def last_chunks(self, finished: Finished) -> list[Json]:
+        return (
+            [self._chunk([]) | {"usage": _usage(finished)}] if self._body.stream_options.include_usage else []
+        )
 
     def _chunk(self, choices: list[Json]) -> Json:
-        usage = {"usage": None} if self.body.stream_options.include_usage else {}
+        usage = {"usage": None} if self._body.stream_options.include_usage else {}
         return self._head | {"object": self._CHUNK, "choices": choices} | usage
 
     def _choice(self, piece: Piece, streamed: bool) -> Json:
         logprobs = None if self._options.top is None else self._logprobs(piece)
         rest = {"logprobs": logprobs, "finish_reason": piece.finish}
-        return {"index": piece.index} | self._content(piece, streamed) | rest
+        content = self._content(piece, streamed)
+        self._begun.add(piece.index)
+        return {"index": piece.index} | content | rest
 
     @abstractmethod
     def _content(self, piece: Piece, streamed: bool) -> Json: ...
@@ -63,13 +72,8 @@ class Reply(ABC):
 class ChatReply(Reply):
     _PREFIX, _WHOLE, _CHUNK = "chatcmpl", "chat.completion", "chat.completion.chunk"
 
-    def __init__(self, body: Body, options: Options) -> None:
-        super().__init__(body, options)
-        self._begun: set[int] = set()
-
     def _content(self, piece: Piece, streamed: bool) -> Json:
         opening = {"role": "assistant", "content": ""} if piece.index not in self._begun else {}
-        self._begun.add(piece.index)
         texts = {"content": piece.text, "reasoning_content": piece.thought}
         message = opening | {name: text for name, text in texts.items() if text}
         return {"delta": message} if streamed else {"message": message | {"refusal": None}}
@@ -89,7 +93,7 @@ class ChatReply(Reply):
 class TextReply(Reply):
     _PREFIX, _WHOLE, _CHUNK = "cmpl", "text_completion", "text_completion"
 
-    def __init__(self, body: Body, options: Options) -> None:
+    def __init__(self, body: CompletionBody, options: Options) -> None:
         super().__init__(body, options)
         self._written: Counter[int] = Counter()
 
@@ -126,14 +130,14 @@ def _spelled(token: bytes) -> str:
     return token.decode(errors="backslashreplace")
 
 
-def _usage(job: Job[Counts]) -> Json:
-    counts = job.result
+def _usage(finished: Finished) -> Json:
+    counts: Counts = finished.result
     return {
         "prompt_tokens": counts.prompt,
         "completion_tokens": counts.completion,
         "total_tokens": counts.prompt + counts.completion,
         "prompt_tokens_details": {
-            "cached_tokens": max(0, counts.prompt - counts.scored - job.usage.prompt_tokens)
+            "cached_tokens": max(0, counts.prompt - counts.scored - finished.prefilled)
         },
         "completion_tokens_details": {"reasoning_tokens": counts.reasoning},
     }

@@ -1,94 +1,115 @@
-"""The bodies of requests. A field is acted on, or changes nothing, or is refused by name."""
+"""The bodies of requests.
+
+A field is acted on; or it is refused by name, if it asks for what we cannot give; or it is ignored.
+"""
 
 import json
-from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import pydantic_core
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
-from collab_cli.api.service.pieces import Options
-from collab_cli.api.service.service import Service
+from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.engine.template import Message
+from collab_cli.engine.tokeniser import SURROGATE
 from collab_cli.llama import Tokens
-from collab_cli.methods.settings import MAX_PARAPHRASES
-from collab_cli.server.errors import HttpError
+from collab_cli.methods.settings import MAX_PARAPHRASES, PENALTIES
+from collab_cli.notices import notify
+from collab_cli.server.errors import HttpError, invalid, unsupported
+from collab_cli.server.service import Service
+from collab_cli.server.writer import NO_LIMIT, Options
 
 MAX_REPLIES = 64
 _MAX_MESSAGES = 4096
-_MOST_TOKENS = 100_000
-"""Clients send a huge `max_tokens` to mean no limit, so more than this is cut and not refused."""
 _THOUGHT_SCALE = {"none": 0, "minimal": 0, "low": 0.5, "medium": 1, "high": 2, "xhigh": 4, "max": 4}
-_ANY = None
-_NEUTRAL: dict[str, Sequence[object] | None] = {
-    # Labels and hints, which have no bearing on a reply.
-    **dict.fromkeys(("user", "safety_identifier", "metadata", "service_tier", "prediction"), _ANY),
-    **dict.fromkeys(("prompt_cache_key", "prompt_cache_retention", "prompt_cache_options"), _ANY),
-    "parallel_tool_calls": _ANY,
-    # Features that are not supported, with the values that leave them off.
-    **dict.fromkeys(("tools", "functions"), ([],)),
+_REFUSED: dict[str, Sequence[object]] = {
     **dict.fromkeys(("tool_choice", "function_call"), ("none", "auto")),
-    **dict.fromkeys(("frequency_penalty", "presence_penalty", "min_p"), (0,)),
-    **dict.fromkeys(("repetition_penalty", "repeat_penalty", "typical_p", "best_of"), (1,)),
     "response_format": ({"type": "text"},),
-    "logit_bias": ({},),
     "modalities": (["text"],),
-    "verbosity": ("medium",),
-    "store": (False,),
-    "cache_prompt": (True,),
-    "suffix": ("",),
+    "best_of": (1,),
+    **dict.fromkeys(("images", "audio", "suffix", "web_search_options"), ()),
+    # Other servers' names for a form that the reply must have.
+    **dict.fromkeys(("format", "grammar", "json_schema", "structured_outputs"), ()),
+    **dict.fromkeys(("guided_json", "guided_choice", "guided_regex", "guided_grammar"), ()),
 }
+"""What we cannot give, with the values that do not ask for it. Nor does an empty one."""
+_EMPTY: Sequence[object] = (None, "", [], {})
+_MOST_NOTICES = 200
+_noticed: set[str] = set()
 
 Top = Annotated[int, Field(ge=0, le=20)]
+Limit = Annotated[int, Field(ge=-1)]
+Penalty = Annotated[float, Field(ge=-2, le=2)]
 
 
-class _Object(BaseModel):
-    """A null counts as a field that was left out."""
+def _notify_once(message: str) -> None:
+    if message not in _noticed and len(_noticed) < _MOST_NOTICES:
+        _noticed.add(message)
+        notify(message)
 
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+class Fields(BaseModel):
+    """A JSON object. A null counts as a field that was left out."""
+
+    model_config = ConfigDict(strict=True, extra="allow", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, data: object) -> object:
         return {key: one for key, one in data.items() if one is not None} if isinstance(data, dict) else data
 
+    @model_validator(mode="after")
+    def _note_ignored(self) -> Self:
+        for name, value in (self.model_extra or {}).items():
+            if name not in _REFUSED and value not in _EMPTY:
+                _notify_once(f"Ignoring the field {name[:40]!a} in requests.")
+        return self
+
     @classmethod
     def parse(cls, body: bytes) -> Self:
-        try:
-            data = pydantic_core.from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=False)
-        except ValueError as error:
-            raise HttpError(400, f"The body is not valid JSON in UTF-8: {error}.") from None
+        data = _json(body)
         if not isinstance(data, dict):
             raise HttpError(400, "The body must be a JSON object.")
+        for name, harmless in _REFUSED.items():
+            if data.get(name) not in (*_EMPTY, *harmless):
+                allowed = " or ".join(map(json.dumps, harmless))
+                raise unsupported(name, f"leave it out, or send {allowed}" if allowed else "leave it out")
         try:
-            return cls.model_validate({key: one for key, one in data.items() if not _is_neutral(key, one)})
+            return cls.model_validate(data)
         except ValidationError as error:
             raise _refusal(error.errors()[0]) from None
 
 
-def _is_neutral(name: str, value: object) -> bool:
-    values = _NEUTRAL.get(name, ())
-    return values is None or value in values
+def _json(body: bytes) -> object:
+    """A client that shortens a text can leave half an emoji, which becomes the replacement character."""
+    try:
+        unescaped = json.dumps(json.loads(body), ensure_ascii=False)
+        return pydantic_core.from_json(SURROGATE.sub("\ufffd", unescaped), allow_inf_nan=False)
+    except (ValueError, RecursionError) as error:
+        raise HttpError(400, f"The body is not valid JSON in UTF-8: {error}.") from None
 
 
 def _refusal(fault: Mapping[str, Any]) -> HttpError:
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:100]}" for part in fault["loc"])[1:]
     if fault["type"] == "extra_forbidden":
-        allowed = " or ".join(map(json.dumps, _NEUTRAL.get(name) or ()))
-        remedy = f"leave it out, or send {allowed}" if allowed else "leave it out"
-        return HttpError(400, f"'{name}' is not supported; {remedy}.", name, "unsupported_parameter")
+        return unsupported(name)
     if fault["type"] == "missing":
         return HttpError(400, f"'{name}' is required.", name, "missing_required_parameter")
     reason = fault["ctx"]["error"] if fault["type"] == "value_error" else fault["msg"]
-    return _invalid(name, "must be an object" if fault["type"] == "model_type" else str(reason))
+    return invalid(name, "must be an object" if fault["type"] == "model_type" else str(reason)[:200])
 
 
-def _invalid(name: str, reason: str) -> HttpError:
-    return HttpError(400, f"'{name}': {reason[0].lower()}{reason[1:]}.", name, "invalid_value")
-
-
-class _Part(_Object):
+class _Part(Fields):
     model_config = ConfigDict(extra="ignore")
 
     type: str
@@ -102,8 +123,8 @@ class _Part(_Object):
         return kind
 
 
-class _Message(_Object):
-    """Clients send back what they were given, such as a thought, and that has no place in a prompt."""
+class _Message(Fields):
+    """Clients send back what they were given, and much of that has no place in a prompt."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -113,6 +134,9 @@ class _Message(_Object):
     images: object = None
     role: str
     content: list[_Part] = Field(default=[], fail_fast=True)
+    reasoning_content: object = Field(
+        default="", validation_alias=AliasChoices("reasoning_content", "reasoning")
+    )
 
     @field_validator("tool_calls", "function_call", "audio", "images")
     @classmethod
@@ -144,35 +168,51 @@ class _Message(_Object):
         text = "\n".join(part.text for part in self.content)
         if self.role == "user":
             return Message("user", text)
-        return Message("assistant" if self.role == "assistant" else "system", text)
+        if self.role == "assistant":
+            thought = self.reasoning_content
+            return Message("assistant", text, reasoning=thought if isinstance(thought, str) else "")
+        return Message("system", text)
 
 
-class _StreamOptions(_Object):
+class _StreamOptions(Fields):
     include_usage: bool = False
-    include_obfuscation: Literal[False] = False
 
 
-class _TemplateOptions(_Object):
+class _TemplateOptions(Fields):
     enable_thinking: bool | None = None
 
 
-class _MethodOptions(_Object):
+class _MethodOptions(Fields):
     """The flags of `ask` that a request may set. None of them names a file."""
+
+    model_config = ConfigDict(extra="forbid")
 
     samples: int | None = Field(default=None, ge=1, le=MAX_REPLIES)
     paraphrases: int | None = Field(default=None, ge=0, le=MAX_PARAPHRASES)
     effort: Literal["low", "normal", "high"] | None = None
     kind: Literal["text", "number", "long"] | None = None
-    choices: list[str] | None = Field(default=None, fail_fast=True)
+    choices: list[str] | None = Field(default=None, max_length=MAX_CHOICES, fail_fast=True)
+    instruction: str | None = None
     min_confidence: float | None = Field(default=None, ge=0, le=1)
 
+    @model_validator(mode="after")
+    def _has_options(self) -> Self:
+        if self.instruction and not self.choices:
+            raise ValueError("an instruction says how to choose, so it needs choices")
+        return self
 
-class Body(_Object):
-    """What the two kinds of completion have in common."""
+
+class Body(Fields):
+    """Of a request that the model works on."""
 
     text_field: ClassVar[str]
 
     model: str
+
+
+class CompletionBody(Body):
+    """What the two kinds of completion have in common."""
+
     stream: bool = False
     stream_options: _StreamOptions = _StreamOptions()
     n: int = Field(default=1, ge=1, le=MAX_REPLIES)
@@ -181,8 +221,14 @@ class Body(_Object):
     top_k: int | None = Field(default=None, ge=-1, lt=2**31)
     seed: int | None = Field(default=None, ge=-(2**63), lt=2**64)
     stop: list[Annotated[str, Field(max_length=128)]] = Field(default=[], max_length=32, fail_fast=True)
-    max_tokens: int | None = Field(default=None, ge=1)
-    max_completion_tokens: int | None = Field(default=None, ge=1)
+    max_tokens: Limit | None = None
+    max_completion_tokens: Limit | None = None
+    presence_penalty: Penalty | None = None
+    frequency_penalty: Penalty | None = None
+    repetition_penalty: float | None = Field(
+        default=None, gt=0, le=10, validation_alias=AliasChoices("repetition_penalty", "repeat_penalty")
+    )
+    logit_bias: dict[Annotated[int, Field(strict=False)], Annotated[float, Field(ge=-100, le=100)]] = {}
     collab: _MethodOptions = _MethodOptions()
 
     @field_validator("stop", mode="before")
@@ -190,21 +236,34 @@ class Body(_Object):
     def _as_list(cls, stop: object) -> object:
         return [stop] if isinstance(stop, str) else stop
 
-    def _options(self, top: int | None, echo: bool = False, **flags: Any) -> Options:
-        limits = [limit for limit in (self.max_tokens, self.max_completion_tokens) if limit is not None]
-        flags |= self.collab.model_dump() | {
+    @field_validator("logit_bias", mode="before")
+    @classmethod
+    def _as_object(cls, bias: object) -> object:
+        return {} if bias == [] else bias
+
+    def check_generates(self) -> None:
+        for name in ("max_tokens", "max_completion_tokens"):
+            if getattr(self, name) == 0:
+                raise invalid(name, "must be at least 1, or -1 for no limit")
+
+    def _options(self, top: int | None, **flags: Any) -> Options:
+        given_limits = [limit for limit in (self.max_tokens, self.max_completion_tokens) if limit is not None]
+        limits = [NO_LIMIT if limit == -1 else limit for limit in given_limits]
+        flags |= self.collab.model_dump() | {name: getattr(self, name) for name in PENALTIES}
+        flags |= {
             "seed": self.seed,
             "temperature": self.temperature,
             # Clients send 0 for the likeliest token alone, and a top_k of -1 for none.
             "top_p": self.top_p if self.top_p != 0 else 1e-9,
             "top_k": self.top_k and max(self.top_k, 0),
-            "max_tokens": min(*limits, _MOST_TOKENS) if limits else None,
+            "max_tokens": min(*limits, NO_LIMIT) if limits else None,
         }
         given = {name: value for name, value in flags.items() if value is not None}
-        return Options(self.n, tuple(filter(None, self.stop)), top, echo, given)
+        stop = tuple(filter(None, self.stop))
+        return Options(self.n, stop, top, stream=self.stream, logit_bias=self.logit_bias, flags=given)
 
 
-class ChatBody(Body):
+class ChatBody(CompletionBody):
     text_field = "messages"
 
     messages: list[_Message] = Field(min_length=1, max_length=_MAX_MESSAGES, fail_fast=True)
@@ -212,50 +271,63 @@ class ChatBody(Body):
     top_logprobs: Top = 0
     reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     chat_template_kwargs: _TemplateOptions = _TemplateOptions()
+    continue_final_message: bool = False
+    add_generation_prompt: bool = True
+    tools: list[Any] = []
+    functions: list[Any] = []
 
     def options(self, service: Service) -> Options:
+        self.check_generates()
+        if self.continue_final_message and self.messages[-1].role != "assistant":
+            raise invalid("continue_final_message", "the last message must be the assistant's")
+        if not self.add_generation_prompt and not self.continue_final_message:
+            raise invalid("add_generation_prompt", "can be false only with 'continue_final_message'")
+        if self.tools or self.functions:
+            _notify_once("Tools are not supported, so requests that offer some are answered without them.")
         if self.top_logprobs and not self.logprobs:
-            raise _invalid("top_logprobs", "set 'logprobs' to true as well")
+            raise invalid("top_logprobs", "set 'logprobs' to true as well")
         think, budget, asked_by = self.chat_template_kwargs.enable_thinking, None, "chat_template_kwargs"
         if self.reasoning_effort and think is not False:
             scale, asked_by = _THOUGHT_SCALE[self.reasoning_effort], "reasoning_effort"
-            think, budget = scale > 0, min(int(scale * service.settings.think_tokens), _MOST_TOKENS) or None
+            think, budget = scale > 0, min(int(scale * service.settings.think_tokens), NO_LIMIT) or None
         if think and not service.engine.template.can_think:
-            raise _invalid(asked_by, "this model has no thinking mode")
-        return self._options(self.top_logprobs if self.logprobs else None, think=think, think_tokens=budget)
+            raise invalid(asked_by, "this model has no thinking mode")
+        options = self._options(
+            self.top_logprobs if self.logprobs else None, think=think, think_tokens=budget
+        )
+        return replace(options, continue_final=self.continue_final_message)
 
 
-class TextBody(Body):
+class TextBody(CompletionBody):
     text_field = "prompt"
 
     prompt: Any
     echo: bool = False
     logprobs: Top | None = None
-    max_tokens: int | None = Field(default=None, ge=0)
 
     def prompts(self) -> Sequence[str | Tokens]:
         given = self.prompt
         prompts = given if isinstance(given, list) and not _is_tokens(given) else [given]
         if not all(isinstance(prompt, str) or _is_tokens(prompt) for prompt in prompts):
-            raise _invalid("prompt", "must be a text, a list of token numbers, or a list of either")
+            raise invalid("prompt", "must be a text, a list of token numbers, or a list of either")
         if len(prompts) * self.n > MAX_REPLIES:
-            raise _invalid("prompt", f"the prompts times 'n' must be at most {MAX_REPLIES}")
+            raise invalid("prompt", f"the prompts times 'n' must be at most {MAX_REPLIES}")
         return [prompt if isinstance(prompt, str) else tuple(prompt) for prompt in prompts]
 
     def options(self) -> Options:
-        return self._options(self.logprobs, self.echo)
+        return replace(self._options(self.logprobs), echo=self.echo)
 
 
 def _is_tokens(value: object) -> bool:
     return isinstance(value, list) and all(type(token) is int for token in value)
 
 
-class TokeniseBody(_Object):
+class TokeniseBody(Fields):
     model: str = ""
     prompt: str
     add_special_tokens: bool = True
 
 
-class DetokeniseBody(_Object):
+class DetokeniseBody(Fields):
     model: str = ""
     tokens: list[int] = Field(fail_fast=True)

@@ -31,14 +31,20 @@ def said(**message):
 @pytest.mark.parametrize(
     ("body", "param"),
     [
-        (ASKED | {"tools": [{"type": "function", "function": {"name": "f"}}]}, "tools"),
         (ASKED | {"tool_choice": "required"}, "tool_choice"),
         (ASKED | {"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format"),
-        (ASKED | {"frequency_penalty": 0.5}, "frequency_penalty"),
-        (ASKED | {"logit_bias": {"5": 1}}, "logit_bias"),
+        (ASKED | {"frequency_penalty": 2.5}, "frequency_penalty"),
+        (ASKED | {"logit_bias": {"99999": 1}}, "logit_bias"),
+        (BEGUN | {"logit_bias": {"-1": 1}}, "logit_bias"),
+        (ASKED | {"logit_bias": {"5": 101}}, "logit_bias.5"),
+        (ASKED | {"tool_choice": {"type": "function", "function": {"name": "f"}}}, "tool_choice"),
+        (ASKED | {"guided_choice": ["a", "b"]}, "guided_choice"),
+        (ASKED | {"continue_final_message": True}, "continue_final_message"),
+        (ASKED | {"add_generation_prompt": False}, "add_generation_prompt"),
+        (ASKED | {"max_tokens": -2}, "max_tokens"),
+        (ASKED | {"model": "tiny:auto", "collab": {"instruction": "Sort it."}}, "collab"),
+        (ASKED | {"model": "tiny:auto", "collab": {"choices": list(map(str, range(256)))}}, "collab.choices"),
         (ASKED | {"modalities": ["text", "audio"]}, "modalities"),
-        (ASKED | {"store": True}, "store"),
-        (ASKED | {"temprature": 1}, "temprature"),
         (ASKED | said(content=[{"type": "image_url", "image_url": {}}]), "messages[0].content[0].type"),
         (ASKED | said(role="tool"), "messages[0].role"),
         (ASKED | said(role="assistant", tool_calls=[{"id": "1"}]), "messages[0].tool_calls"),
@@ -54,12 +60,10 @@ def said(**message):
         (ASKED | {"top_logprobs": 2}, "top_logprobs"),
         (ASKED | {"logprobs": True, "top_logprobs": 21}, "top_logprobs"),
         (ASKED | {"stop": ["x"] * 1000}, "stop"),
-        (ASKED | {"chat_template_kwargs": {"tools": 1}}, "chat_template_kwargs.tools"),
         (ASKED | {"collab": {"kind": "long"}}, "collab.kind"),
         (ASKED | {"model": "tiny:sc", "collab": {"paraphrases": 3}}, "collab.paraphrases"),
         (ASKED | {"model": "tiny:sc", "collab": {"samples": 1000}}, "collab.samples"),
         (ASKED | {"model": "tiny:auto", "collab": {"files": ["notes.txt"]}}, "collab.files"),
-        (ASKED | {"plugin": "mine.py"}, "plugin"),
         (BEGUN | {"suffix": "end"}, "suffix"),
         (BEGUN | {"best_of": 3}, "best_of"),
         (BEGUN | {"prompt": [1.5]}, "prompt"),
@@ -75,7 +79,7 @@ def test_a_field_that_cannot_be_honoured_is_named(served, body, param):
 
 @pytest.mark.parametrize(
     "body",
-    [b"", b"{", b"[]", b"\xff", b"[" * 100_000, b'{"model": "tiny", "prompt": "\\ud800"}']
+    [b"", b"{", b"[]", b"\xff", b"[" * 100_000, b'{"model": "tiny", "prompt": "A", "user": NaN}']
     + [BEGUN | {"prompt": prompt} for prompt in ("", [], [[]], [-1], [10**30])],
     ids=lambda body: str(body)[:50],
 )
@@ -111,6 +115,19 @@ def test_a_request_cannot_name_another_model(served):
 def test_an_unknown_route_is_an_error_of_the_same_shape(served):
     assert "/v1" in error_of(served.call("/chat/completions", ASKED), 404)["message"]
     assert error_of(served.call(CHAT), 405)["code"] == "unknown_url"
+
+
+@pytest.mark.parametrize(
+    ("path", "remedy"),
+    [
+        ("/v1/responses", "not offered; set the client to Chat Completions"),
+        ("/v1/embeddings", "not offered; get them from an embedding model"),
+        ("/v1/audio/speech", "use /v1/chat/completions"),
+        ("/v1/v1/chat/completions", "base URL"),
+    ],
+)
+def test_a_route_that_is_not_offered_says_what_to_use(served, path, remedy):
+    assert remedy in error_of(served.call(path, ASKED), 404)["message"]
 
 
 @pytest.mark.parametrize("model", ["tiny", "tiny:sc"])

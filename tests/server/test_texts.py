@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import complete, engine_for
 
-from collab_cli.api.service.pieces import Cutter
 from collab_cli.engine.request import Prompt, Request
+from collab_cli.server.writer import Cutter
 
 
 @pytest.mark.parametrize(

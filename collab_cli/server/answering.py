@@ -1,7 +1,7 @@
 """A method's Answer as a reply in a conversation."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -10,25 +10,26 @@ from itertools import pairwise
 from collab_cli.answers import vote
 from collab_cli.api.answer import Answer
 from collab_cli.api.asker import Asker
-from collab_cli.api.service.pieces import Counts, Cutter, Emit, Logprob, Options, Piece, Verdict
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError, shared_length
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.prediction import read_output
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output
+from collab_cli.server.writer import NO_LIMIT, Counts, Emit, Logprob, Options, Piece, Verdict, Writer
 
 _FOOTER = re.compile(r"\n\n---\n(?:\n    .+)+\s*")
 
 
 def answer_all(
-    asked: Sequence[tuple[Asker, Problem]], options: Options, emit: Emit, footer: bool
+    asked: Iterable[tuple[Asker, Problem]], options: Options, emit: Emit, footer: bool
 ) -> Task[Counts]:
     """One after another, since each fills a batch by itself."""
     completions: list[Completion] = []
     for index, (asker, problem) in enumerate(asked):
+        writer = Writer(index, options, emit)
         if options.echo:
             emit(Piece(index, problem.text))
-        completions += yield from _Reply(index, options, emit).answer(asker, problem, footer)
+        completions += yield from _reply(asker, problem, options, writer, footer)
     prompts = sorted({(), *(prompt.tokens for one in completions for prompt in one.request.prompts)})
     return Counts(
         prompt=sum(len(tokens) - shared_length(tokens, before) for before, tokens in pairwise(prompts)),
@@ -36,51 +37,46 @@ def answer_all(
     )
 
 
-class _Reply:
+def _reply(
+    asker: Asker, problem: Problem, options: Options, writer: Writer, footer: bool
+) -> Task[list[Completion]]:
     """A long answer is passed on as it is written, and any other once it is settled."""
+    completions: list[Completion] = []
+    problem = replace(
+        problem,
+        on_text=writer.write,
+        on_thought=writer.think,
+        on_retract=writer.on_retract,
+        goes_on=writer.goes_on,
+    )
+    answer = yield from _adjusted(asker.answer(problem), partial(_adjust, options), completions)
+    output = _output_behind(answer, problem.question.choices)
+    if output and output.thought and not writer.thought:
+        writer.think(output.thought)
+    if not writer.wrote:
+        writer.write(_text(answer, output))
+    verdict = Verdict.model_validate(answer, from_attributes=True)
+    if answer.kind == "long":
+        verdict.answer = None
+    if options.logit_bias:
+        # No calibration was made with it.
+        verdict.p_correct = None
+    cut_off = bool(output and output.finish == "length" and output.forced is None)
+    vocabulary = problem.prompter.vocabulary
+    logprobs = _logprobs(output.text, completions, vocabulary) if output and options.top is not None else []
+    writer.end(cut_off, text=_footer(verdict) if footer else "", verdict=verdict, logprobs=logprobs)
+    return completions
 
-    def __init__(self, index: int, options: Options, emit: Emit) -> None:
-        self._index = index
-        self._options = options
-        self._emit = emit
-        self._cutter = Cutter(options.stop)
-        self._wrote = self._thought = False
 
-    def answer(self, asker: Asker, problem: Problem, footer: bool) -> Task[list[Completion]]:
-        completions: list[Completion] = []
-        task = asker.answer(replace(problem, on_text=self._write))
-        answer = yield from _adjusted(task, self._adjust, completions)
-        output = _output_behind(answer, problem.question.choices)
-        if output and output.thought and not self._thought:
-            self._think(output.thought)
-        if not self._wrote:
-            self._write(_text(answer, output))
-        cut = output and output.finish == "length" and output.forced is None and not self._cutter.stopped
-        last = Piece(self._index, self._cutter.rest(), finish="length" if cut else "stop")
-        last.verdict = Verdict.model_validate(answer, from_attributes=True)
-        if answer.kind == "long":
-            last.verdict.answer = None
-        if footer:
-            last.text += _footer(last.verdict)
-        if output and self._options.top is not None:
-            last.logprobs = _logprobs(output.text, completions, problem.prompter.vocabulary)
-        self._emit(last)
-        return completions
-
-    def _adjust(self, request: Request) -> Request:
-        if request.on_text == self._write:
-            request = replace(request, stop=(*request.stop, *self._options.stop), on_thought=self._think)
-        if self._options.top is not None:
-            request = replace(request, scored=True, top=max(request.top, self._options.top))
-        return request
-
-    def _write(self, text: str) -> None:
-        self._wrote = True
-        self._emit(Piece(self._index, self._cutter.add(text.encode())))
-
-    def _think(self, text: str) -> None:
-        self._thought = True
-        self._emit(Piece(self._index, thought=text))
+def _adjust(options: Options, request: Request) -> Request:
+    """With what a caller can ask of every sample, and `ask` has no setting for."""
+    return replace(
+        request,
+        scored=request.scored or options.top is not None,
+        top=max(request.top, options.top or 0),
+        logit_bias={**request.logit_bias, **options.logit_bias},
+        stop_on_loop=request.stop_on_loop or request.max_tokens >= NO_LIMIT,
+    )
 
 
 def _adjusted(task: Task[T], adjust: Callable[[Request], Request], completions: list[Completion]) -> Task[T]:
