@@ -1,4 +1,5 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
@@ -162,3 +163,29 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
     assert reply.choices[0].message.content == f"Oslo\n\n---\n\n{footer}"
     assert (plain.choices[0].message.content, plain.collab["sources"]) == ("Hello", [])
     assert (lacking.choices[0].message.content, lacking.collab["abstained"]) == ("not sure", True)
+
+
+def test_documents_are_read_as_they_are_now(serving, tmp_path):
+    def quotes():
+        sources = served.chat("What is the capital of Norway?", "tiny:auto").collab["sources"]
+        return [source["quote"] for source in sources]
+
+    named, folder = tmp_path / "named.txt", tmp_path / "folder"
+    folder.mkdir()
+    named.write_text("The capital of Norway is Oslo.")
+    (folder / "tea.txt").write_text("Tea is at four.")
+    with serving(SCRIPT, "-f", named, "-f", folder) as served:
+        assert quotes() == ["The capital of Norway is Oslo."]
+        named.write_text("Oslo is the capital of Norway.")
+        assert quotes() == ["Oslo is the capital of Norway."]
+        named.unlink()
+        assert quotes() == []
+        (folder / "tea.txt").unlink()
+        with pytest.raises(openai.InternalServerError, match="documents are gone"):
+            quotes()
+        (folder / "new.txt").write_text("Norway has Oslo for its capital.")
+        assert quotes() == ["Norway has Oslo for its capital."]
+        named.write_text("The capital of Norway is still Oslo.")
+        with ThreadPoolExecutor(8) as pool:
+            found = [pool.submit(quotes) for _ in range(8)]
+        assert all("The capital of Norway is still Oslo." in one.result() for one in found)
