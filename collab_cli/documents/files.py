@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
@@ -167,7 +168,7 @@ def _text_of(file: Path) -> str:
 
 def _patterns(text: str) -> GitIgnoreSpec:
     """Git passes over a pattern that makes no sense."""
-    patterns = []
+    patterns: list[Any] = []
     for line in text.splitlines():
         with suppress(ValueError, re.error):
             patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns

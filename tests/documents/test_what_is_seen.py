@@ -332,6 +332,11 @@ def test_pdf_text_and_tables(read):
     ]
 
 
+def test_later_parts_of_a_pdf_s_table_have_its_header_in_their_title(tmp_path):
+    rows = [ROTA[0], *([f"Person {number}", "northern kitchen", "southern garden"] for number in range(35))]
+    assert passages(tmp_path, "a.pdf", flowed(Table(rows)))[-1].title == f"a.pdf > {ROTA_LINES[0]}"
+
+
 def test_a_sentence_goes_on_past_running_heads_and_page_numbers(read):
     start = "After a long debate the council gave the contract to"
     content = flowed(start, PageBreak(), "Marlowe Fenwright. It rained.", PageBreak(), "It cleared.")

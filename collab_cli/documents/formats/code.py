@@ -28,7 +28,7 @@ _GENERICS = r"(?:<(?:[^<>]|<[^<>]*>)*>)?"
 _TYPE = re.compile(
     rf"""{_MODIFIERS}(?:
         (?:class|struct|interface|enum|trait|object|record|union|protocol|extension|actor|contract|module|mod
-           |namespace|defmodule|message|service)(?:\ (?:class|struct))?\ +
+           |namespace|defmodule|message|service)(?:\ (?:class|struct|[A-Z]+_[A-Z_]+(?=\ \w)))?\ +
         | impl{_GENERICS}\ +(?:.*\ for\ +)?
         | type\ +(?=\w+\S*\ +(?:struct|interface|=\ *\{{))
     )(?P<name>[^\W\d][\w.]*+(?:::\w+)*+)(?!\ *[*&]|\ +\w+\ *[=(\[,)]).*(?<![;,])$""",

@@ -9,9 +9,10 @@ from dataclasses import replace
 
 import mammoth
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from collab_cli.documents.formats import office
-from collab_cli.documents.formats.html import Element, read_markup
+from collab_cli.documents.formats.html import read_markup
 from collab_cli.documents.formats.notation import attribute, formula, local_name, numeral
 from collab_cli.documents.limits import MAX_MARKUP_BYTES
 from collab_cli.documents.splitting import Text
@@ -57,7 +58,7 @@ class _Styles:
 
     def lineage(self, name: str | None) -> Iterator[Element]:
         """The style, and those that it is based on."""
-        seen = {None}
+        seen: set[str | None] = {None}
         while name in self._styles and name not in seen:
             seen.add(name)
             yield self._styles[name]

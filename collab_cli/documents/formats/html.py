@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import webencodings
 from lxml import etree
+from lxml.etree import _Element as Element
 
 from collab_cli.documents.formats import notation, tables
 from collab_cli.documents.formats.plain import decode, decode_as
@@ -16,8 +17,6 @@ from collab_cli.documents.formats.styles import Style, is_unseen, styles_of
 from collab_cli.documents.limits import MAX_MARKUP_BYTES, Unreadable, check_cells, check_size
 from collab_cli.documents.sentences import Span
 from collab_cli.documents.splitting import TITLE_SEPARATOR, Heading, Table, Text
-
-Element = etree._Element
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "iframe", "datalist", "rt", "rp"}
 _STRUCK = {"del", "s", "strike"}

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from collab_cli.documents.formats.tables import Row, labelled, labels_of
 from collab_cli.documents.limits import MAX_PDF_MEMORY, MAX_PDF_PAGES, MAX_PDF_SECONDS, Unreadable
 from collab_cli.documents.sentences import is_full_line, sentence_spans
-from collab_cli.documents.splitting import Text
+from collab_cli.documents.splitting import Table, Text
 from collab_cli.stored import well_formed
 
 # PDFium puts this in place of most hyphens that end a line, and of their line breaks.
@@ -25,6 +25,7 @@ _WHOLE_WORD = re.compile(r"\w++(?:-\w++)*+")
 _BROKEN_WORD = re.compile(
     rf"(?<![\w-])({_WHOLE_WORD.pattern})(?:\x02|-\n)({_WHOLE_WORD.pattern})([^\w\s]*)( ?)"
 )
+_TABLE = re.compile(r"^(.*\| .*)(?:\n.*\| .*)+", re.MULTILINE)
 _DIGITS = re.compile(r"\d+")
 _ENDS_SENTENCE = re.compile(r"[.!?。！？।][\"'”’)\]]*(?:\^\d+)?$")
 _LONGEST_SENTENCE = 1000
@@ -62,13 +63,15 @@ def read_pdf(data: bytes, name: str, warn: Callable[[str], None]) -> list[Text]:
     texts = ["\n".join(line.text for line in lines) for lines in pages]
     words = set(_WHOLE_WORD.findall(_BROKEN_WORD.sub(" ", " ".join(texts)).lower()))
     return [
-        Text(name, _mended(text, words), page=number, page_label=_label(page["label"], number))
+        _page(name, _mended(text, words), number, page["label"])
         for number, (text, page) in enumerate(zip(texts, found, strict=True), 1)
     ]
 
 
-def _label(printed: str, number: int) -> str | None:
-    return None if printed in ("", str(number)) else well_formed(printed)
+def _page(name: str, text: str, number: int, printed: str) -> Text:
+    tables = [Table(*table.span(), table[1]) for table in _TABLE.finditer(text)]
+    label = None if printed in ("", str(number)) else well_formed(printed)
+    return Text(name, text, page=number, tables=tables, page_label=label)
 
 
 def _lines(found: list[Any]) -> Iterator[_Line]:
@@ -145,7 +148,8 @@ def _rest_of_sentence(last_line: str, next_page: str) -> str:
     start, end = next(iter(sentence_spans(next_page[:_LONGEST_SENTENCE])), (0, 0))
     rest = " ".join(next_page[start:end].split())
     goes_on = rest[:1].islower() or (is_full_line(last_line) and _ENDS_SENTENCE.search(rest))
-    return rest if goes_on and not _ENDS_SENTENCE.search(last_line) and " | " not in last_line else ""
+    is_closed = _ENDS_SENTENCE.search(last_line) or last_line.endswith((":", ";")) or " | " in last_line
+    return rest if goes_on and not is_closed else ""
 
 
 def _mended(text: str, words: set[str]) -> str:

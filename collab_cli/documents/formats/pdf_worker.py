@@ -231,8 +231,9 @@ class _Page:
                 self.text[last] += " " * (self.text[last].isalnum() and self.text[first].isdigit())
             anchor, base = base or before, None
             rise = (run.baseline - anchor.baseline) / (anchor.size or 1)
-            is_raised = _LEAST_RISE < rise < 0.8 and run.size <= anchor.size
-            is_lowered = _LEAST_DROP < -rise < 0.6 and run.size < 0.9 * anchor.size
+            is_smaller = run.size < 0.9 * anchor.size
+            is_raised = _LEAST_RISE < rise < 0.8 and (is_smaller or self.text[first].isdigit())
+            is_lowered = _LEAST_DROP < -rise < 0.6 and is_smaller
             if touches and anchor.size < 0.9 * run.size and rise < -_LEAST_RISE:
                 # The number of a footnote, before its text.
                 self.text[last] += " "
@@ -291,7 +292,7 @@ class _Page:
             ]
             bounds = [line.start(), *(place for cut in cuts for place in cut), line.end()]
             yield size, [self._stretch(*span) for span in zip(bounds[::2], bounds[1::2], strict=True)]
-        yield from ((0, [(0, 0, text)]) for text in self._extra)
+        yield from ((0.0, [(0.0, 0.0, text)]) for text in self._extra)
 
     def _stretch(self, start: int, end: int) -> tuple[float, float, str]:
         text = "".join(self.text[start:end]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -5,10 +5,11 @@ from dataclasses import replace
 from html import escape
 from typing import Any
 
+from lxml.etree import _Element as Element
 from pptx.package import Package
 
 from collab_cli.documents.formats import office
-from collab_cli.documents.formats.html import Element, read_markup
+from collab_cli.documents.formats.html import read_markup
 from collab_cli.documents.formats.notation import attribute, formula, local_name, numeral
 from collab_cli.documents.limits import MAX_MARKUP_BYTES
 from collab_cli.documents.splitting import Text

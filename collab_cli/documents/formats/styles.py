@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import cssselect2
 import tinycss2
@@ -26,6 +27,7 @@ _IN_ATTRIBUTE = (9, 0, 0)
 def styles_of(root: etree._Element) -> dict[etree._Element, Style]:
     """Style sheets in other files, and rules for certain screens only, are not read."""
     matcher = _matcher(root)
+    elements: Iterator[tuple[etree._Element, list[Any]]]
     if matcher is None:
         elements = ((element, []) for element in root.iterfind(".//*[@style]"))
     else:

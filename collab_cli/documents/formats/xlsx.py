@@ -70,7 +70,7 @@ def _shown_cells(sheet: Any, warn: Callable[[str], None]) -> Places:
             places[row][column] = text
     for merger in sheet.merged_cells.ranges:
         top = places.get(merger.min_row, {})
-        text = top.get(merger.min_col)
+        text = top.get(merger.min_col, "")
         if text and (len(top) > 1 or merger.max_row > merger.min_row):
             for row, column in merger.cells:
                 places[row].setdefault(column, tables.repeated(text))
