@@ -12,6 +12,7 @@ from typing import Literal
 
 from collab_cli.data.question import Question
 from collab_cli.errors import InputError
+from collab_cli.stored import without_mark
 
 Half = Literal["reasoning", "knowledge"]
 Clusters = Sequence[Sequence[str]]
@@ -93,7 +94,7 @@ def read_clusters(source: str | None) -> Clusters:
         list[list[str]] | dict[str, list[str]]
     )
     try:
-        clusters = shape.validate_json(Path(source).read_text(encoding="utf-8-sig"))
+        clusters = shape.validate_json(without_mark(Path(source).read_bytes()))
     except OSError as error:
         raise InputError(f"{source}: cannot be read: {error.strerror}") from error
     except ValueError as error:

@@ -22,6 +22,8 @@ _Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 # Word's lock files start with "~$", and Windows hides them.
 _HIDDEN = (".", "~$")
+_END = "\0"
+"""No name holds this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,7 @@ class _Finder:
             is_folder = entry.is_dir(follow_symlinks=False)
             if entry.name.startswith(_HIDDEN) or entry.path in self.left_out:
                 continue
-            if _ignored(entry.path + "/" * is_folder, rules):
+            if _ignored(entry.path, is_folder, rules):
                 continue
             path = shown / entry.name
             try:
@@ -142,7 +144,8 @@ def _rules_above(folder: Path) -> _Rules:
     rules: _Rules = ()
     for inner in (folder, *folder.parents):
         if os.path.lexists(inner / ".git"):
-            return () if _ignored(f"{folder}/", rules) else rules
+            steps = (step for step in (folder, *folder.parents) if inner in step.parents)
+            return () if any(_ignored(str(step), True, rules) for step in steps) else rules
         rules += _rules_in(inner.parent)
     return ()
 
@@ -169,15 +172,29 @@ def _text_of(file: Path) -> str:
 def _patterns(text: str) -> GitIgnoreSpec:
     """Git passes over a pattern that makes no sense."""
     patterns: list[Any] = []
-    for line in text.splitlines():
+    for line in filter(str.strip, text.splitlines()):
         with suppress(ValueError, re.error):
-            patterns += GitIgnoreSpec.from_lines([line], backend="simple").patterns
+            patterns += GitIgnoreSpec.from_lines([_for_last_name(line)], backend="simple").patterns
     return GitIgnoreSpec(patterns, backend="simple")
 
 
-def _ignored(path: str, rules: _Rules) -> bool:
+def _for_last_name(pattern: str) -> str:
+    """Ties a pattern to the end of a path, as `_ignored` marks it.
+
+    pathspec would also match all that is in a matching folder, so that "!docs" brought back docs/a.log.
+    """
+    body = pattern.rstrip(" ") if not pattern.endswith("\\ ") else pattern
+    kind = "d" if body.endswith("/") else "?"
+    body = body.removesuffix("/")
+    return body + "/*" * body.endswith("/**") + _END + kind
+
+
+def _ignored(path: str, is_folder: bool, rules: _Rules) -> bool:
+    marked = path + _END + ("d" if is_folder else "f")
     for folder, patterns in rules:
-        verdict = patterns.check_file(path.removeprefix(folder)).include
+        verdict = (
+            patterns.check_file(marked.removeprefix(folder)).include if path.startswith(folder) else None
+        )
         if verdict is not None:
             return bool(verdict)
     return False

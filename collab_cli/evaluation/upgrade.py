@@ -101,7 +101,7 @@ def load_record(line: bytes) -> Record:
         ]
         if not unread:
             raise
-    fields = pydantic_core.from_json(line.decode("utf-8-sig"))
+    fields = pydantic_core.from_json(stored.without_mark(line))
     for place in unread:
         result = reduce(getitem, place, fields)
         method = _METHODS.get(str(place[-1]).partition("@")[0], _Released())

@@ -110,3 +110,18 @@ def test_limits_on_all_files_together(tmp_path, monkeypatch, module, limit, fits
     monkeypatch.setattr(module, limit, fits - 1)
     with pytest.raises(InputError, match="over the limit"):
         texts(".")
+
+
+@pytest.mark.parametrize(
+    ("rules", "kept"),
+    [
+        ("*.log\n!docs", ["a.md", "docs/a.md", "docs/old/a.md"]),
+        ("/*\n!docs/ \nold/", ["docs/a.log", "docs/a.md"]),
+        ("*\n!*/\n!*.log", ["docs/a.log"]),
+        ("docs/**\n!docs/a.md\na.md/", ["a.md", "docs/a.md"]),
+    ],
+)
+def test_bringing_a_folder_back_does_not_bring_back_what_is_ignored_in_it(tmp_path, rules, kept):
+    write(tmp_path, dict.fromkeys(["a.md", "docs/a.log", "docs/a.md", "docs/old/a.md"], "Text."))
+    write(tmp_path, {".gitignore": rules})
+    assert names(".") == kept
