@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
+from typing import Literal
 
 from collab_cli.errors import InputError
 from collab_cli.tables.table import MAX_FILE_BYTES, Evidence, Hints, Record, Row, Shown, Style, Table
@@ -114,7 +115,7 @@ def _records(
     lines: Iterable[str], name: str, delimiter: str, *, quoted: bool, spaced: bool
 ) -> Iterator[Record]:
     """A quote may follow spaces. `spaced` keeps the spaces before a cell that is not quoted."""
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     taken: list[str] = []
 
     def taking() -> Iterator[str]:

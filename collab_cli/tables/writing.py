@@ -18,7 +18,7 @@ from collab_cli.tables.table import Cells, Decimal, Shown, Style
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(?:\.\d+)?")
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-F]{4}_)")
-_EXCEL_CHARS, _EXCEL_COLUMNS, _EXCEL_DIGITS = 32_767, 16_384, 15
+_EXCEL_CHARS, _EXCEL_COLUMNS, _EXCEL_EXACT = 32_767, 16_384, 10**15
 _BATCH = 1000
 
 
@@ -171,7 +171,7 @@ def _sheet_cell(sheet: Any, cell: Any) -> Any:
 
 def _fits_a_sheet(value: Any) -> bool:
     if isinstance(value, int | float):
-        return abs(value) < 10**_EXCEL_DIGITS
+        return abs(value) < _EXCEL_EXACT
     return isinstance(value, date | time | timedelta) and getattr(value, "tzinfo", None) is None
 
 
