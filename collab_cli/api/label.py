@@ -38,7 +38,9 @@ class Labelled(list[dict[str, Any]]):
 class Flags(BaseModel):
     """Each field is the flag of the same name, and `name` is --as."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", str_strip_whitespace=True, coerce_numbers_to_str=True
+    )
 
     choices: tuple[str, ...] | dict[str, str] = ()
     choices_from: Path | None = None

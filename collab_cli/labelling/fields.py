@@ -12,7 +12,6 @@ from collab_cli.engine.request import Task
 from collab_cli.llama import Tokens
 from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.prompter import Prompter
-from collab_cli.tables.writing import inert
 
 _PROBE_TOKENS = 1024
 
@@ -30,11 +29,18 @@ class Field:
         """The value that a user typed into a checked row. Raises ValueError if it cannot be one."""
         if not self.options or typed in self.options:
             return typed
-        folded = typed.casefold()
-        named = [option for option in self.options if folded in (option.casefold(), inert(option).casefold())]
+        named = [option for option in self.options if _plain(option) == _plain(typed)]
         if len(named) != 1:
             raise ValueError(typed)
         return named[0]
+
+
+def _plain(label: str) -> str:
+    """Without what a spreadsheet changes: the apostrophe that keeps it from a formula, or a number's form."""
+    try:
+        return str(float(label))
+    except ValueError:
+        return label.casefold().removeprefix("'").replace(";'", ";")
 
 
 @dataclass(frozen=True)

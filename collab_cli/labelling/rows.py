@@ -16,6 +16,7 @@ from collab_cli.data.names import QUESTION, RARE_QUESTION, fold
 from collab_cli.data.sources import on_hub
 from collab_cli.documents import whole_texts
 from collab_cli.errors import InputError
+from collab_cli.labelling.store import folder
 from collab_cli.notices import notify
 from collab_cli.tables.reading import LINES, STDIN, open_table, read_rows, suffix
 from collab_cli.tables.table import Cells, Evidence, Hints, Row, Table, listing
@@ -95,7 +96,7 @@ def open_rows(
         raise InputError("Each document of a folder is one text; drop --text.")
     name = "the data" if path is None else "stdin" if path == STDIN else str(data)
     with ExitStack() as stack:
-        spool = stack.enter_context(tempfile.TemporaryFile()) if path else None
+        spool = stack.enter_context(tempfile.TemporaryFile(dir=folder())) if path else None
         if path and documents:
             found = whole_texts([path], notify, leave_out)
             table = Table(Row({PATH: shown, TEXT: content}, shown) for shown, content in found)

@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 from typing import Literal
 
 from collab_cli.errors import InputError
+from collab_cli.notices import notify
 from collab_cli.tables.table import MAX_FILE_BYTES, Evidence, Hints, Record, Row, Shown, Style, Table
 from collab_cli.tables.text_file import TextFile
 
@@ -58,16 +59,16 @@ def table_or_lines(text: TextFile, hints: Hints) -> Table:
     headed = evidence is Evidence.STRONG and len(header.names) > 1
     if headed or hints.has_header or all("\t" in line.strip() for line in text.lines() if line.strip()):
         return _table(text, header, hints)
-    if evidence:
+    first_line, first = next((number, line) for number, line in enumerate(text.lines(), 1) if line.strip())
+    if evidence is Evidence.STRONG or (evidence and header.line == first_line):
         # One column whose cells hold commas, or a line that only looks like a header, does not parse.
         with suppress(InputError):
             deque(_table(text, header, hints).rows, maxlen=0)
             return _table(text, header, hints)
-    first = next(filter(None, map(str.strip, text.lines())))
     lines = _Header("", 0, [hints.line_column], Evidence.NONE)
     records = ((number, [line.rstrip("\r\n")]) for number, line in enumerate(text.lines(), 1))
     rows = _rows(records, f"{text.name} line", lines, hints.tidy)
-    return Table(islice(rows, bool(hints.evidence([first])), None))
+    return Table(islice(rows, bool(hints.evidence([first.strip()])), None))
 
 
 def _table(text: TextFile, header: _Header, hints: Hints) -> Table:
@@ -81,9 +82,12 @@ def _rows(records: Iterable[Record], place: str, header: _Header, tidy: bool) ->
     """`place` is such as `questions.csv line`. An empty row counts only between others."""
     columns = _columns(header, place)
     empty_lines: list[int] = []
-    begun = False
+    begun = title = False
     for line, cells in records:
         filled = _tidied(cells)
+        title |= bool(filled) and line < header.line
+        if title and line == header.line and not tidy and not header.evidence:
+            notify(f"{place} {line} is taken for the header, and what stands above it is left out.")
         # Files that were joined repeat their header.
         if line <= header.line or (filled == header.names and len(columns) > 1):
             continue

@@ -144,6 +144,14 @@ def test_piped_lines_and_folders(label, tmp_path):
     ]
 
 
+def test_no_row_is_lost_in_silence(label, tmp_path):
+    lines = ["It crashes", "It hangs", "Bad, review", "Charged twice"]
+    label("-o", "lines.csv", piped="\n".join(lines))
+    assert [row["text"] for row in read(tmp_path / "lines.csv")] == lines
+    (tmp_path / "t.csv").write_text("Export\nNummer,Anliegen\n1,Es hängt\n")
+    assert "t.csv line 2 is taken for the header" in label("t.csv", "-o", "out.csv").stderr
+
+
 def test_the_text_is_the_column_with_most_prose(label, tmp_path):
     rows = [
         {
@@ -273,6 +281,7 @@ def test_an_unknown_checked_label_is_refused_by_line(label, tmp_path):
     assert 'check.csv line 3: "fees" is none of "bug", "fee"' in refusal
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_python_takes_dicts_texts_frames_and_paths(model, tmp_path):
     import pandas
 
@@ -288,6 +297,8 @@ def test_python_takes_dicts_texts_frames_and_paths(model, tmp_path):
         assert collab.label(["It crashes"], choices=["bug", "fee"])[0]["label"] == "bug"
         (tmp_path / "t.csv").write_text(TICKETS)
         assert collab.label(tmp_path / "t.csv", choices=["bug", "fee"])[0]["id"] == "007"
+        stars = collab.label(["Good"], choices=[1, 2], checked=[{"text": "Good", "label": 2.0}])
+        assert stars[0]["label"] == "2"
         assert collab.label([], choices=["bug", "fee"]) == []
         with pytest.raises(InputError, match="Give the labels"):
             collab.label(given)
