@@ -18,7 +18,7 @@ from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.engine.template import Message, Template
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Prompter
-from collab_cli.methods.tuning import SURE_DECISION
+from collab_cli.methods.tuning import DECISIVE_LEAD
 
 LANES = {"low": 1, "normal": 4, "high": 8}
 """The most lanes at each effort."""
@@ -89,6 +89,12 @@ class Outcome:
     def confidence(self) -> float:
         return float(self.probabilities.max())
 
+    @property
+    def lead(self) -> float:
+        """By how much the best option is ahead of the next, summed over the lanes."""
+        *_, second, first = 0.0, *np.sort(self.lanes.sum(axis=0))
+        return float(first - second)
+
 
 def decide(
     prompter: Prompter,
@@ -100,7 +106,7 @@ def decide(
     """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt."""
     most = lanes or LANES[prompter.settings.effort]
     outcome = yield from run_lanes(prompter, decision, text, [0], probe)
-    while len(outcome.lanes) < most and outcome.confidence < SURE_DECISION:
+    while len(outcome.lanes) < most and outcome.lead < DECISIVE_LEAD:
         more = yield from run_lanes(prompter, decision, text, [len(outcome.lanes)])
         both = np.vstack([outcome.lanes, more.lanes])
         outcome = Outcome(both, outcome.completions + more.completions, outcome.probed)

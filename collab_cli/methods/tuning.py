@@ -10,8 +10,8 @@ SURE_OF_SHORT = 0.7
 """A request is taken for a fact, or for a sum, only if the model gives that this probability."""
 
 # collab eval TABLE --choices-from LABELS
-SURE_DECISION = 0.95
-"""A decision takes no further lane once its best option has this probability."""
+DECISIVE_LEAD = 0.9
+"""A decision takes no further lane once its best option leads by this much, summed over the lanes."""
 
 # collab eval mmlu/test --method cot,auto
 SURE_WITHOUT_REASONING = 0.8

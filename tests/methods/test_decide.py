@@ -65,7 +65,7 @@ def test_a_lane_gives_the_models_own_odds(engine):
 
 
 @pytest.mark.parametrize(
-    ("share", "effort", "lanes"), [(0.99, "high", 1), (0.6, "normal", 4), (0.6, "low", 1)]
+    ("share", "effort", "lanes"), [(0.99, "high", 1), (0.8, "normal", 2), (0.6, "normal", 4), (0.6, "low", 1)]
 )
 def test_further_lanes_run_only_in_doubt(scripted, share, effort, lanes):
     outcome = decided(scripted({" ": {"x": share, "y": 1 - share}}), Decision(("x", "y")), effort=effort)
@@ -83,7 +83,7 @@ def test_orders_cancel_a_liking_for_one_letter(scripted):
 @pytest.mark.parametrize("last", ["Both A and B", "A und C", "AとB"])
 def test_options_that_name_others_keep_their_letters(scripted, last):
     outcome = decided(scripted({" ": {"D": 0.7, "A": 0.3}}), Decision(("neon", "air", "zinc", last)))
-    assert outcome.lanes.argmax(axis=1).tolist() == [3] * 4
+    assert outcome.lanes.argmax(axis=1).tolist() == [3] * 3
 
 
 def test_many_texts_pay_for_the_labels_once(scripted):
