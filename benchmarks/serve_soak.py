@@ -1,6 +1,7 @@
-"""Many mixed requests to `collab serve`, with bad ones and disconnects among them, and its memory."""
+"""Many mixed requests to `collab serve`, with bad ones, disconnects and stalled readers, and its memory."""
 
 import random
+import socket
 import sys
 import time
 from collections import Counter
@@ -8,16 +9,23 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from http import HTTPStatus
+from http.client import HTTPConnection, IncompleteRead
 from typing import Any
 
 import click
 import psutil
 
 from benchmarks.serve_client import CHAT, COLLAB_SERVE, Server, started
+from collab_cli.server.run import PATIENCE
 
-_KINDS = {"chat": 20, "stream": 20, "text": 15, "method": 5, "bad": 20, "left": 10, "left a stream": 10}
+_KINDS = {
+    **{"chat": 20, "stream": 18, "text": 12, "method": 5, "decision": 4},
+    **{"bad": 20, "left": 10, "left a stream": 10, "stalled": 1},
+}
 """With their shares in percent."""
 _METHODS = {"auto": {"effort": "low"}, "sc": {"samples": 5}, "collab": {"paraphrases": 1}}
+_FLOOD = {"echo": True, "logprobs": 20, "max_tokens": 1, "n": 64, "stream": True}
+"""A cheap way to a reply that is larger than the system's buffers."""
 _PARTS = 10
 _MOST_GROWTH = 0.02
 """From the end of the first half, by when the cache has filled."""
@@ -33,17 +41,19 @@ def main(model: str, count: int, clients: int, threads: int | None) -> None:
     kinds = random.Random(0).choices(list(_KINDS), list(_KINDS.values()), k=count)
     passed: Counter[str] = Counter()
     megabytes = []
+    stalled: list[HTTPConnection] = []
     command = [*COLLAB_SERVE, "-m", model, *(["--threads", threads] if threads else [])]
     with started(command) as server, ThreadPoolExecutor(clients) as pool:
         name = server.call("/v1/models")[1]["data"][0]["id"]
         for part in range(_PARTS):
             numbers = range(part * count // _PARTS, (part + 1) * count // _PARTS)
             own = [kinds[number] for number in numbers]
-            results = pool.map(partial(_try, server, name), own, numbers)
+            results = pool.map(partial(_try, server, name, stalled), own, numbers)
             passed.update(kind for kind, right in zip(own, results, strict=True) if right)
             megabytes.append(psutil.Process(server.process.pid).memory_info().rss / 1e6)
-        time.sleep(2)
+        time.sleep(PATIENCE + 5)
         running = server.call("/health")[1]["requests"]
+        passed["stalled"] -= sum(not _was_dropped(connection) for connection in stalled)
     for kind, sent in Counter(kinds).items():
         click.echo(f"{kind}: {passed[kind]} of {sent} as expected")
     click.echo(f"resident MB after each tenth: {' '.join(f'{size:.0f}' for size in megabytes)}")
@@ -52,12 +62,15 @@ def main(model: str, count: int, clients: int, threads: int | None) -> None:
     sys.exit(bool(passed.total() < count or running or grew or server.process.returncode))
 
 
-def _try(server: Server, name: str, kind: str, number: int) -> bool:
+def _try(server: Server, name: str, stalled: list[HTTPConnection], kind: str, number: int) -> bool:
     """Whether the request ended as it should. Each has a question of its own."""
     dice = random.Random(number)
     question = f"What is {number} * {dice.randint(2, 99)}?"
     asked = {"model": name, "max_tokens": dice.randint(1, 6), "n": dice.choice([1, 1, 1, 2]), "seed": number}
     chat = asked | {"messages": [{"role": "user", "content": question}], "logprobs": dice.random() < 0.2}
+    chat |= dice.choice(
+        [{}, {"presence_penalty": 1.5, "keep_alive": "5m"}, {"tools": [{"type": "function"}]}]
+    )
     match kind:
         case "chat":
             return _is_answered(*server.call(CHAT, chat), chat["n"])
@@ -73,6 +86,16 @@ def _try(server: Server, name: str, kind: str, number: int) -> bool:
             small = {"model": f"{name}:{method}", "n": 1, "collab": _METHODS[method]}
             status, reply = server.call(CHAT, chat | small)
             return _is_answered(status, reply, 1) and reply["collab"]["method"] == method
+        case "decision":
+            questions = {"even": {"type": "noul", "instructions": "Is the result even?"}}
+            status, reply = server.call(
+                "/v1/systemone", {"model": name, "state": question, "questions": questions}
+            )
+            return status == HTTPStatus.OK and 0 <= reply["answers"]["even"]["noul"] <= 1
+        case "stalled":
+            connection = server.send("/v1/completions", asked | _FLOOD | {"prompt": question * 12})
+            stalled.append(connection)
+            return connection.sock.recv(12, socket.MSG_PEEK).endswith(b"200")
         case "bad":
             body, expected = dice.choice(_faults(chat))
             status, reply = server.call(CHAT, body)
@@ -85,6 +108,15 @@ def _try(server: Server, name: str, kind: str, number: int) -> bool:
         return "choices" in next(stream)
 
 
+def _was_dropped(connection: HTTPConnection) -> bool:
+    with closing(connection):
+        try:
+            connection.getresponse().read()
+        except (IncompleteRead, ConnectionError):
+            return True
+    return False
+
+
 def _is_answered(status: int, reply: Any, replies: int) -> bool:
     ended = [choice["index"] for choice in reply.get("choices", []) if choice["finish_reason"]]
     return status == HTTPStatus.OK and ended == list(range(replies))
@@ -93,7 +125,7 @@ def _is_answered(status: int, reply: Any, replies: int) -> bool:
 def _faults(chat: dict[str, Any]) -> list[tuple[dict[str, Any] | bytes, int]]:
     return [
         (b'{"model": ', 400),
-        (chat | {"tools": [{"type": "function"}]}, 400),
+        (chat | {"tool_choice": "required"}, 400),
         (chat | {"n": 100_000}, 400),
         (chat | {"messages": [{"role": "user", "content": "7 " * 50_000}]}, 400),
         (chat | {"model": "other"}, 404),

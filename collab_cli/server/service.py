@@ -14,7 +14,7 @@ from typing import Any
 from collab_cli.api.asker import Asker
 from collab_cli.api.collab import Collab, parts_of
 from collab_cli.documents import Corpus
-from collab_cli.engine.request import TooLongError
+from collab_cli.engine.request import Sampling, TooLongError
 from collab_cli.engine.template import Message
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
@@ -24,7 +24,7 @@ from collab_cli.methods.plugins import ENTRY_POINTS, Plugin, load_plugins
 from collab_cli.methods.problem import Form, Problem, forms_by_request
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.registry import BUILT_IN
-from collab_cli.methods.settings import Settings, make_settings
+from collab_cli.methods.settings import PENALTIES, Settings, make_settings
 from collab_cli.notices import notify
 from collab_cli.server import plain
 from collab_cli.server.answering import answer_all, without_footer
@@ -165,6 +165,10 @@ class Service:
         self, method: Method, texts: Sequence[str], history: Examples, options: Options, system: str = ""
     ) -> Work:
         flags: dict[str, Any] = self._flags | options.flags | ({"system": system} if system else {})
+        for name in PENALTIES:
+            # Many clients always send these. Short answers have none anyway, and keep their calibration.
+            if name not in self._flags and flags.get(name) == getattr(Sampling(), name):
+                del flags[name]
         variant = _asker(method, flags).method
         if unused := (options.flags.keys() & Settings.model_fields) - {*SETTINGS, *variant.settings}:
             raise UnusedSettingError(min(unused))

@@ -23,7 +23,11 @@ def broken(problem):
     yield [problem.request(problem.text)]
     raise KeyError("slip")
 
-TWICE, BROKEN = Method("twice", twice), Method("broken", broken)
+def penalty(problem):
+    [answers] = yield [problem.request(problem.text)]
+    return Trace.of(answers, route=str(problem.settings.presence_penalty))
+
+TWICE, BROKEN, PENALTY = Method("twice", twice), Method("broken", broken), Method("penalty", penalty)
 """
 
 
@@ -131,6 +135,11 @@ def test_a_plugin_is_listed_and_given_the_conversation(served):
     assert served.chat(messages, "tiny:twice").collab["route"] == r"S [('', 'hi'), ('a\n\nb', 'c')] Q?"
     with pytest.raises(openai.BadRequestError, match="last message"):
         served.chat(messages[:-1], "tiny:twice")
+
+
+def test_a_penalty_that_is_off_leaves_a_methods_settings_as_they_were_calibrated(served):
+    routes = [served.chat("Q?", "tiny:penalty", presence_penalty=one).collab["route"] for one in (0, 1)]
+    assert routes == ["None", "1.0"]
 
 
 def test_a_failing_method_fails_only_its_own_request(served):
