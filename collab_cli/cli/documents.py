@@ -30,7 +30,12 @@ def command() -> None:
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @_json_option
 def show(paths: tuple[str, ...], as_json: bool) -> None:
-    """Print the passages of files and folders, or with - those of piped text."""
+    """Print the passages of files and folders, or with - those of piped text.
+
+    \b
+    Example:
+      collab documents show manual.pdf notes/
+    """
     with _open(paths) as corpus:
         _print(corpus.passages(), as_json)
 
@@ -41,7 +46,12 @@ def show(paths: tuple[str, ...], as_json: bool) -> None:
 @click.option("--passages", type=click.IntRange(1), default=10, show_default=True, help="The most to print.")
 @_json_option
 def search(words: tuple[str, ...], paths: tuple[str, ...], passages: int, as_json: bool) -> None:
-    """Print the passages that a question finds, in the order in which ask would read them."""
+    """Print the passages that a question finds, in the order in which ask would read them.
+
+    \b
+    Example:
+      collab documents search -f notes/ "Who is on call?"
+    """
     from collab_cli.documents import two_hop_search
 
     *more_paths, query = words
