@@ -6,7 +6,7 @@ Change one, and compare the new run with the old by `collab report NEW --against
 from typing import NamedTuple
 
 # python -m benchmarks.routes
-SURE_OF_SHORT = 0.7
+SURE_OF_SHORT = 0.75
 """A request is taken for a fact, or for a sum, only if the model gives that this probability."""
 
 # collab eval TABLE --choices-from LABELS
