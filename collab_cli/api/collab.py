@@ -22,6 +22,7 @@ from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import PromptFile, load_prompts
 from collab_cli.methods.typed import checked_history
 from collab_cli.notices import notify
+from collab_cli.stored import decode, with_newlines
 
 if TYPE_CHECKING:
     from collab_cli.api.label import Labelled
@@ -226,5 +227,5 @@ def _as_text(piped: bytes | None) -> str | None:
     if not piped or piped.startswith(b"%PDF") or b"\0" in piped:
         return None
     with suppress(UnicodeDecodeError):
-        return piped.decode("utf-8-sig").replace("\r\n", "\n").strip("\n")
+        return with_newlines(decode(piped)).strip("\n")
     return None

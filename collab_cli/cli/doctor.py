@@ -28,7 +28,7 @@ def command(as_json: bool) -> None:
     """
     from collab_cli import paths
     from collab_cli.llama import devices, kernels, library
-    from collab_cli.llama.memory import GIB, free_memory
+    from collab_cli.llama.devices import GIB, free_memory
     from collab_cli.llama.threads import default_threads
     from collab_cli.models import installed
 
@@ -64,7 +64,7 @@ def command(as_json: bool) -> None:
 
 
 def _describe(gpu: "Gpu") -> str:
-    from collab_cli.llama.memory import GIB, free_memory
+    from collab_cli.llama.devices import GIB, free_memory
 
     free = min(gpu.free, free_memory()) if gpu.shares_ram else gpu.free
     shared = ", shared with the CPU" * gpu.shares_ram

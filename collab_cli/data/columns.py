@@ -7,9 +7,8 @@ from itertools import takewhile
 
 from collab_cli.answers import letter
 from collab_cli.data import names
-from collab_cli.data.layouts import Layout, find_layout
 from collab_cli.data.limits import MAX_CHOICES
-from collab_cli.data.names import fold
+from collab_cli.data.names import Layout, find_layout, fold
 from collab_cli.data.options import DataOptions
 from collab_cli.errors import InputError
 from collab_cli.tables.table import Row, listing

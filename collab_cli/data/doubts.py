@@ -7,8 +7,7 @@ from collab_cli.answers.formulas import is_formula
 from collab_cli.data import names
 from collab_cli.data.columns import Columns
 from collab_cli.data.entry import Entry
-from collab_cli.data.layouts import PLAIN
-from collab_cli.data.names import fold
+from collab_cli.data.names import PLAIN, fold
 from collab_cli.data.options import DataOptions
 from collab_cli.tables.table import Row
 

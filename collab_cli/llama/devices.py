@@ -1,14 +1,22 @@
-"""The GPUs that this build of llama.cpp can use. The binding lacks these calls, so they go to ggml."""
+"""What a model can run on: the GPUs that this build of llama.cpp can use, and the memory that is left.
+
+The binding lacks the calls for GPUs, so they go to ggml. Linux kills a process that takes too much memory.
+"""
 
 import ctypes
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import llama_cpp
+import psutil
 
 from collab_cli.llama.library import call_ggml, start
 
 _GPU, _INTEGRATED_GPU = 1, 2
+GIB = 2**30
+mapped_weights: dict[object, int] = {}
+"""For each open model, the bytes of weights that the CPU reads straight from the mapped file."""
 
 
 @dataclass(frozen=True)
@@ -46,3 +54,28 @@ def build_features() -> str:
     """The backends and processor features that llama.cpp was compiled with."""
     start()
     return str(llama_cpp.llama_print_system_info().decode()).replace(" = 1", "").strip(" |")
+
+
+def free_memory() -> int:
+    """Bytes of RAM that this process may still take, under a container's or a Slurm job's cap too.
+
+    Linux drops the pages of mapped files when it needs room, so they count as free, except for weights in
+    use. Those that llama.cpp has copied into a faster layout are thus counted once.
+    """
+    memory = psutil.Process().memory_info()
+    taken = memory.rss - getattr(memory, "shared", 0) + sum(mapped_weights.values())
+    return int(min([psutil.virtual_memory().available, *(cap - taken for cap in _group_caps())]))
+
+
+def _group_caps() -> list[int]:
+    groups = Path("/proc/self/cgroup")
+    files = []
+    for line in groups.read_text().splitlines() if groups.exists() else []:
+        _, controllers, name = line.split(":", 2)
+        for group in (Path(name), *Path(name).parents):
+            if not controllers:
+                files.append(Path(f"/sys/fs/cgroup{group}/memory.max"))
+            elif controllers == "memory":
+                files.append(Path(f"/sys/fs/cgroup/memory{group}/memory.limit_in_bytes"))
+    caps = [file.read_text().strip() for file in files if file.exists()]
+    return [int(cap) for cap in caps if cap.isdigit()]

@@ -10,10 +10,9 @@ import llama_cpp
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.llama import kernels
-from collab_cli.llama.devices import gpus
+from collab_cli.llama.devices import GIB, free_memory, gpus, mapped_weights
 from collab_cli.llama.header import require_chat_model
 from collab_cli.llama.library import recent_errors, start, watch
-from collab_cli.llama.memory import GIB, free_memory, mapped_weights
 from collab_cli.llama.parts import total_size
 from collab_cli.llama.vocabulary import Vocabulary
 

@@ -11,6 +11,7 @@ from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.data.question import Question
 from collab_cli.errors import InputError
 from collab_cli.methods.settings import MAX_PARAPHRASES
+from collab_cli.stored import decode
 
 MAX_CHARACTERS = 200_000
 FilePath = str | os.PathLike[str]
@@ -55,10 +56,10 @@ def checked(text: str, what: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{what} is over the limit of {MAX_CHARACTERS:,} characters.")
     try:
-        text.encode()
+        data = text.encode()
     except UnicodeEncodeError:
         raise InputError(f"{what} is not UTF-8 text; save or type it as UTF-8.") from None
-    text = "\n".join(text.removeprefix("\ufeff").splitlines()).strip()
+    text = "\n".join(decode(data).splitlines()).strip()
     if not text:
         raise InputError(f"{what} is empty.")
     return text

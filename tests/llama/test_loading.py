@@ -15,7 +15,7 @@ from llama.rewritten import embedding_model, rewritten
 
 from collab_cli.cli.main import main
 from collab_cli.errors import InputError
-from collab_cli.llama import devices, library, memory
+from collab_cli.llama import devices, library
 from collab_cli.llama.model import Model
 
 
@@ -88,10 +88,10 @@ def test_ctrl_c_cancels_loading_and_frees_the_model(random_gguf, monkeypatch):
         return handles[0]
 
     monkeypatch.setattr(llama_cpp, "llama_model_load_from_file", interrupted)
-    before = dict(memory.mapped_weights)
+    before = dict(devices.mapped_weights)
     with pytest.raises(KeyboardInterrupt):
         load(random_gguf)
-    assert (handles, memory.mapped_weights.keys() - before.keys()) == ([None], set())
+    assert (handles, devices.mapped_weights.keys() - before.keys()) == ([None], set())
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 

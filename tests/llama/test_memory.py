@@ -12,9 +12,8 @@ from llama.rewritten import qwen35, rewritten
 from tiny import _pieces, write
 
 from collab_cli.errors import CollabError
-from collab_cli.llama import memory
-from collab_cli.llama.devices import Gpu
-from collab_cli.llama.memory import GIB, free_memory
+from collab_cli.llama import devices
+from collab_cli.llama.devices import GIB, Gpu, free_memory
 from collab_cli.llama.model import Model
 
 MIB = 2**20
@@ -39,7 +38,7 @@ def capped(monkeypatch):
     if sys.platform != "linux":
         pytest.skip("only Linux has control groups")
     cap = psutil.Process().memory_info().rss + GIB // 2
-    monkeypatch.setattr(memory, "_group_caps", lambda: [cap])
+    monkeypatch.setattr(devices, "_group_caps", lambda: [cap])
 
 
 def settled_free_memory():

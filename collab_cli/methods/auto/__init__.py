@@ -1,9 +1,8 @@
 """The default method: for each form of answer, the way that was measured to be best."""
 
 from collab_cli.engine.request import Task
-from collab_cli.methods.auto.choices import choose
 from collab_cli.methods.auto.reading import read_as_needed
-from collab_cli.methods.auto.reasoning import reason
+from collab_cli.methods.auto.reasoning import choose, reason
 from collab_cli.methods.auto.recall import recall
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
