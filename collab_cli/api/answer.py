@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from collab_cli.answers import Kind
 from collab_cli.documents import Quote
 from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.methods.trace import Output, Rejection, Trace, Wording
+from collab_cli.methods.trace import Output, Partial, Rejection, Sentence, Trace, Wording
 from collab_cli.usage import Usage
 
 NOT_SURE = "not sure"
@@ -41,6 +41,12 @@ class Answer(BaseModel):
     abstained: bool
     sources: list[Quote]
     """Quotes from the documents that support the answer, the best first."""
+    sentences: list[Sentence]
+    """Each sentence of a long answer from documents, with the quote that supports it, if one does."""
+    nearest: list[Quote]
+    """After "not sure", a sentence from each of the passages that came nearest. They support nothing."""
+    partial: Partial | None
+    """Set if the request is about all of the documents, and they were too long to read whole."""
     candidates: list[str]
     """The answers that were considered, the best first."""
     method: str

@@ -15,6 +15,7 @@ from collab_cli.methods.plugins import Plugin
 from collab_cli.methods.prediction import option_probabilities, predict
 from collab_cli.methods.problem import Form, Problem, prepare
 from collab_cli.methods.prompter import Prompter
+from collab_cli.methods.reading.evidence import nearest
 from collab_cli.methods.registry import find_methods, implied_method, route, run_routed
 from collab_cli.methods.settings import MAX_PARAPHRASES, Settings, make_settings
 from collab_cli.methods.trace import Wording
@@ -91,6 +92,9 @@ class Asker:
             probabilities=option_probabilities(trace, found, question.choices),
             p_correct=p_correct,
             abstained=abstained,
+            sentences=trace.sentences,
+            nearest=nearest(problem.sought, trace.passages) if abstained else [],
+            partial=trace.partial,
             candidates=list(found.votes or dict.fromkeys(filter(None, considered))),
             method=self.method.name,
             route=trace.route,

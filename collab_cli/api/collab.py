@@ -98,7 +98,7 @@ class Collab:
         hooks = {
             "on_text": on_text,
             "on_stage": on_stage,
-            "piped": _as_text(piped) if paths == ["-"] else None,
+            "piped": _as_text(piped),
         }
         with _open_documents(paths, piped=piped) as corpus:
             while True:

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import groupby
 from typing import Self
 
 from collab_cli.documents import formats
@@ -98,6 +99,15 @@ class Corpus:
     def passages(self) -> Iterator[Passage]:
         for document, path in self._documents:
             yield from self._index.passages(document, path)
+
+    def section(self, passage: Passage) -> list[Passage]:
+        """It and its neighbours under the same title, in order."""
+        for document, path in self._documents:
+            if path == passage.path:
+                for _, run in groupby(self._index.passages(document, path), lambda one: one.title):
+                    if passage in (section := list(run)):
+                        return section
+        return [passage]
 
     @property
     def sha256(self) -> str:

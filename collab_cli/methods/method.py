@@ -24,7 +24,17 @@ _THINKING_REVISION = "+think2"
 """How a thought is prompted and cut is common to all methods, and has a revision of its own."""
 _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
-_READING_PROMPTS = ("read", "read-check", "read-long")
+_READING_REVISION = "+read2"
+"""And for how documents are read."""
+_READING_PROMPTS = (
+    "read",
+    "read-check",
+    "read-long",
+    "read-route",
+    "read-fact",
+    "read-explain",
+    "read-support",
+)
 
 
 class Definition(BaseModel):
@@ -57,6 +67,8 @@ class Method:
     """When it writes a long answer, unless the user says what form the answer takes."""
     reads: bool = False
     """Whether it has its own way to a short answer from documents. If not, passages precede the question."""
+    quotes_steps: bool = False
+    """Whether it answers a question of how or why in the documents' own words."""
     decides_labels: bool = False
     """Whether a set of labels is put to the model as a decision."""
     finds_own_form: bool = False
@@ -71,7 +83,11 @@ class Method:
         return self.name.partition("@")[0]
 
     def reads_itself(self, problem: "Problem") -> bool:
-        return bool(self.reads and problem.corpus and not problem.long and not problem.question.choices)
+        if problem.corpus is None or problem.question.choices:
+            return False
+        if problem.long:
+            return self.quotes_steps and problem.purpose == "steps" and not problem.piped
+        return self.reads
 
     def check_can_answer(self, wordings: bool, long: bool) -> None:
         if self.reading == "mean":
@@ -88,9 +104,10 @@ class Method:
         values = prompter.setting_values() | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
+        common = _THINKING_REVISION * prompter.settings.think + _LABELS_REVISION * labels
         return Definition(
             family=self.family,
-            revision=self.revision + _THINKING_REVISION * prompter.settings.think + _LABELS_REVISION * labels,
+            revision=self.revision + common + _READING_REVISION * documents,
             reading=self.reading,
             baselines=list(self.baselines),
             settings={name: values[name] for name in settings},

@@ -14,6 +14,8 @@ from collab_cli.methods.settings import Settings
 
 Form = Literal["text", "number", "choice", "long"]
 """What an answer is: one of the kinds of short answer, or a full reply."""
+Purpose = Literal["fact", "yesno", "math", "steps", "write", "all"]
+"""What a request wants of documents. prompts/read-route.toml says what each means."""
 MASK = "[MASK]"
 _LONGEST_SHORT_ANSWER = 100
 """In bytes."""
@@ -34,7 +36,10 @@ class Problem:
     history: Examples = ()
     """The conversation so far, as questions and answers."""
     piped: str | None = None
-    """The text on stdin, where that is the only document."""
+    """The text on stdin, which is also one of the documents."""
+    purpose: Purpose = "fact"
+    standalone: str = ""
+    """A follow-up about documents, written out so that it can be understood alone."""
     forms: tuple[Form, ...] = ("text",)
     """Those that the answer may take. Once the problem is routed there is one."""
     on_stage: Callable[[str], None] = lambda stage: None
@@ -53,6 +58,11 @@ class Problem:
     @property
     def text(self) -> str:
         return self.question.question
+
+    @property
+    def sought(self) -> str:
+        """What the documents are searched and read for."""
+        return self.standalone or self.text
 
     @property
     def settings(self) -> Settings:

@@ -1,19 +1,19 @@
 """The methods by name, and several of them on one question."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from collab_cli.engine.request import Completion, Task, TooLongError
+from collab_cli.engine.request import Completion, Task
 from collab_cli.errors import InputError
 from collab_cli.methods.auto import AUTO
 from collab_cli.methods.method import Method
 from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.plugins import Plugin, load_plugins
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.passages import cited, not_found, with_passages
+from collab_cli.methods.reading.open_book import cited, run_open_book
+from collab_cli.methods.reading.purpose import route_with_documents
 from collab_cli.methods.route import choose_form
 from collab_cli.methods.self_collab import COLLAB, PARAAVG
 from collab_cli.methods.self_collab.merging import merging, wants_merging
@@ -97,6 +97,8 @@ def route(problem: Problem, method: Method) -> Task[tuple[Problem, list[Completi
     elif "long" in forms and method.full_replies == "never":
         forms = ("text", "number")
     # Whoever names another method wants its short answer, wherever that is the likelier need.
+    if problem.corpus:
+        return (yield from route_with_documents(problem, forms, method.reads))
     form, completions = yield from choose_form(problem, forms, wary=method.finds_own_form)
     return problem.in_form(form), completions
 
@@ -107,18 +109,9 @@ def run_routed(problem: Problem, method: Method) -> Task[Trace]:
     if problem.corpus is None or method.reads_itself(problem):
         trace = yield from problem.once(method.run)
     else:
-        trace = yield from _with_documents(problem, method)
+        trace = yield from run_open_book(problem, method.run)
     trace = trace.replace(reading=trace.reading or method.reading, shared_as=trace.shared_as or method.name)
     if not trace.passages or trace.abstained:
         return trace
     # Methods that share their outputs can still give different answers, and so cite different sentences.
-    return cited(problem, trace).replace(shared_as=method.name)
-
-
-def _with_documents(problem: Problem, method: Method) -> Task[Trace]:
-    """Piped text belongs to a long request, as if it had been typed before it, unless it does not fit."""
-    if problem.long and problem.piped and problem.prompter.may_fit(problem.piped):
-        with suppress(TooLongError):
-            return (yield from method.run(replace(problem, preamble=f"{problem.piped}\n\n", corpus=None)))
-    open_book, passages = yield from problem.once(with_passages)
-    return (yield from open_book.once(method.run)).replace(passages=passages) if passages else not_found()
+    return (yield from cited(problem, trace)).replace(shared_as=method.name)

@@ -23,6 +23,21 @@ class Rejection(BaseModel):
     reason: str
 
 
+class Sentence(BaseModel):
+    """One of a long answer from documents."""
+
+    text: str
+    supported: bool
+    source: Quote | None
+
+
+class Partial(BaseModel):
+    """How many of the documents' passages were read, for a request that needs them all."""
+
+    read: int
+    total: int
+
+
 class Output(BaseModel):
     """One thing that the model wrote."""
 
@@ -64,6 +79,8 @@ class Trace(BaseModel):
     passages: list[Passage] = Field(default_factory=list)
     """Those of the user's documents that the model read."""
     sources: list[Quote] = Field(default_factory=list)
+    sentences: list[Sentence] = Field(default_factory=list)
+    partial: Partial | None = None
     abstained: bool = False
     """The documents do not hold the answer, so the outputs are not read."""
 

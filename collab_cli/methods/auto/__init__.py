@@ -7,30 +7,20 @@ from collab_cli.methods.auto.recall import recall
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import missing_names
-from collab_cli.methods.reading.passages import with_passages
+from collab_cli.methods.reading.steps import quote_steps
 from collab_cli.methods.trace import Trace
 
 
 def auto(problem: Problem) -> Task[Trace]:
+    if problem.corpus:
+        return (yield from (quote_steps if problem.long else read_as_needed)(problem))
     if problem.long:
         return (yield from write(problem)).replace(route="long")
-    if problem.corpus:
-        return (yield from _read(problem))
     if problem.question.choices:
         return (yield from choose(problem))
     if problem.question.kind == "number":
         return (yield from reason(problem))
     return (yield from recall(problem))
-
-
-def _read(problem: Problem) -> Task[Trace]:
-    """The result of a sum stands in no passage, so it is worked out by a vote with the passages in view."""
-    if problem.question.kind == "number":
-        open_book, passages = yield from problem.once(with_passages)
-        if passages and not missing_names(problem.text, passages):
-            return (yield from reason(open_book)).replace(passages=passages)
-    return (yield from read_as_needed(problem))
 
 
 AUTO = Method(
@@ -42,6 +32,7 @@ AUTO = Method(
     revision="4",
     full_replies="by request",
     reads=True,
+    quotes_steps=True,
     decides_labels=True,
     finds_own_form=True,
     weighs_chains=True,

@@ -1,38 +1,49 @@
-"""`auto` with documents: read the fewest passages that settle the question, or say that none does."""
+"""`auto` for a short answer from documents: read the fewest passages that settle it, or say that none does.
 
-import math
+An answer is kept if the model says that the passages answer the question, and if they hold the answer or
+the sentences that it follows from.
+"""
+
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from collab_cli.answers import extract
-from collab_cli.documents import Passage, terms, two_hop_search
-from collab_cli.engine.request import Completion, Task, TooLongError
+from collab_cli.documents import Passage, Quote, terms, two_hop_search
+from collab_cli.engine.request import Completion, Request, Task, TooLongError
+from collab_cli.methods.auto.reasoning import reason
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import coverage, missing_names, names, support
-from collab_cli.methods.reading.passages import find, is_short, is_unknown, not_found, reading_prompt
+from collab_cli.methods.reading.evidence import holds, matches, sentences_of, support
+from collab_cli.methods.reading.judge import ANSWER, BECAUSE, Verdict, bears_out, judge_for_fact
+from collab_cli.methods.reading.open_book import open_book
+from collab_cli.methods.reading.passages import find, is_unknown, may_read_all, not_found, reading_prompt
 from collab_cli.methods.trace import Trace
+from collab_cli.methods.tuning import MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
 
 _TWO_HOP_TERMS = 7
 """A question with this many content words seldom has its answer in one passage."""
 _MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
 """How many more passages each reading has than the first."""
-_SURE, _CERTAIN = 0.6, 0.9
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
-_RIVALS, _RIVAL_TOKENS = range(1, 3), 10
-_PROBABILITY, _COVERAGE, _MISSING, _ENOUGH = 1.2, 6.0, 4.0, 3.4
-"""The weights of the evidence for an answer, and the sum that it needs. docs/documents.md has the rule."""
+_RIVALS, _RIVAL_TOKENS, _EVIDENCE_TOKENS = range(1, 3), 10, 80
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Attempt:
-    answer: Completion | None
-    """The best that the passages support, if any."""
-    settled: bool
-    """Whether more passages are unlikely to change it."""
+    verdict: Verdict
     completions: list[Completion]
+    answer: Completion | None = None
+    sources: list[Quote] = field(default_factory=list)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.verdict.probability >= SURE_TO_ANSWER
+
+    @property
+    def score(self) -> float:
+        return self.verdict.probability * self.answer.probability if self.answer else -1
 
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
@@ -49,49 +60,83 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
                 raise
             break
         read = passages
-        if attempts[-1].settled:
+        if attempts[-1].answer and attempts[-1].is_sure:
             break
     completions = [completion for attempt in attempts for completion in attempt.completions]
-    if not (answers := [attempt.answer for attempt in attempts if attempt.answer]):
-        return not_found(read, completions)
-    best = max(answers, key=lambda answer: answer.probability)
-    return Trace.of([best], completions, passages=read, route="read" if len(attempts) == 1 else "read more")
+    best = max(attempts, key=lambda attempt: attempt.score, default=None)
+    if best and best.answer:
+        route = "read" if len(attempts) == 1 else "read more"
+        return Trace.of([best.answer], completions, passages=read, sources=best.sources, route=route)
+    if problem.purpose == "math" and any(one.verdict.probability >= MAY_ANSWER for one in attempts):
+        # The result of a sum stands in no passage, so it is worked out by a vote with the passages in view.
+        trace = yield from reason(open_book(problem, read))
+        return trace.replace(passages=read, completions=[*completions, *trace.completions])
+    return not_found(read, completions)
 
 
 def _readings(problem: Problem) -> Iterator[list[Passage]]:
-    """Ever more passages. A few pages are read whole in the end, since the search knows no synonyms."""
+    """Ever more passages, and in the end all of a few pages."""
     corpus, settings = problem.corpus, problem.settings
     assert corpus
-    first = 2 if len(set(terms(problem.text))) >= _TWO_HOP_TERMS or len(names(problem.text)) > 1 else 1
-    counts = (
-        [first, settings.passages] if settings.passages else [first + more for more in _MORE[settings.effort]]
-    )
-    found = find(problem, two_hop_search, counts[-1])
+    more = _MORE[settings.effort]
+    found = find(problem, two_hop_search, 2 + more[-1])
+    first = 2 if _needs_two(problem.sought, found) else 1
+    counts = [first, settings.passages] if settings.passages else [first + extra for extra in more]
     yield from (found[:count] for count in counts)
-    if not settings.passages and settings.effort != "low" and is_short(corpus):
+    if settings.effort != "low" and may_read_all(problem):
         yield list(dict.fromkeys([*found, *corpus.passages()]))
 
 
+def _needs_two(question: str, found: Sequence[Passage]) -> bool:
+    """Whether the question is long, or the second passage's title has a word of it that the first lacks."""
+    asked = set(terms(question))
+    if len(found) < 2 or len(asked) >= _TWO_HOP_TERMS:
+        return True
+    return bool(asked.intersection(terms(found[1].title)) - set(terms(f"{found[0].title} {found[0].text}")))
+
+
 def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
-    """Where the model is unsure, it also tries other first tokens, and takes the likeliest whole answer."""
-    request = problem.line_request([reading_prompt(problem, passages)])
+    verdict = yield from judge_for_fact(problem, passages)
+    attempt = _Attempt(verdict, list(verdict.completions))
+    if verdict.probability < MAY_ANSWER:
+        return attempt
+    if problem.purpose != "yesno":
+        yield from _look_up(problem, attempt)
+    if problem.purpose == "math":
+        yield from _confirm(problem, attempt)
+    elif not attempt.answer:
+        yield from _infer(problem, attempt)
+        yield from _confirm(problem, attempt)
+    if attempt.answer and not attempt.is_sure and attempt.answer.probability < SURE_READING:
+        attempt.answer = None
+    return attempt
+
+
+def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
+    """The likeliest whole answer that stands in the passages, unless the model much prefers another.
+
+    Where the model is unsure, it also tries other first tokens.
+    """
+    passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
+    if problem.settings.think:
+        request = problem.line_request([reading_prompt(problem, passages)])
+    else:
+        request = problem.line_request([prompt.extended(problem.prompter.template.encode(ANSWER))])
     [completions] = yield [request]
-    greedy = completions[0]
-    if not request.thought_tokens and greedy.probability < _SURE:
+    if not request.thought_tokens and completions[0].probability < SURE_READING:
         most = min(request.max_tokens, _RIVAL_TOKENS)
         completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
-    ranked = sorted(
+    attempt.completions += completions
+    endings = sorted(
         (pair for one in completions for pair in _endings(problem, one)), key=lambda pair: -pair[0]
     )
-    best = next((answer for _, answer in ranked if _stands_in(passages, answer, problem.text)), None)
-    if best is None:
-        return _Attempt(None, False, completions)
-    missing = missing_names(problem.text, passages)
-    evident = _evidence(problem, best, passages, missing) > _ENOUGH
-    # People do not ask in the words of their documents, so an answer that the model is sure of needs none.
-    sure = best.probability >= _SURE and not missing
-    settled = not is_unknown(greedy.text) and (evident or (sure and best.probability >= _CERTAIN))
-    return _Attempt(best if evident or sure else None, settled, completions)
+    for probability, answer in endings:
+        text = extract(answer.text, "text")
+        if text and not is_unknown(text) and probability >= PLAUSIBLE_RIVAL * endings[0][0]:
+            attempt.sources = support(text, problem.sought, passages)
+            if attempt.sources:
+                attempt.answer = answer
+                return
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:
@@ -114,16 +159,36 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
         yield 0, completion
 
 
-def _stands_in(passages: Sequence[Passage], answer: Completion, question: str) -> bool:
-    text = extract(answer.text, "text")
-    return bool(text and not is_unknown(text) and support(text, question, passages))
-
-
-def _evidence(problem: Problem, answer: Completion, passages: Sequence[Passage], missing: float) -> float:
-    """A model finds something to say in any passage, so the passages must also be about the question."""
-    assert problem.corpus
-    return (
-        _PROBABILITY * math.log(answer.probability + 1e-3)
-        + _COVERAGE * coverage(problem.text, passages, problem.corpus)
-        - _MISSING * missing
+def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
+    """The model copies the sentences that bear on the question, and then concludes from them."""
+    encode = problem.prompter.template.encode
+    prompt = attempt.verdict.prompt.extended(encode(BECAUSE))
+    [[copy]] = yield [Request([prompt], _EVIDENCE_TOKENS, stop=("\n",), scored=False)]
+    attempt.completions.append(copy)
+    found = filter(None, matches(sentences_of(copy.text), attempt.verdict.passages))
+    attempt.sources = list(dict.fromkeys(match.source for match in found))
+    if not attempt.sources:
+        return
+    # The conclusion is drawn from the documents' own words, since a copy can drop a "not".
+    evidence = " ".join(source.quote for source in attempt.sources)
+    request = problem.line_request([prompt.extended(encode(f" {evidence}{ANSWER}"))])
+    [[answer]] = yield [replace(request, thought_tokens=0)]
+    attempt.completions.append(answer)
+    text = extract(answer.text, "text") or ""
+    # Anything else, such as a name, could only come from the model's memory.
+    may_follow = (
+        problem.purpose == "yesno" or text[:1].isdigit() or holds(f"{problem.sought} {evidence}", text)
     )
+    if text and may_follow and not is_unknown(text):
+        attempt.answer = answer
+
+
+def _confirm(problem: Problem, attempt: _Attempt) -> Task[None]:
+    """Drops an answer that its quotes, read alone, do not bear out."""
+    if attempt.answer:
+        places = {source: passage for passage in attempt.verdict.passages for source in passage.sentences()}
+        title = places.get(attempt.sources[0], attempt.verdict.passages[0]).title
+        statement = f"{problem.sought} {attempt.answer.text}"
+        agrees, completions = yield from bears_out(problem, title, attempt.sources, statement)
+        attempt.completions += completions
+        attempt.answer = attempt.answer if agrees else None

@@ -1,44 +1,35 @@
-"""How far passages bear on a question, and their sentences that support an answer. Nothing is generated."""
+"""Where an answer stands in passages. Nothing is generated."""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from collab_cli.answers.normal_form import UNSPACED
-from collab_cli.documents import Corpus, Passage, Quote, terms
-from collab_cli.documents.sentences import sentence_spans
+from collab_cli.documents import Passage, Quote, terms
+from collab_cli.documents.sentences import Span, sentence_spans
 from collab_cli.documents.words import all_terms
 
 MOST_SOURCES = 3
-_NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve"
-_NUMBERS = {word: str(number) for number, word in enumerate(all_terms(_NUMBER_WORDS))}
-_YES_AND_NO = "yes no oui nein sí はい いいえ 是 是的 不是 否"
-_NAME = re.compile(r"(?<!^)(?<![.?!:] )\b[A-Z][\w'’-]*(?: [A-Z][\w'’-]*)*", re.MULTILINE)
-_SHARED_TERMS, _SHARED_PART = 3, 0.5
-"""A sentence supports one of a long answer if they share this many words, and this part of the shorter."""
+LIST_MARK = re.compile(r"[\s#*]*(?:\d{1,3}[.)]|[-*•])\**\s")
 
 
-def coverage(question: str, passages: Sequence[Passage], corpus: Corpus) -> float:
-    """The share of the question's words that the best two passages hold. Rare words count for more."""
-    weights = corpus.rarities(terms(question))
-    held = [weights.keys() & terms(f"{passage.title} {passage.text}") for passage in passages]
-    best = max((sum(weights[word] for word in one | other) for one in held for other in held), default=0)
-    return best / sum(weights.values()) if weights else 1
+class Match(NamedTuple):
+    passage: Passage
+    span: Span
 
+    @property
+    def text(self) -> str:
+        return self.passage.text[slice(*self.span)]
 
-def names(question: str) -> list[str]:
-    """Runs of capitalised words, apart from a sentence's first word."""
-    return [name for name in _NAME.findall(question) if terms(name)]
-
-
-def missing_names(question: str, passages: Sequence[Passage]) -> float:
-    """The share of the question's names that no passage has."""
-    text, asked = " . ".join(f"{passage.title} . {passage.text}" for passage in passages), names(question)
-    return sum(not holds(text, name) for name in asked) / len(asked) if asked else 0
+    @property
+    def source(self) -> Quote:
+        return self.passage.quote(*self.span)
 
 
 def holds(text: str, answer: str) -> bool:
     """Whether the answer's words stand together in `text`, whatever their case, accents and endings."""
-    words = _plain_words(re.sub(r"(?i)^(?:the|an?) ", "", answer))
+    words = _plain_words(answer)
     if not words.strip():
         return bool(answer) and answer in text
     # A script without spaces is cut into overlapping pieces, which do not follow one another.
@@ -47,20 +38,14 @@ def holds(text: str, answer: str) -> bool:
 
 
 def _plain_words(text: str) -> str:
-    """Numbers are spelled one way, since a model writes "3 years" for "three years"."""
-    words = all_terms(re.sub(r"(?<=\d),(?=\d{3})", "", text))
-    return f" {' '.join(_NUMBERS.get(word, word) for word in words)} "
-
-
-def is_yes_or_no(answer: str) -> bool:
-    return answer.casefold().strip(" .。") in _YES_AND_NO.split()
+    words = all_terms(re.sub(r"(?<=\d),(?=\d{3})", "", text).lower())
+    return f" {' '.join(words)} "
 
 
 def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quote]:
     """The sentences that hold a short answer, those most like the question first.
 
-    Failing that, those that hold all its words or stand under a title that does. For a yes or a no, the best
-    sentence of each passage.
+    Failing that, those that hold all its words or stand under a title that does.
     """
     asked, words = set(terms(question)), set(terms(answer))
     ranked = sorted(
@@ -72,8 +57,6 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
         key=lambda entry: -entry[0],
     )
     best = {passage: source for match, passage, source in reversed(ranked) if match > 0}
-    if is_yes_or_no(answer):
-        return [best[passage] for passage in passages if passage in best][:2]
     found = (
         [source for _, _, source in ranked if holds(source.quote, answer)]
         or [
@@ -87,15 +70,38 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
     return list(dict.fromkeys(found))[:MOST_SOURCES]
 
 
-def support_long(answer: str, passages: Sequence[Passage]) -> list[Quote]:
-    """For each sentence of a long answer the one that is most like it, the closest matches first."""
-    quotes = [(set(terms(source.quote)), source) for passage in passages for source in passage.sentences()]
-    found = []
-    for start, end in sentence_spans(answer, ()) if quotes else ():
-        said = set(terms(answer[start:end]))
-        words, source = max(quotes, key=lambda quote: len(said & quote[0]))
-        if (shared := len(said & words)) >= max(_SHARED_TERMS, _SHARED_PART * min(len(said), len(words))):
-            found.append((shared, source))
-    return list(dict.fromkeys(source for _, source in sorted(found, key=lambda pair: -pair[0])))[
-        : 2 * MOST_SOURCES
-    ]
+def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
+    """Of each of the first passages, the sentence that is most like the question."""
+    asked = set(terms(question))
+    quotes = filter(None, (passage.sentences() for passage in passages[:MOST_SOURCES]))
+    return [max(some, key=lambda source: len(asked & set(terms(source.quote)))) for some in quotes]
+
+
+def sentences_of(text: str) -> list[str]:
+    """Those that have a word. A rule or a fence says nothing that could be checked."""
+    return [text[start:end] for start, end in sentence_spans(text) if all_terms(text[start:end])]
+
+
+def without_list_mark(sentence: str) -> str:
+    mark = LIST_MARK.match(sentence)
+    return sentence[mark.end() :] if mark else sentence
+
+
+def matches(sentences: Sequence[str], passages: Sequence[Passage]) -> list[Match | None]:
+    """For each, the sentence of the passages that has most of its words, or two in a row if they have more.
+
+    None if those and their title have fewer than half of its words.
+    """
+    places = []
+    for passage in passages:
+        spans = sentence_spans(passage.text, passage.rows)
+        title = set(terms(passage.title))
+        for start, end in [*spans, *((first[0], second[1]) for first, second in pairwise(spans))]:
+            places.append((set(terms(passage.text[start:end])), title, Match(passage, (start, end))))
+
+    def best(sentence: str) -> Match | None:
+        said = set(terms(without_list_mark(sentence)))
+        words, title, match = max(places, key=lambda place: (len(said & place[0]), -len(place[0])))
+        return match if said & words and 2 * len(said & (words | title)) >= len(said) else None
+
+    return [best(sentence) if places else None for sentence in sentences]

@@ -1,0 +1,78 @@
+"""Asking the model whether passages answer a question, and whether a quote bears out a statement."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+import regex
+
+from collab_cli.documents import Passage, Quote, terms
+from collab_cli.engine.request import Completion, Prompt, Task
+from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.prompter import Examples
+from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
+
+ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
+_YES_OR_NO = ("yes", "no")
+_SUPPORT = Decision(_YES_OR_NO, prompt="read-support")
+_WORD = regex.compile(r"\w+", regex.WORD)
+_MOST_LACKING = 20
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passages: Sequence[Passage]
+    probability: float
+    """That they answer the question."""
+    prompt: Prompt
+    """It ends with the model's yes. An answer that goes on from here finds the passages in the cache."""
+    completions: list[Completion]
+
+
+def judge_for_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
+    prompts = problem.prompter.prompts
+    in_turn = chain.from_iterable(zip_longest(prompts["read"].examples, prompts["read-fact"].examples))
+    return _judge(problem, passages, "read-fact", list(filter(None, in_turn)))
+
+
+def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
+    return _judge(problem, [passage], "read-explain", problem.prompter.prompts["read-explain"].examples)
+
+
+def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: Examples) -> Task[Verdict]:
+    prompter, text = problem.prompter, _with_lacking_words(with_question(problem, passages))
+    solved = tuple(Example(_with_lacking_words(asked), _reply(answer)) for asked, answer in examples)
+    decision = Decision(_YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
+    outcome = yield from decide(prompter, decision, text, lanes=1)
+    prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))
+    return Verdict(passages, float(outcome.probabilities[0]), prompt, outcome.completions)
+
+
+def _with_lacking_words(text: str) -> str:
+    """A small model overlooks that a passage never names the thing asked about, unless it is told."""
+    passages, _, question = text.rpartition(QUESTION)
+    held = set(terms(passages))
+    lacking = [word for word in _WORD.findall(question) if _is_lacking(terms(word), held)]
+    return f"{text}\nWords that the passages lack: {', '.join(lacking[:_MOST_LACKING]) or '-'}"
+
+
+def _is_lacking(pieces: list[str], held: set[str]) -> bool:
+    """A script without spaces gives many pieces for one run of letters."""
+    return 2 * sum(piece in held for piece in pieces) < len(pieces)
+
+
+def _reply(answer: str) -> str:
+    if is_unknown(answer):
+        return "no"
+    evidence, _, conclusion = answer.rpartition("\n")
+    return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
+
+
+def bears_out(
+    problem: Problem, title: str, quotes: Sequence[Quote], statement: str
+) -> Task[tuple[bool, list[Completion]]]:
+    quoted = " ".join([f"({title})", *(source.quote for source in quotes)])
+    text = f"Quote: {' '.join(quoted.split())}\nStatement: {' '.join(statement.split())}"
+    outcome = yield from decide(problem.prompter, _SUPPORT, text, lanes=1)
+    return outcome.best == 0, outcome.completions

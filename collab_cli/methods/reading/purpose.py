@@ -1,0 +1,67 @@
+"""What a request wants of the documents, and what a follow-up is about. The model decides both."""
+
+from typing import get_args
+
+from collab_cli.engine.request import Completion, Request, Task, TooLongError
+from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
+from collab_cli.methods.problem import Form, Problem, Purpose
+from collab_cli.methods.route import excerpt
+
+_PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
+_SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
+_LONG: tuple[Purpose, ...] = ("steps", "write", "all")
+_ROUTE = Decision(_PURPOSES, prompt="read-route")
+_FOLLOW, _SAME, _REWRITTEN = "read-follow", "same", "yes\nWritten out:"
+_TURNS, _REWRITE_TOKENS = 3, 80
+
+
+def route_with_documents(
+    problem: Problem, forms: tuple[Form, ...], needs_purpose: bool
+) -> Task[tuple[Problem, list[Completion]]]:
+    """The problem in one of `forms`, with its `purpose` and `standalone`, and the work that this took."""
+    standalone, completions = yield from _written_out(problem)
+    purpose = problem.purpose
+    if len(forms) > 1 or "long" in forms or (needs_purpose and "choice" not in forms):
+        request = f"{problem.settings.system or ''} {standalone or problem.text}"
+        try:
+            outcome = yield from decide(problem.prompter, _ROUTE, excerpt(request), lanes=1)
+            purpose = _likeliest(dict(zip(_PURPOSES, outcome.probabilities, strict=True)), forms)
+            completions += outcome.completions
+        except TooLongError:
+            purpose = "write" if "long" in forms else "fact"
+    wanted: Form = "long" if purpose in _LONG else "number" if purpose == "math" else "text"
+    routed = problem.in_form(wanted if wanted in forms else forms[0])
+    routed.purpose, routed.standalone = purpose, standalone
+    return routed, completions
+
+
+def _likeliest(shares: dict[Purpose, float], forms: tuple[Form, ...]) -> Purpose:
+    """Where a short answer is wanted and not allowed, the documents' own words come closest."""
+    short, long = (max(group, key=shares.__getitem__) for group in (_SHORT, _LONG))
+    if "long" not in forms:
+        return short
+    if sum(shares[purpose] for purpose in _SHORT) <= sum(shares[purpose] for purpose in _LONG):
+        return long
+    if short == "math":
+        return short if "number" in forms else "write"
+    return short if "text" in forms else "steps"
+
+
+def _written_out(problem: Problem) -> Task[tuple[str, list[Completion]]]:
+    """The request as it would be put alone. It is empty unless it leans on the conversation."""
+    if not problem.history:
+        return "", []
+    prompter = problem.prompter
+    examples = tuple(
+        Example(text, "no" if alone == _SAME else f"{_REWRITTEN} {alone}")
+        for text, alone in prompter.prompts[_FOLLOW].examples
+    )
+    decision = Decision(("yes", "no"), prompt=_FOLLOW, examples=examples)
+    turns = (f"Earlier: {excerpt(asked)} -> {excerpt(reply)}\n" for asked, reply in problem.history[-_TURNS:])
+    text = f"{''.join(turns)}Request: {excerpt(problem.text)}"
+    outcome = yield from decide(prompter, decision, text, lanes=1)
+    if decision.options[outcome.best] == "no":
+        return "", outcome.completions
+    prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(f" {_REWRITTEN}"))
+    [[written]] = yield [Request([prompt], _REWRITE_TOKENS, stop=("\n",), scored=False)]
+    return written.text.strip(), [*outcome.completions, written]
