@@ -35,6 +35,7 @@ def _short_route_prompt(monkeypatch):
     from collab_cli.methods import prompts
 
     files = prompts._bundled_files() | {"route": Path(__file__).with_name("route.toml")}
+    files |= {path.stem: path for path in Path(__file__).with_name("prompts").glob("*.toml")}
     monkeypatch.setattr(prompts, "_bundled_files", files.copy)
 
 

@@ -9,6 +9,7 @@ from typing import Self
 
 from collab_cli.answers.kinds import by_letter
 from collab_cli.api.answer import Answer, Token
+from collab_cli.api.grounds import grounds
 from collab_cli.cli.console import err, notice, out, printable
 
 _BAR = 20
@@ -60,8 +61,8 @@ def show_answer(answer: Answer, verbose: bool, as_json: bool, streamed: bool) ->
             out().print(printable(options.get(str(answer), str(answer))), style="bold")
         else:
             print(answer, flush=True)
-    for source in () if as_json else answer.sources:
-        notice(f"{source.place}: {source.quote}")
+    for line in () if as_json else grounds(answer):
+        notice(line)
     if verbose or (sys.stderr.isatty() and not as_json):
         _show_shares(answer, options)
         err().print(printable(_summary(answer)), style="dim")
@@ -85,12 +86,6 @@ def _summary(answer: Answer) -> str:
 
 def _warnings(answer: Answer, options: dict[str, str]) -> Iterator[str]:
     samples, documents = len(answer.outputs), answer._read_documents
-    if documents and not answer.sources and not answer.tie:
-        yield (
-            "The documents do not seem to hold the answer."
-            if answer.abstained
-            else "No sentence of the documents was found that supports this answer."
-        )
     if answer.abstained and (answer.candidates or not documents):
         yield "Candidates: " + (
             "; ".join(options.get(one, one) for one in answer.candidates[:_MOST_SHOWN]) or "none"

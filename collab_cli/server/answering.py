@@ -10,6 +10,7 @@ from itertools import pairwise
 from collab_cli.answers import vote
 from collab_cli.api.answer import Answer
 from collab_cli.api.asker import Asker
+from collab_cli.api.grounds import grounds
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError, shared_length
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.prediction import read_output
@@ -64,7 +65,7 @@ def _reply(
     cut_off = bool(output and output.finish == "length" and output.forced is None)
     vocabulary = problem.prompter.vocabulary
     logprobs = _logprobs(output.text, completions, vocabulary) if output and options.top is not None else []
-    writer.end(cut_off, text=_footer(verdict) if footer else "", verdict=verdict, logprobs=logprobs)
+    writer.end(cut_off, text=_footer(verdict, answer) if footer else "", verdict=verdict, logprobs=logprobs)
     return completions
 
 
@@ -136,7 +137,7 @@ def _text(answer: Answer, output: Output | None) -> str:
     return output.text
 
 
-def _footer(verdict: Verdict) -> str:
+def _footer(verdict: Verdict, answer: Answer) -> str:
     lines = []
     if verdict.p_correct is not None:
         lines.append(f"Chance of being right: {verdict.p_correct:.2f}")
@@ -144,8 +145,9 @@ def _footer(verdict: Verdict) -> str:
         lines.append(f"Confidence: {verdict.confidence:.2f} (raw)")
     if len(verdict.votes) > 1:
         lines.append("Votes: " + "; ".join(f"{text} ({count})" for text, count in verdict.votes.items()))
-    for source in verdict.sources:
-        lines.append(f"{source.place}: {source.quote}")
+    if answer.partial:
+        lines.append(f"Only {answer.partial.read} of {answer.partial.total:,} passages were read.")
+    lines += grounds(answer)
     # An indented block is shown as it stands, so a document's text cannot become a link or an image.
     block = "".join(f"\n    {' '.join(line.split())}" for line in lines)
     return f"\n\n---\n{block}" if lines else ""

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from collab_cli.documents import Quote
 from collab_cli.engine.request import Step, Task
 from collab_cli.llama.vocabulary import Vocabulary
+from collab_cli.methods.trace import Partial, Sentence
 
 Finish = Literal["stop", "length"]
 NO_LIMIT = 100_000
@@ -60,6 +61,9 @@ class Verdict(BaseModel):
     abstained: bool = False
     candidates: list[str] = []
     sources: list[Quote] = []
+    sentences: list[Sentence] = []
+    nearest: list[Quote] = []
+    partial: Partial | None = None
 
 
 @dataclass

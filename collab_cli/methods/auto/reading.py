@@ -176,9 +176,8 @@ def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     attempt.completions.append(answer)
     text = extract(answer.text, "text") or ""
     # Anything else, such as a name, could only come from the model's memory.
-    may_follow = (
-        problem.purpose == "yesno" or text[:1].isdigit() or holds(f"{problem.sought} {evidence}", text)
-    )
+    is_named = holds(f"{problem.sought} {evidence}", text)
+    may_follow = problem.purpose == "yesno" or text[:1].isdigit() or is_named
     if text and may_follow and not is_unknown(text):
         attempt.answer = answer
 

@@ -138,9 +138,8 @@ def _checked(problem: Problem, answer: str, trace: Trace) -> Task[Trace]:
     texts, sentences, completions = sentences_of(answer), [], []
     for text, match in zip(texts, matches(texts, trace.passages), strict=True):
         supported, work = (yield from _supports(problem, match, text)) if match else (False, [])
-        sentences.append(
-            Sentence(text=text, supported=supported, source=match.source if match and supported else None)
-        )
+        source = match.source if match and supported else None
+        sentences.append(Sentence(text=text, supported=supported, source=source))
         completions += work
     sources = list(dict.fromkeys(sentence.source for sentence in sentences if sentence.source))
     return trace.replace(sentences=sentences, sources=sources, completions=[*completions, *trace.completions])

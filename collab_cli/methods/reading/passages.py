@@ -34,7 +34,7 @@ def may_read_all(problem: Problem) -> bool:
 
 
 def shown(passages: Sequence[Passage]) -> str:
-    """Line breaks carry meaning in lists and code. Lines are indented, so that none passes for the prompt's."""
+    """Line breaks carry meaning in lists and code. An indent keeps a line from passing for the prompt's."""
     blocks = (f"Passage ({passage.title}): {passage.text.strip()}" for passage in passages)
     return "".join("\n  ".join(block.splitlines()) + "\n" for block in blocks)
 

@@ -1,0 +1,36 @@
+"""What the documents bear out of an answer and what they do not, as lines for a reader."""
+
+from collections.abc import Iterator, Sequence
+
+from collab_cli.api.answer import Answer
+from collab_cli.methods.trace import Sentence
+
+
+def grounds(answer: Answer) -> Iterator[str]:
+    if answer.route == "not found":
+        yield "No answer was found in the documents." + " The nearest passages:" * bool(answer.nearest)
+        yield from (f"  {source.place}: {_shortened(source.quote)}" for source in answer.nearest)
+    elif answer.route == "quoted":
+        yield "Quoted from " + ", ".join(dict.fromkeys(source.place for source in answer.sources))
+    elif answer._read_documents and not answer.sources and not answer.abstained:
+        yield "No sentence of the documents was found that supports this answer."
+    elif answer.sentences:
+        yield from _one_by_one(answer.sentences)
+    else:
+        yield from (f"{source.place}: {source.quote}" for source in answer.sources)
+
+
+def _one_by_one(sentences: Sequence[Sentence]) -> Iterator[str]:
+    """What lacks support comes last, where it is seen."""
+    for sentence in sentences:
+        if sentence.source:
+            yield f'"{_shortened(sentence.text, 60)}"'
+            yield f"  {sentence.source.place}: {sentence.source.quote}"
+    if unsupported := [sentence.text for sentence in sentences if not sentence.supported]:
+        yield f"No support was found for {len(unsupported)} of {len(sentences)} sentences:"
+        yield from (f'  "{_shortened(text)}"' for text in unsupported)
+
+
+def _shortened(text: str, width: int = 160) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
