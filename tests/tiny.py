@@ -17,7 +17,8 @@ NO_THINKING = TEMPLATE.partition("{% if not")[0]
 END = "<|im_end|>"
 WINDOW = 8
 """How many tokens the first layer of a `gemma3` or `gpt-oss` model sees."""
-_ROUTES = {"fact": "t", "math": "m", "reply": "c"}
+_ROUTES = {"fact": "tf", "math": "m", "reply": "cw"}
+"""The first letters of each route's mark, without documents and with them."""
 """The first letters of types in the route's prompt: trivia, math and code."""
 _SPECIAL = {
     "<|im_start|>": gguf.TokenType.CONTROL,
@@ -163,7 +164,7 @@ def scripted_model(path, script, template=TEMPLATE, route="fact"):
     After any other piece the turn ends. Asked for a request's route, it leans to `route`.
     """
     script = {before: after if isinstance(after, dict) else {after: 1} for before, after in script.items()}
-    script[" "] = {_ROUTES[route]: 1e-9} | script.get(" ", {END: 1})
+    script[" "] = dict.fromkeys(_ROUTES[route], 1e-9) | script.get(" ", {END: 1})
     script["t"] = {"r": 1e-9} | script.get("t", {END: 1})
     pieces = _pieces([*script, *(piece for after in script.values() for piece in after)])
     width = -(-len(pieces) // 32) * 32

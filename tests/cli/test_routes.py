@@ -74,15 +74,15 @@ def test_piped_text_is_a_document(collab, scripted, flags):
 def test_a_long_request_gets_piped_text_whole(collab, scripted):
     command = ("ask", "Fix it.", "-m", scripted(SCRIPT), "--kind", "long", "--json")
     text = "def f():\r\n\r\n    return  1\r\n" * 40
-    alone, piped = collab(*command), collab(*command, stdin=text.encode())
+    once, twice = (collab(*command, stdin=text.encode() * copies) for copies in (1, 2))
     # A byte is a token here, and so is a blank line.
     length = len(text.replace("\r\n\r\n", "\n").replace("\r\n", "\n"))
-    assert (piped["answer"], piped["usage"]["prompt_tokens"] >= length) == (REPLY, True)
-    assert piped["usage"]["prompt_tokens"] <= alone["usage"]["prompt_tokens"] + length
+    assert (twice["answer"], twice["sentences"]) == (REPLY, [])
+    assert twice["usage"]["prompt_tokens"] == once["usage"]["prompt_tokens"] + length
 
 
 def test_piped_text_that_does_not_fit_is_searched(collab, scripted):
-    model = scripted(SCRIPT | {"\n\n": "Releases go out on Tuesdays."})
+    model = scripted(SCRIPT | {"\n\n": "Releases go out on Tuesdays."}, route="reply")
     text = "Nothing happens here.\n\n" * 400 + NOTES
     result = collab("ask", "Describe the releases.", "-m", model, "--kind", "long", stdin=text)
     assert "stdin:801: Releases go out on Tuesdays." in result.stderr

@@ -156,7 +156,8 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
     with serving(SCRIPT, "-f", notes, "--footer") as served:
         reply = served.chat("What is the capital of Norway?", "tiny:auto")
         plain = served.chat("What is the capital of Norway?", temperature=0)
-        lacking = served.chat("Who painted Guernica for Spain?", "tiny:auto")
+        notes.write_text("Tea is at four.")
+        lacking = served.chat("When is tea?", "tiny:auto")
         turns = [
             {"role": "user", "content": "Capital?"},
             {"role": "assistant"},
@@ -171,7 +172,8 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
     footer = f"    Confidence: 1.00 (raw)\n    {notes}:3: The capital of Norway is Oslo."
     assert reply.choices[0].message.content == f"Oslo\n\n---\n\n{footer}"
     assert (plain.choices[0].message.content, plain.collab["sources"]) == ("Hello", [])
-    assert (lacking.choices[0].message.content, lacking.collab["abstained"]) == ("not sure", True)
+    assert (lacking.collab["abstained"], lacking.collab["nearest"][0]["quote"]) == (True, "Tea is at four.")
+    assert lacking.choices[0].message.content.startswith("not sure\n\n---\n\n    No answer was found")
 
 
 def test_documents_are_read_as_they_are_now(serving, tmp_path):
