@@ -74,7 +74,8 @@ def test_piped_text_is_a_document(collab, scripted, flags):
 def test_a_long_request_gets_piped_text_whole(collab, scripted):
     command = ("ask", "Fix it.", "-m", scripted(SCRIPT), "--kind", "long", "--json")
     text = "def f():\r\n\r\n    return  1\r\n" * 40
-    once, twice = (collab(*command, stdin=text.encode() * copies) for copies in (1, 2))
+    # The first run stores the fixed part of the prompts.
+    _, once, twice = (collab(*command, stdin=text.encode() * copies) for copies in (1, 1, 2))
     # A byte is a token here, and so is a blank line.
     length = len(text.replace("\r\n\r\n", "\n").replace("\r\n", "\n"))
     assert (twice["answer"], twice["sentences"]) == (REPLY, [])
