@@ -52,7 +52,7 @@ class Problem:
     on_retract: Callable[[], None] | None = None
     """Hears that the long answer so far was a thought after all, for a listener that can take it back."""
     scores_chains: bool = False
-    """Whether chains come with their tokens' probabilities, which takes whole rows of logits off a GPU."""
+    """Whether chains come with their tokens' probabilities, which takes a softmax for each."""
     _done: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
