@@ -26,7 +26,7 @@ RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
 """Beside the question's 1. A model trusts what it has just written even when that is wrong."""
 
 # python -m benchmarks.documents; collab eval nq-docs/questions.jsonl -f nq-docs/passages.jsonl
-MAY_ANSWER, SURE_TO_ANSWER = 0.25, 0.75
+MAY_ANSWER, SURE_TO_ANSWER = 0.4, 0.75
 """The model's probability that passages answer a question. Below the first they are passed over, and from
 the second no more are read."""
 SURE_READING = 0.6

@@ -219,7 +219,7 @@ def test_piped_text_reaches_a_long_request_whole_beside_files(ask, monkeypatch):
     assert answer["sources"][0]["path"] == file
 
 
-@pytest.mark.parametrize(("yes", "sought"), [(0.9, "Ines"), (0.3, "And next?")])
+@pytest.mark.parametrize(("yes", "sought"), [(0.9, "Ines"), (0.45, "And next?")])
 def test_a_follow_up_is_written_out_before_it_is_read(ask, scripted, prompts, yes, sought):
     with Collab(scripted(deciding({":": " Ines"}, yes=yes)), threads=1) as model:
         model.ask("And next?", files="notes.md", history=[(WHO, "Ines")])
@@ -299,7 +299,7 @@ def test_a_thought_that_ends_in_unknown_abstains(ask, method):
     ("text", "yes", "kept"),
     [
         ("当番は田中さんです。", 0.9, True),
-        ("当番は田中さんです。", 0.4, False),
+        ("当番は田中さんです。", 0.45, False),
         ("Something else entirely.", 0.9, False),
     ],
 )

@@ -132,11 +132,15 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     )
     for probability, answer in endings:
         text = extract(answer.text, "text")
-        if text and not is_unknown(text) and probability >= PLAUSIBLE_RIVAL * endings[0][0]:
-            attempt.sources = support(text, problem.sought, passages)
-            if attempt.sources:
-                attempt.answer = answer
-                return
+        if not text or is_unknown(text) or probability < PLAUSIBLE_RIVAL * endings[0][0]:
+            continue
+        # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
+        if holds(problem.sought, text) and answer.probability < SURE_READING:
+            return
+        attempt.sources = support(text, problem.sought, passages)
+        if attempt.sources:
+            attempt.answer = answer
+            return
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:

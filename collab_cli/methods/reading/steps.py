@@ -76,8 +76,9 @@ def _in_context(corpus: Corpus, part: Match) -> list[Match]:
     passage, (start, end) = part
     section = corpus.section(passage)
     parts = [part]
-    if TITLE_SEPARATOR in passage.title:
-        first, last = _opening(section[0])
+    first, last = _opening(section[0])
+    is_table = section[0].text.startswith("|", first)
+    if TITLE_SEPARATOR in passage.title and not is_table:
         if section[0] == passage and (start < last or not passage.text[last:start].strip()):
             parts = [Match(passage, (first, max(last, end)))]
         else:
@@ -97,10 +98,10 @@ def _opening(passage: Passage) -> Span:
 
 def _written(parts: list[Match]) -> str:
     """A mark shows where text was left out."""
-    text = parts[0].text
+    text = parts[0].indent + parts[0].text
     for before, part in pairwise(parts):
         runs_on = before.span[1] == len(before.passage.text) and part.span[0] == 0
-        text += ("\n" if runs_on else _GAP) + part.text
+        text += ("\n" if runs_on else _GAP) + part.indent + part.text
     return text
 
 
