@@ -219,9 +219,9 @@ def test_piped_text_reaches_a_long_request_whole_beside_files(ask, monkeypatch):
     assert answer["sources"][0]["path"] == file
 
 
-@pytest.mark.parametrize(("yes", "sought"), [(0.9, "Ines"), (0.45, "And next?")])
-def test_a_follow_up_is_written_out_before_it_is_read(ask, scripted, prompts, yes, sought):
-    with Collab(scripted(deciding({":": " Ines"}, yes=yes)), threads=1) as model:
+@pytest.mark.parametrize(("kind", "sought"), [("follow-up", "Ines"), ("new", "And next?")])
+def test_a_follow_up_is_written_out_before_it_is_read(ask, scripted, prompts, kind, sought):
+    with Collab(scripted(deciding({":": " Ines", " ": {kind[0]: 0.5}})), threads=1) as model:
         model.ask("And next?", files="notes.md", history=[(WHO, "Ines")])
     assert f"\nQuestion: {sought}\n" in prompts[-1]
 

@@ -11,7 +11,7 @@ _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
 _LONG: tuple[Purpose, ...] = ("steps", "write", "all")
 _ROUTE = Decision(_PURPOSES, prompt="read-route")
-_FOLLOW, _SAME, _REWRITTEN = "read-follow", "same", "yes\nWritten out:"
+_FOLLOW, _SAME, _REWRITTEN = "read-follow", "same", "follow-up\nIn full:"
 _TURNS, _REWRITE_TOKENS = 3, 80
 
 
@@ -53,14 +53,14 @@ def _written_out(problem: Problem) -> Task[tuple[str, list[Completion]]]:
         return "", []
     prompter = problem.prompter
     examples = tuple(
-        Example(text, "no" if alone == _SAME else f"{_REWRITTEN} {alone}")
+        Example(text, "new" if alone == _SAME else f"{_REWRITTEN} {alone}")
         for text, alone in prompter.prompts[_FOLLOW].examples
     )
-    decision = Decision(("yes", "no"), prompt=_FOLLOW, examples=examples)
+    decision = Decision(("follow-up", "new"), prompt=_FOLLOW, examples=examples)
     turns = (f"Earlier: {excerpt(asked)} -> {excerpt(reply)}\n" for asked, reply in problem.history[-_TURNS:])
     text = f"{''.join(turns)}Request: {excerpt(problem.text)}"
     outcome = yield from decide(prompter, decision, text, lanes=1)
-    if decision.options[outcome.best] == "no":
+    if decision.options[outcome.best] == "new":
         return "", outcome.completions
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(f" {_REWRITTEN}"))
     [[written]] = yield [Request([prompt], _REWRITE_TOKENS, stop=("\n",), scored=False)]
