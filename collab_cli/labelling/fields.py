@@ -21,6 +21,7 @@ class Field:
     name: str
     options: tuple[str, ...] = ()
     """If any, the only values that it can have."""
+    meanings: tuple[str, ...] = ()
     quoted: bool = False
     """Whether its value is taken from the text, so that it comes with a quote."""
     type: type = str
@@ -90,7 +91,7 @@ class Choices:
 
     @property
     def fields(self) -> Sequence[Field]:
-        return [Field(self.name, self.labels)]
+        return [Field(self.name, self.labels, self.meanings)]
 
     def identity(self, prompter: Prompter) -> object:
         return [self.labels, self.meanings, self.instruction, prompter.prompts["label"].sha256()]

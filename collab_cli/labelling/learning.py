@@ -1,9 +1,11 @@
 """Learning a field's options from checked rows.
 
 Two ridge regressions are fitted, one to the model's hidden state and one to the letter sequences of the text.
-Their scores for rows that they did not see decide how they are blended with the model's own probabilities.
+Their scores for rows that they did not see decide how they are blended with the model's own probabilities,
+and with how like each option's name the text is spelled.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,15 +24,16 @@ Indices = NDArray[np.intp]
 MOST_EXAMPLES = 2000
 """Fitting takes time by the cube of their number."""
 _FOLDS = 10
-_PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0)
+_PENALTIES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _LEAST_PROBABILITY = 1e-4
-_DOUBT = 0.1
+_DOUBT = 0.05
 """Labels change only if luck would give so many more mended rows than spoilt ones less often than this."""
 _UNLIKE = 0.001
 """The p below which checked rows are taken to have been picked, and not drawn."""
-_PULL = np.array([1.0, 1.0, 0.02, 0.02])
-_UNTAUGHT = np.array([1.0, 0.0, 0.0, 0.0])
-"""The blend of the model, the options' frequency and the two regressions that few examples are pulled to."""
+_UNTAUGHT = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
+"""The weights of the model, the names, the options' frequency and the two regressions, with no examples."""
+_PULL = np.array([1.0, 0.02, 1.0, 0.02, 0.02])
+"""How hard each weight is held there. The logarithms among the five range far more widely than the rest."""
 
 
 class Example(NamedTuple):
@@ -46,20 +49,34 @@ class Choice(NamedTuple):
     confidence: float
 
 
+class _Rows(NamedTuple):
+    """What a head knows of some texts."""
+
+    probabilities: Matrix
+    names: Matrix
+    """How like each option's name each is spelled."""
+    likeness: Matrix
+    """By state and by letters, a row for each text and a column for each example."""
+
+    def part(self, texts: Indices, examples: Indices) -> "_Rows":
+        return _Rows(self.probabilities[texts], self.names[texts], self.likeness[:, texts][:, :, examples])
+
+
 class _Likeness:
     """How like some examples a text is, by the model's state and by its letters. It knows no answers."""
 
-    def __init__(self, examples: Sequence[Example]) -> None:
+    def __init__(self, examples: Sequence[Example], names: Sequence[str]) -> None:
         self._scaler = StandardScaler().fit(_states(examples))
         self._letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True)
         self._spellings = self._letters.fit_transform(one.text for one in examples)
+        self._names = self._letters.transform(re.sub(r"[\W_]+", " ", name) for name in names)
         self._states = normalize(self._scaler.transform(_states(examples)))
 
-    def __call__(self, others: Sequence[Example]) -> Matrix:
-        """For each of the two ways, a row for each of `others` and a column for each example."""
-        by_state = normalize(self._scaler.transform(_states(others))) @ self._states.T
-        by_letters = self._letters.transform(one.text for one in others) @ self._spellings.T
-        return np.stack([by_state, by_letters.toarray()])
+    def __call__(self, others: Sequence[Example]) -> _Rows:
+        cosines = normalize(self._scaler.transform(_states(others))) @ self._states.T
+        spellings = self._letters.transform(one.text for one in others)
+        likeness = np.stack([np.exp(cosines - 1), (spellings @ self._spellings.T).toarray()])
+        return _Rows(_probabilities(others), (spellings @ self._names.T).toarray(), likeness)
 
 
 @dataclass(frozen=True)
@@ -70,32 +87,37 @@ class _Head:
     weights: Matrix
     changes_labels: bool
 
-    def choose(self, likeness: Matrix, probabilities: Matrix) -> list[Choice]:
-        evidence = _evidence(probabilities, self.frequency, likeness @ self.coefficients)
+    def choose(self, rows: _Rows) -> list[Choice]:
+        evidence = _evidence(rows, self.frequency, rows.likeness @ self.coefficients)
         blended = special.softmax(evidence @ self.weights, axis=1)
-        options = (blended if self.changes_labels else probabilities).argmax(axis=1)
+        options = (blended if self.changes_labels else rows.probabilities).argmax(axis=1)
         return [Choice(int(option), float(row[option])) for option, row in zip(options, blended, strict=True)]
 
 
 class Learned:
-    def __init__(self, examples: Sequence[Example], unchecked: Sequence[Example] = ()) -> None:
-        """If the examples are unlike the table's `unchecked` rows, those hold the model's labels in place."""
+    def __init__(
+        self, names: Sequence[str], examples: Sequence[Example], unchecked: Sequence[Example] = ()
+    ) -> None:
+        """`names` describe the options.
+
+        If the examples are unlike the table's `unchecked` rows, those hold the model's labels in place.
+        """
         checked = list({one.text: one for one in reversed(examples)}.values())
         self.picked = bool(unchecked) and _are_unlike(checked, unchecked)
         distinct = {one.text: one for one in [*(unchecked if self.picked else ()), *checked]}
         shuffled = sorted(distinct.values(), key=lambda one: digest(one.text))
         taught, spare = shuffled[:MOST_EXAMPLES], shuffled[MOST_EXAMPLES:]
-        self._likeness = _Likeness(taught)
-        likeness, probabilities = self._likeness(taught), _probabilities(taught)
+        self._likeness = _Likeness(taught, names)
+        rows = self._likeness(taught)
         answers = np.array([one.answer for one in taught])
-        self._head = _fit(likeness, probabilities, answers)
+        self._head = _fit(rows, answers)
         self.held_out = dict(zip((one.text for one in spare), self.choose(spare), strict=True))
         """For each example's text, the choice of a head that was fitted and blended without it."""
         folds = np.arange(len(taught)) % _FOLDS
         for fold in np.unique(folds):
             test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            head = _fit(likeness[:, train][:, :, train], probabilities[train], answers[train])
-            choices = head.choose(likeness[:, test][:, :, train], probabilities[test])
+            head = _fit(rows.part(train, train), answers[train])
+            choices = head.choose(rows.part(test, train))
             self.held_out.update(zip((taught[index].text for index in test), choices, strict=True))
 
     @property
@@ -103,17 +125,18 @@ class Learned:
         return self._head.changes_labels
 
     def choose(self, rows: Sequence[Example]) -> list[Choice]:
-        return self._head.choose(self._likeness(rows), _probabilities(rows)) if rows else []
+        return self._head.choose(self._likeness(rows)) if rows else []
 
 
-def _fit(likeness: Matrix, probabilities: Matrix, answers: Indices) -> _Head:
+def _fit(rows: _Rows, answers: Indices) -> _Head:
+    probabilities, _, likeness = rows
     count, options = probabilities.shape
     targets = np.eye(options)[answers]
     if count < 2:
         return _Head(np.zeros((len(likeness), count, options)), np.ones(options), _UNTAUGHT, False)
     frequency = targets.sum(axis=0) + 1
     coefficients, scores = zip(*(_ridge(kernel, targets) for kernel in likeness), strict=True)
-    evidence = _evidence(probabilities, frequency - targets, np.stack(scores))
+    evidence = _evidence(rows, frequency - targets, np.stack(scores))
     weights = _blend(evidence, targets)
     before, after = probabilities.argmax(axis=1) == answers, (evidence @ weights).argmax(axis=1) == answers
     mended, changed = int((after & ~before).sum()), int((after != before).sum())
@@ -132,9 +155,9 @@ def _ridge(kernel: Matrix, targets: Matrix) -> tuple[Matrix, Matrix]:
     return min(fits, key=lambda fit: fit[0])[1:]
 
 
-def _evidence(probabilities: Matrix, frequency: Matrix, scores: Matrix) -> Matrix:
-    """For each row and option, the four things that are blended."""
-    parts = np.log(probabilities + _LEAST_PROBABILITY), np.log(frequency), *scores
+def _evidence(rows: _Rows, frequency: Matrix, scores: Matrix) -> Matrix:
+    """For each row and option, the five things that are blended."""
+    parts = np.log(rows.probabilities + _LEAST_PROBABILITY), rows.names, np.log(frequency), *scores
     return np.stack(np.broadcast_arrays(*parts), axis=-1)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ class Lessons:
             if any(found[field.name].state is not None for found in self._found.values()):
                 examples = [_example(field, text, self._found[text], values) for text, values in self._cases]
                 unchecked = [_example(field, text, found, None) for text, found in others.items()]
-                self._learned[field.name] = Learned(examples, unchecked)
+                names = [" ".join(pair) for pair in zip_longest(field.options, field.meanings, fillvalue="")]
+                self._learned[field.name] = Learned(names, examples, unchecked)
         if any(learned.picked for learned in self._learned.values()):
             notify("The checked rows are unlike the table's others, so less is learned from them.")
 

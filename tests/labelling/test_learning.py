@@ -10,6 +10,8 @@ from collab_cli.labelling.learning import Example, Learned
 from collab_cli.labelling.precision import fewest_rows, find_threshold, rows_needed
 from collab_cli.labelling.rows import open_rows
 
+NAMES = ("x", "y", "z")
+
 
 def made_up(count, seed, *, told):
     """The model is right about three times in four. `told` is how much its state says about the answer."""
@@ -28,7 +30,7 @@ def accuracy(examples, choices=None):
 
 def test_a_telling_state_is_learned_and_held_out_rows_show_by_how_much():
     checked, others = made_up(150, 0, told=3), made_up(1000, 1, told=3)
-    learned = Learned(checked)
+    learned = Learned(NAMES, checked)
     after = accuracy(others, learned.choose(others))
     assert after > accuracy(others) + 0.15
     assert accuracy(checked, [learned.held_out[one.text] for one in checked]) == pytest.approx(
@@ -39,7 +41,7 @@ def test_a_telling_state_is_learned_and_held_out_rows_show_by_how_much():
 @pytest.mark.parametrize("count", [1, 2, 5, 30, 150])
 def test_noise_is_not_learned(count):
     checked, others = made_up(count, count, told=0), made_up(500, 0, told=0)
-    learned = Learned(checked)
+    learned = Learned(NAMES, checked)
     assert accuracy(others, learned.choose(others)) == accuracy(others)
     assert accuracy(checked, [learned.held_out[one.text] for one in checked]) <= accuracy(checked) + 0.03
 
@@ -52,15 +54,15 @@ def test_noise_is_not_learned(count):
 def test_picked_rows_do_not_spoil_the_rest(picked):
     checked, others = list(filter(picked, made_up(200, 0, told=0))), made_up(500, 1, told=0)
     unchecked = [one._replace(answer=one.probabilities.argmax()) for one in others[:300]]
-    learned = Learned(checked, unchecked)
+    learned = Learned(NAMES, checked, unchecked)
     assert learned.picked
     assert accuracy(others, learned.choose(others)) >= accuracy(others) - 0.01
-    assert not Learned(made_up(60, 2, told=0), unchecked).picked
+    assert not Learned(NAMES, made_up(60, 2, told=0), unchecked).picked
 
 
 def test_rows_beyond_those_that_are_learned_from_are_still_scored(monkeypatch):
     monkeypatch.setattr(learning, "MOST_EXAMPLES", 20)
-    assert len(Learned(made_up(30, 0, told=3)).held_out) == 30
+    assert len(Learned(NAMES, made_up(30, 0, told=3)).held_out) == 30
 
 
 @pytest.mark.parametrize(("others", "errors"), [(200, 0.3), (20_000, 0.3), (20_000, 0.0)])
