@@ -101,6 +101,14 @@ def test_half_an_emoji_is_the_replacement_character(served, model):
     assert usage("Hi \ud83d") == usage("Hi \ufffd") == usage("Hi \U0001f600") - 4
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_may_come_from_a_file_that_windows_saved(served, encoding):
+    body = json.dumps({"model": "tiny", "prompt": "é1", "echo": True, "max_tokens": 1}, ensure_ascii=False)
+    assert (
+        json.loads(served.call("/v1/completions", body.encode(encoding)).body)["choices"][0]["text"] == "é1 a"
+    )
+
+
 def test_unknown_fields_and_unused_tools_are_ignored_and_logged_once(served):
     plain = served.chat(max_tokens=1)
     unknown = {"keep_alive": "5m", "chat_id": "private-7", "chat_template_kwargs": {"mood": "calm"}}

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import pairwise
@@ -86,8 +87,11 @@ def test_sigterm_tells_unfinished_requests_and_exits_with_0(serving):
         assert served.process.wait(20) == 0
 
 
-def test_ctrl_c_exits_with_130(serving):
-    with serving() as served:
-        served.chat()
-        served.process.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("presses", [1, 2])
+def test_ctrl_c_exits_with_130(serving, presses):
+    with serving(ENDLESS) as served, closing(served.start(CHAT, VOTE)):
+        served.await_requests(1)
+        for _ in range(presses):
+            served.process.send_signal(signal.SIGINT)
+            time.sleep(0.5)
         assert served.process.wait(20) == 130
