@@ -44,3 +44,34 @@ def print_json(value: object) -> None:
     """One JSON value on one line. Controls are written as JSON escapes, which keeps their value."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False)
     print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+
+
+class Bar:
+    """A progress bar with the time left, on a terminal's stderr."""
+
+    def __init__(self) -> None:
+        from rich import progress as bars
+
+        self._bars = bars.Progress(
+            bars.BarColumn(bar_width=16),
+            bars.MofNCompleteColumn(),
+            bars.TimeRemainingColumn(),
+            bars.TextColumn("{task.description}", markup=False),
+            console=err(),
+            transient=True,
+            refresh_per_second=2,
+            speed_estimate_period=900,
+            disable=not sys.stderr.isatty(),
+        )
+        self._bar = self._bars.add_task("")
+
+    def started(self, done: int, total: int) -> None:
+        self._bars.reset(self._bar, completed=done, total=total)
+        self._bars.start()
+
+    def advanced(self, note: str = "") -> None:
+        self._bars.update(self._bar, advance=1, description=printable(note))
+
+    def close(self) -> None:
+        if self._bars.live.is_started:
+            self._bars.stop()

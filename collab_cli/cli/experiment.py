@@ -1,6 +1,5 @@
 """What `eval` and `ablate` share: the flags that choose questions, the progress bar and the report."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from collab_cli.cli.console import err, notice, printable
+from collab_cli.cli.console import Bar, notice
 from collab_cli.cli.data_options import data_options, shard_flag, split_options
 from collab_cli.cli.model_options import flags, open_model
 from collab_cli.cli.results import open_runs, show_report
@@ -62,26 +61,13 @@ def run_and_report(as_json: bool, baseline: str | None = None, by: str | None = 
         )
 
 
-class _Progress:
+class _Progress(Bar):
     """A bar, with each method's accuracy over the questions answered since this process began."""
 
     def __init__(self, baseline: str | None, out: Path | None) -> None:
-        from rich import progress as bars
-
+        super().__init__()
         self._baseline, self._out = baseline, out
         self._scores: dict[str, tuple[float, int]] = {}
-        self._bars = bars.Progress(
-            bars.BarColumn(bar_width=16),
-            bars.MofNCompleteColumn(),
-            bars.TimeRemainingColumn(),
-            bars.TextColumn("{task.description}", markup=False),
-            console=err(),
-            transient=True,
-            refresh_per_second=2,
-            speed_estimate_period=900,
-            disable=not sys.stderr.isatty(),
-        )
-        self._bar = self._bars.add_task("")
 
     def planned(self, methods: Sequence[str]) -> None:
         """A mistyped baseline should not come to light only after the run."""
@@ -91,18 +77,10 @@ class _Progress:
         if self._baseline and self._baseline not in (known := dict.fromkeys([*stored, *methods])):
             raise click.BadParameter(f"this run has {', '.join(known)}", param_hint="--baseline")
 
-    def started(self, done: int, total: int) -> None:
-        self._bars.reset(self._bar, completed=done, total=total)
-        self._bars.start()
-
     def answered(self, record: "Record") -> None:
         for name, result in record.results.items():
             if result.correct is not None:
                 right, seen = self._scores.get(name, (0, 0))
                 self._scores[name] = right + result.correct, seen + 1
         shares = "  ".join(f"{name} {right / seen:.0%}" for name, (right, seen) in self._scores.items())
-        self._bars.update(self._bar, advance=1, description=printable(shares))
-
-    def close(self) -> None:
-        if self._bars.live.is_started:
-            self._bars.stop()
+        self.advanced(shares)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from collab_cli.cli.console import err, notice, print_json, printable
+from collab_cli.cli.console import Bar, notice, print_json, printable
 from collab_cli.cli.data_options import choice_flags, instruction_flag, shard_flag, sheet_flag
 from collab_cli.cli.model_options import model_flags, open_model
 from collab_cli.errors import CollabError
@@ -69,7 +69,7 @@ def command(data: str | None, out: Path, as_json: bool, **given: Any) -> None:
 
     if data is None and sys.stdin.isatty():
         raise click.UsageError("Name a table or a folder, or pipe in lines.")
-    with open_model(given) as model, closing(_Progress()) as progress:
+    with open_model(given) as model, closing(Bar()) as progress:
         try:
             summary = label_to_file(model, data or "-", out, watcher=progress, **given)
         except KeyboardInterrupt:
@@ -127,31 +127,3 @@ def _checked_lines(summary: "CheckedSummary") -> Iterator[str]:
             f"{summary.threshold:g}"
         )
         yield f"With 95% confidence, at least {100 * (summary.precision or 0):g}% of them are right"
-
-
-class _Progress:
-    def __init__(self) -> None:
-        from rich import progress as bars
-
-        self._bars = bars.Progress(
-            bars.BarColumn(),
-            bars.MofNCompleteColumn(),
-            bars.TimeRemainingColumn(),
-            console=err(),
-            transient=True,
-            refresh_per_second=2,
-            speed_estimate_period=900,
-            disable=not sys.stderr.isatty(),
-        )
-        self._bar = self._bars.add_task("")
-
-    def started(self, texts: int) -> None:
-        self._bars.reset(self._bar, total=texts)
-        self._bars.start()
-
-    def advanced(self) -> None:
-        self._bars.advance(self._bar)
-
-    def close(self) -> None:
-        if self._bars.live.is_started:
-            self._bars.stop()

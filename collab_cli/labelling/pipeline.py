@@ -32,8 +32,8 @@ _DOUBT_CHARS = 200
 class Watcher(Protocol):
     """Is told how a run goes. The command line draws its progress bar from this."""
 
-    def started(self, texts: int) -> None:
-        """The number of different texts that are left to compute."""
+    def started(self, done: int, total: int) -> None:
+        """Of the different texts that this process computes."""
 
     def advanced(self) -> None: ...
 
@@ -109,7 +109,7 @@ class Labelling:
         with distinct(text for text in texts if text and text not in store) as (count, left):
             notify(f"{count:,} text{'s' * (count != 1)} left to label; {engine.name} on {engine.device}")
             if watcher:
-                watcher.started(count)
+                watcher.started(0, count)
             with closing(engine.jobs(map(task, left), store_prefixes=True)) as jobs:
                 for job in jobs:
                     text, found = job.result
