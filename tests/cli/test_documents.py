@@ -172,36 +172,37 @@ def test_the_terminal_names_what_has_no_support(ask):
 def test_a_partial_summary_says_so(ask):
     file = write_passages({}, filler=2000)
     partial = ask({"\n\n": "Nothing."}, "-f", file, "--json", question="Summarise.", wants="all")["partial"]
-    assert 0 < partial["read"] < partial["total"] == 2000
+    assert 4 < partial["read"] < partial["total"] == 2000
+    on_topic = ask({"\n\n": "Nothing."}, "-f", file, "--json", question="Summarise room 7.", wants="all")
+    assert on_topic["partial"] == {"read": 4, "total": 2000}
 
 
-STEPS = "1. Open the lid.\n2. Pull the lever.\n3. Lift the filter out."
-MANUAL = f"# Filter\n\nMenu > Care > Filter.\n\nIt catches fluff.\n\n{STEPS}\n\nKeep the receipt.\n"
-
-
-@pytest.mark.parametrize(
-    ("copied", "printed"),
-    [
-        (" Open the lid. Choose Delay Time. Lift the filter out.", f"Menu > Care > Filter.\n[…]\n{STEPS}"),
-        (" It catches fluff.", "Menu > Care > Filter.\n\nIt catches fluff."),
-        (" Press Delay Time.", MANUAL.removeprefix("# Filter").strip()),
-    ],
-)
-def test_steps_are_the_documents_own_with_none_added_or_skipped(ask, copied, printed):
-    Path("manual.md").write_text(MANUAL)
+def test_steps_are_the_documents_own(ask):
+    manual = "# Filter\n\nMenu > Care > Filter.\n\n1. Open the lid.\n2. Pull the lever.\n"
+    Path("manual.md").write_text(f"{manual}\n# Hose\n\nKeep it straight.\n")
+    script = {":": " Press Delay Time.", "\n\n": "Press Delay Time."}
     asked = {"question": "How do I remove the filter?", "wants": "steps"}
-    result = ask({":": copied}, "-f", "manual.md", **asked)
-    assert (result.stdout, result.stderr[:23]) == (f"{printed}\n", "Quoted from manual.md:3")
-    for sentence in ask({":": copied}, "-f", "manual.md", "--json", **asked)["sentences"]:
-        assert sentence["supported"]
-        assert sentence["text"] in MANUAL.splitlines()[sentence["source"]["line"] - 1]
+    result = ask(script, "-f", "manual.md", **asked)
+    assert (result.stdout, result.stderr) == (manual, "Quoted from manual.md:1\n")
+    sentences = ask(script, "-f", "manual.md", "--json", **asked)["sentences"]
+    assert [(one["source"]["line"], one["supported"]) for one in sentences] == [
+        (n, True) for n in (1, 3, 5, 6)
+    ]
+
+
+def test_steps_come_with_the_opening_of_their_section(ask):
+    Path("manual.md").write_text(
+        f"# Care\n\nMenu > Care. {'Keep it dry. ' * 65}\n\n{'Pull the lever. ' * 20}"
+    )
+    result = ask({}, "-f", "manual.md", question="Which lever?", wants="steps")
+    assert result.stdout.startswith("Menu > Care.\n[…]\nPull the lever.")
 
 
 def test_steps_go_on_in_the_next_passage(ask):
     steps = "\n".join(f"{n}. Turn screw number {n} a little further to the left." for n in range(1, 31))
     Path("manual.md").write_text(f"# Filter\n\n{steps}\n")
     result = ask({":": " Hm."}, "-f", "manual.md", question="How do I remove the filter?", wants="steps")
-    assert result.stdout == f"{steps}\n"
+    assert result.stdout == f"# Filter\n\n{steps}\n"
 
 
 def test_piped_text_reaches_a_long_request_whole_beside_files(ask, monkeypatch):

@@ -67,7 +67,8 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     if best and best.answer:
         route = "read" if len(attempts) == 1 else "read more"
         return Trace.of([best.answer], completions, passages=read, sources=best.sources, route=route)
-    if problem.purpose == "math" and any(one.verdict.probability >= MAY_ANSWER for one in attempts):
+    may_answer = any(attempt.verdict.probability >= MAY_ANSWER for attempt in attempts)
+    if problem.question.kind == "number" and may_answer:
         # The result of a sum stands in no passage, so it is worked out by a vote with the passages in view.
         trace = yield from reason(open_book(problem, read))
         return trace.replace(passages=read, completions=[*completions, *trace.completions])
@@ -102,7 +103,7 @@ def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
         return attempt
     if problem.purpose != "yesno":
         yield from _look_up(problem, attempt)
-    if problem.purpose == "math":
+    if problem.question.kind == "number":
         yield from _confirm(problem, attempt)
     elif not attempt.answer:
         yield from _infer(problem, attempt)

@@ -23,11 +23,6 @@ class Match(NamedTuple):
         return self.passage.text[slice(*self.span)]
 
     @property
-    def indent(self) -> str:
-        before = self.passage.text[: self.span[0]].rpartition("\n")[2]
-        return before if before.isspace() else ""
-
-    @property
     def source(self) -> Quote:
         return self.passage.quote(*self.span)
 

@@ -33,7 +33,8 @@ class Verdict:
 def judge_for_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
     prompts = problem.prompter.prompts
     in_turn = chain.from_iterable(zip_longest(prompts["read"].examples, prompts["read-fact"].examples))
-    return _judge(problem, passages, "read-fact", list(filter(None, in_turn)))
+    examples = [(asked, _reply(answer)) for asked, answer in filter(None, in_turn)]
+    return _judge(problem, passages, "read-fact", examples)
 
 
 def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
@@ -42,7 +43,7 @@ def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
 
 def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: Examples) -> Task[Verdict]:
     prompter, text = problem.prompter, _with_lacking_words(with_question(problem, passages))
-    solved = tuple(Example(_with_lacking_words(asked), _reply(answer)) for asked, answer in examples)
+    solved = tuple(Example(_with_lacking_words(asked), answer) for asked, answer in examples)
     decision = Decision(_YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
     outcome = yield from decide(prompter, decision, text, lanes=1)
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))

@@ -11,11 +11,11 @@ from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import Match, matches, sentences_of, support, without_list_mark
-from collab_cli.methods.reading.judge import bears_out
+from collab_cli.methods.reading.judge import bears_out, judge_for_steps
 from collab_cli.methods.reading.passages import PASSAGES, find, may_read_all, not_found, shown
 from collab_cli.methods.reading.steps import judge_in_turn
 from collab_cli.methods.trace import Partial, Sentence, Trace
-from collab_cli.methods.tuning import MAY_ANSWER
+from collab_cli.methods.tuning import MAY_ANSWER, SURE_TO_ANSWER
 from collab_cli.notices import notify
 
 Run = Callable[[Problem], Task[Trace]]
@@ -63,7 +63,8 @@ def _with_piped_text(problem: Problem, run: Run) -> Task[Trace]:
         return (yield from run(replace(problem, preamble=piped, corpus=None)))
     own, partial = [passage for passage in corpus.passages() if passage.path == _STDIN], None
     if problem.purpose == "all" or may_read_all(problem):
-        found, partial = _whole(problem, corpus, leave_out=own)
+        found = [passage for passage in _spread(problem, corpus) if passage.path != _STDIN]
+        partial = _partial(len(found) + len(own), corpus)
     else:
         count = problem.settings.passages or PASSAGES
         ranked = corpus.search(f"{problem.sought} {piped}", count + len(own))
@@ -73,36 +74,45 @@ def _with_piped_text(problem: Problem, run: Run) -> Task[Trace]:
 
 
 def _gather(problem: Problem) -> Task[_Gathered]:
-    corpus, partial = problem.corpus, None
+    corpus, passages = problem.corpus, find(problem)
     assert corpus
-    passages = find(problem)
     completions: list[Completion] = []
+    if problem.purpose == "all":
+        passages, completions = yield from _for_the_whole(problem, corpus, passages)
+        return _Gathered(passages, open_book(problem, passages), completions, _partial(len(passages), corpus))
     if problem.purpose == "steps":
         verdicts = yield from judge_in_turn(problem)
         completions = [completion for verdict in verdicts for completion in verdict.completions]
         if not verdicts or verdicts[0].probability < MAY_ANSWER:
             return _Gathered(passages, None, completions)
         passages = list(dict.fromkeys([*verdicts[0].passages, *passages]))
-    if problem.purpose == "all" and not (problem.settings.passages and passages):
-        passages, partial = _whole(problem, corpus)
-    elif problem.long and may_read_all(problem):
+    if problem.long and may_read_all(problem):
         everything = _spread(problem, corpus)
         passages = everything if len(everything) == len(corpus) else passages
-    return _Gathered(passages, open_book(problem, passages) if passages else None, completions, partial)
+    return _Gathered(passages, open_book(problem, passages) if passages else None, completions)
 
 
-def _whole(
-    problem: Problem, corpus: Corpus, leave_out: Sequence[Passage] = ()
-) -> tuple[list[Passage], Partial | None]:
-    passages = [passage for passage in _spread(problem, corpus) if passage not in leave_out]
-    read = len(passages) + len(leave_out)
+def _for_the_whole(
+    problem: Problem, corpus: Corpus, found: list[Passage]
+) -> Task[tuple[list[Passage], list[Completion]]]:
+    """Where not all can be read, a request that names a topic is better served by the search."""
+    if problem.settings.passages and found:
+        return found, []
+    spread = _spread(problem, corpus)
+    if len(spread) == len(corpus) or not found:
+        return spread, []
+    verdict = yield from judge_for_steps(problem, found[0])
+    return found if verdict.probability >= SURE_TO_ANSWER else spread, verdict.completions
+
+
+def _partial(read: int, corpus: Corpus) -> Partial | None:
     if read >= len(corpus):
-        return passages, None
+        return None
     notify(
-        f"The documents are too long to read whole: {read} of {len(corpus):,} passages were "
-        "read, evenly spread. Give fewer files, or search for a topic with --passages."
+        f"Only {read} of the documents' {len(corpus):,} passages were read. "
+        "Give fewer files, or name a topic and say with --passages how many to read."
     )
-    return passages, Partial(read=read, total=len(corpus))
+    return Partial(read=read, total=len(corpus))
 
 
 def _spread(problem: Problem, corpus: Corpus) -> list[Passage]:

@@ -20,7 +20,7 @@ def route_with_documents(
 ) -> Task[tuple[Problem, list[Completion]]]:
     """The problem in one of `forms`, with its `purpose` and `standalone`, and the work that this took."""
     standalone, completions = yield from _written_out(problem)
-    purpose = problem.purpose
+    purpose: Purpose = "fact"
     if len(forms) > 1 or "long" in forms or (needs_purpose and "choice" not in forms):
         request = f"{problem.settings.system or ''} {standalone or problem.text}"
         try:
