@@ -29,6 +29,8 @@ RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
 MAY_ANSWER, SURE_TO_ANSWER = 0.4, 0.75
 """The model's probability that passages answer a question. Below the first they are passed over, and from
 the second no more are read."""
+MAY_HOLD_STEPS = 0.25
+"""In place of the first, for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
 """Below this probability of an answer from passages, other beginnings are tried."""
 

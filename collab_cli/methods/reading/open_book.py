@@ -15,7 +15,7 @@ from collab_cli.methods.reading.judge import bears_out, judge_for_steps
 from collab_cli.methods.reading.passages import PASSAGES, find, may_read_all, not_found, shown
 from collab_cli.methods.reading.steps import judge_in_turn
 from collab_cli.methods.trace import Partial, Sentence, Trace
-from collab_cli.methods.tuning import MAY_ANSWER, SURE_TO_ANSWER
+from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
 from collab_cli.notices import notify
 
 Run = Callable[[Problem], Task[Trace]]
@@ -83,7 +83,7 @@ def _gather(problem: Problem) -> Task[_Gathered]:
     if problem.purpose == "steps":
         verdicts = yield from judge_in_turn(problem)
         completions = [completion for verdict in verdicts for completion in verdict.completions]
-        if not verdicts or verdicts[0].probability < MAY_ANSWER:
+        if not verdicts or verdicts[0].probability < MAY_HOLD_STEPS:
             return _Gathered(passages, None, completions)
         passages = list(dict.fromkeys([*verdicts[0].passages, *passages]))
     if problem.long and may_read_all(problem):

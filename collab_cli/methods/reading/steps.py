@@ -14,7 +14,7 @@ from collab_cli.methods.reading.evidence import LIST_MARK, Match
 from collab_cli.methods.reading.judge import Verdict, judge_for_steps
 from collab_cli.methods.reading.passages import find, may_read_all, not_found
 from collab_cli.methods.trace import Output, Sentence, Trace
-from collab_cli.methods.tuning import MAY_ANSWER, SURE_TO_ANSWER
+from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
 
 _PASSAGES = {"low": 2, "normal": 4, "high": 10}
 _MOST_ADDED = 2
@@ -25,7 +25,7 @@ def quote_steps(problem: Problem) -> Task[Trace]:
     verdicts = yield from judge_in_turn(problem)
     read = [passage for verdict in verdicts for passage in verdict.passages]
     completions = [completion for verdict in verdicts for completion in verdict.completions]
-    if not verdicts or verdicts[0].probability < MAY_ANSWER:
+    if not verdicts or verdicts[0].probability < MAY_HOLD_STEPS:
         return not_found(read, completions)
     assert problem.corpus
     parts = _in_context(problem.corpus, read[0])
