@@ -1,12 +1,13 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
 import codecs
-from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
 from collab_cli.answers import Kind
+from collab_cli.answers.kinds import by_letter
+from collab_cli.data.question import Question
 from collab_cli.documents import Quote
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import Output, Partial, Rejection, Sentence, Trace, Wording
@@ -64,15 +65,20 @@ class Answer(BaseModel):
     outputs: list[Output]
     usage: Usage
     _tokens: list[Token] = []
-    _choices: Sequence[str] = ()
+    _options: dict[str, str] = {}
+    """How the terminal shows each option, by its letter."""
+    _is_label: bool = False
     _read_documents: bool = False
 
     def __str__(self) -> str:
-        return self.answer or ""
+        return (self._is_label and self.choice) or self.answer or ""
 
-    def with_work(self, trace: Trace, choices: Sequence[str], vocabulary: Vocabulary) -> Self:
+    def with_work(self, trace: Trace, question: Question, vocabulary: Vocabulary) -> Self:
         """Keeps what only the terminal shows, such as the tokens of an answer that was decoded in one go."""
-        self._choices, self._read_documents = choices, bool(trace.passages or trace.route == "not found")
+        options = by_letter(question.choices)
+        lettered = {letter: f"{letter}. {option}" for letter, option in options.items()}
+        self._options, self._is_label = options if question.labels else lettered, question.labels
+        self._read_documents = bool(trace.passages or trace.route == "not found")
 
         def text(token: int) -> str:
             return "" if vocabulary.ends_generation(token) else vocabulary.text(token)

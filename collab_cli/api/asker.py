@@ -104,4 +104,4 @@ class Asker:
             rejected=trace.rejected,
             outputs=trace.outputs,
             usage=Usage(),
-        ).with_work(trace, question.choices, engine.vocabulary)
+        ).with_work(trace, question, engine.vocabulary)

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Self
 
-from collab_cli.answers.kinds import by_letter
 from collab_cli.api.answer import Answer, Token
 from collab_cli.api.grounds import grounds
 from collab_cli.cli.console import err, notice, out, printable
@@ -51,14 +50,14 @@ class Progress:
 
 
 def show_answer(answer: Answer, verbose: bool, as_json: bool, streamed: bool) -> None:
-    options = {letter: f"{letter}. {text}" for letter, text in by_letter(answer._choices).items()}
+    options = answer._options
     if verbose:
         _show_work(answer)
         if answer._tokens:
             (_show_unsure if answer.kind == "long" else _show_tokens)(answer._tokens)
     if not as_json and not streamed:
         if sys.stdout.isatty():
-            out().print(printable(options.get(str(answer), str(answer))), style="bold")
+            out().print(printable(options.get(answer.answer or "", str(answer))), style="bold")
         else:
             print(answer, flush=True)
     for line in () if as_json else grounds(answer):

@@ -26,6 +26,8 @@ _NO_LABEL = ("-1", "-1.0")
 _PLACES = {letter(index): index for index in range(MAX_CHOICES)}
 # A colon inside a label, as in `LOC:city` or `9:30`, has no space after it.
 _BEFORE_MEANING = re.compile(r":\s|:$|：|\t")
+_REMARK = re.compile(r"#+(?:\s|$)")
+_LIST_MARK = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 
 _Reading = Callable[[str, Sequence[str]], int | None]
 """The option that a label names, if it names one."""
@@ -38,11 +40,9 @@ def read_choices(path: str | os.PathLike[str]) -> tuple[tuple[str, ...], tuple[s
         check_file_size(file.name, file.stat().st_size)
     meanings: dict[str, str] = {}
     lines: dict[str, int] = {}
-    for number, line in enumerate(read_text(file).split("\n"), 1):
-        if not line.strip():
-            continue
+    for number, line in _listed(read_text(file)):
         where = f"{file.name} line {number}"
-        label, *meaning = (text(part, where, "label") for part in _BEFORE_MEANING.split(line.strip(), 1))
+        label, *meaning = (text(part, where, "label") for part in _BEFORE_MEANING.split(line, 1))
         if not label:
             raise InputError(f"{where}: no label stands before the colon")
         first = lines.setdefault(label.casefold(), number)
@@ -54,6 +54,15 @@ def read_choices(path: str | os.PathLike[str]) -> tuple[tuple[str, ...], tuple[s
     if len(meanings) < 2:
         raise InputError(f"{file.name}: holds fewer than 2 labels; write one on each line")
     return tuple(meanings), tuple(meanings.values()) if any(meanings.values()) else ()
+
+
+def _listed(content: str) -> list[tuple[int, str]]:
+    """The numbered lines, without remarks such as "# topics", and without list marks if all have one."""
+    lines = enumerate((line.strip() for line in content.split("\n")), 1)
+    kept = [(number, line) for number, line in lines if line and not _REMARK.match(line)]
+    if all(_LIST_MARK.match(line) for _, line in kept):
+        return [(number, _LIST_MARK.sub("", line)) for number, line in kept]
+    return kept
 
 
 def label_set(

@@ -116,6 +116,16 @@ def complete(problem: Problem, requests: Sequence[Request], chain: bool = True) 
     return groups
 
 
+def as_chain(problem: Problem, reply: Trace) -> Task[Trace]:
+    """A full reply, to be scored by the answer that it comes to. One that names none is asked for it."""
+    chain = Chain(reply.outputs[0].model_copy(), reply.completions[-1:])
+    is_own_words = not reply.passages and not reply.abstained
+    if is_own_words and problem.settings.force_answer and _lacks_answer(problem, chain.output, chain=True):
+        yield from _force(problem, [chain])
+    completions = [*reply.completions, *chain.completions[1:]]
+    return reply.replace(outputs=[chain.output], completions=completions, reading="chain")
+
+
 def answer_request(problem: Problem, prompts: Sequence[Prompt], cue: str) -> Request:
     """For what follows `cue`: the rest of the line, or an option's letter."""
     cued = [prompt.extended(problem.prompter.template.encode(cue)) for prompt in prompts]

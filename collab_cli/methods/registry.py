@@ -8,6 +8,7 @@ from typing import Any
 from collab_cli.engine.request import Completion, Task
 from collab_cli.errors import InputError
 from collab_cli.methods.auto import AUTO
+from collab_cli.methods.chains import as_chain
 from collab_cli.methods.method import Method
 from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.plugins import Plugin, load_plugins
@@ -81,9 +82,9 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
         try:
             routed, routing = yield from route(given, method)
             trace = yield from run_routed(routed, method)
-            # A full reply is scored by the answer that it comes to.
-            reading = "chain" if trace.reading == "whole" and routed.long else trace.reading
-            traces[method.name] = trace.replace(completions=[*routing, *trace.completions], reading=reading)
+            if routed.long and trace.reading == "whole":
+                trace = yield from as_chain(problem.in_form(problem.question.kind), trace)
+            traces[method.name] = trace.replace(completions=[*routing, *trace.completions])
         except Exception as error:
             traces[method.name] = error
     return {method.name: traces[method.name] for method in methods}

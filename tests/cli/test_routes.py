@@ -103,3 +103,17 @@ def test_a_file_that_the_shell_has_begun_to_read_is_left_alone(scripted, tmp_pat
             ["sh", "-c", script, "sh", *command], stdin=lines, capture_output=True, check=True
         )
     assert done.stdout == b"Oslo\nAnd the next line.\n"
+
+
+def test_eval_asks_a_full_reply_for_its_answer_as_it_does_chat(collab, scripted):
+    Path("gold.jsonl").write_text(json.dumps({"question": "Capital of Norway?", "answer": "Oslo"}))
+    model = scripted({"\n\n": "Well, there are many fine towns.", "s": " Oslo"}, route="reply")
+    collab("eval", "gold.jsonl", "-m", model, "--method", "chat,auto", "--out", "run")
+    assert [(row["prediction"], row["forced"]) for row in load_run("run").rows()] == [("Oslo", 1)] * 2
+
+
+def test_a_label_is_printed_by_its_name_and_an_option_by_its_letter(collab, scripted):
+    Path("topics.txt").write_text("billing\nzoo\n")
+    command = ("ask", "A text.", "-m", scripted({" ": "z"}))
+    assert collab(*command, "--choices-from", "topics.txt").stdout == "zoo\n"
+    assert collab(*command, "--choice", "billing", "--choice", "zoo").stdout == "B\n"

@@ -60,3 +60,15 @@ def test_other_meanings_or_another_instruction_are_other_data(tmp_path):
     assert digest(choices_from=write(tmp_path / "a.txt", "billing\nbug")) == bare
     assert digest(choices_from=write(tmp_path / "b.txt", "billing: money\nbug")) != bare
     assert digest(choices=("billing", "bug"), instruction="Which team?") != bare
+
+
+@pytest.mark.parametrize(
+    ("typed", "labels"),
+    [
+        ("# my topics\n- billing: refunds\n- bug\n", ("billing", "bug")),
+        ("1. billing\n2) bug\n", ("billing", "bug")),
+        ("#urgent\n- or less\n", ("#urgent", "- or less")),
+    ],
+)
+def test_remarks_and_list_marks_are_no_part_of_the_labels(tmp_path, typed, labels):
+    assert read_choices(write(tmp_path / "a.txt", typed))[0] == labels
