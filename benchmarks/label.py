@@ -22,7 +22,7 @@ from collab_cli import Collab
 from collab_cli.engine.engine import Hardware, open_engine
 from collab_cli.engine.request import Prompt
 from collab_cli.llama.threads import default_threads
-from collab_cli.methods.decide import Decision, lane_prompt
+from collab_cli.methods.decide import LANES, Decision, lane_prompt, run_lanes
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import Settings
@@ -33,8 +33,6 @@ from collab_cli.tables.table import Hints
 _SLOTS = 8
 _LONGEST_LABEL = 32
 _TARGETS = {"low": 2.0, "normal": 1.0}
-_VAGUE = ["?", "Well", "It depends"]
-"""Texts that leave the model in doubt, so that every lane reads its labels before the clock starts."""
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,9 @@ def _collab(model: str, threads: int, labels: tuple[str, ...], texts: list[str])
     # In a new home, no row has been labelled before.
     with tempfile.TemporaryDirectory() as home:
         os.environ["COLLAB_HOME"] = home
+        _store_prefixes(model, threads, labels)
         with Collab(model, threads=threads) as collab:
-            collab.label(_VAGUE, choices=labels)
+            collab.label(["Hello"], choices=labels, effort="low")
             for effort in _TARGETS:
                 started = time.perf_counter()
                 rows = collab.label(texts, choices=labels, effort=effort)
@@ -83,6 +82,14 @@ def _collab(model: str, threads: int, labels: tuple[str, ...], texts: list[str])
                 timings[effort] = Timing(seconds, [row["label"] for row in rows], tokens)
         del os.environ["COLLAB_HOME"]
     return timings
+
+
+def _store_prefixes(model: str, threads: int, labels: tuple[str, ...]) -> None:
+    """Every lane reads its labels before the clock starts."""
+    with closing(open_engine([model], Hardware(threads), print)) as engine:
+        prompter = Prompter(engine, Settings(), load_prompts())
+        task = run_lanes(prompter, Decision(labels), "Hello", range(LANES["normal"]))
+        list(engine.run([task], store_prefixes=True))
 
 
 def _server(
