@@ -3,7 +3,7 @@
 The model only says which passage answers it. Asked to pick sentences too, it leaves out steps.
 """
 
-from itertools import islice, pairwise, takewhile
+from itertools import pairwise, takewhile
 
 from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.documents.sentences import sentence_spans
@@ -17,7 +17,7 @@ from collab_cli.methods.trace import Output, Sentence, Trace
 from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
 
 _PASSAGES = {"low": 2, "normal": 4, "high": 10}
-_MOST_ADDED = 2
+_MOST_QUOTED = 3
 _GAP = "\n[…]\n"
 
 
@@ -59,12 +59,13 @@ def judge_in_turn(problem: Problem) -> Task[list[Verdict]]:
 
 
 def _in_context(corpus: Corpus, passage: Passage) -> list[Match]:
-    """A section's first sentence says where its steps apply, and a list may go on in its next passage."""
+    """A section's first sentence says where its steps apply, and they may go on in its next passage."""
     section = corpus.section(passage)
-    place = section.index(passage)
-    going_on = takewhile(lambda one: LIST_MARK.match(one.text), section[place + 1 :])
-    parts = [Match(one, (0, len(one.text))) for one in [passage, *islice(going_on, _MOST_ADDED)]]
-    if place and TITLE_SEPARATOR in passage.title:
+    place, has_heading = section.index(passage), TITLE_SEPARATOR in passage.title
+    end = place + 1 + has_heading
+    rest_of_list = takewhile(lambda one: LIST_MARK.match(one.text), section[end:])
+    parts = [Match(one, (0, len(one.text))) for one in [*section[place:end], *rest_of_list][:_MOST_QUOTED]]
+    if place and has_heading:
         opening = _opening(section[0])
         # A table's header is in the title already.
         return parts if opening.text.startswith("|") else [opening, *parts]
@@ -82,7 +83,7 @@ def _written(parts: list[Match]) -> str:
     """A mark shows where text was left out."""
     text = parts[0].text
     for before, part in pairwise(parts):
-        runs_on = before.span == (0, len(before.passage.text)) and LIST_MARK.match(part.text)
+        runs_on = before.span == (0, len(before.passage.text))
         text += ("\n" if runs_on else _GAP) + part.text
     return text
 
