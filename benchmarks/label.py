@@ -108,7 +108,7 @@ def _server(
         try:
             await_health(process, port)
             # This leaves the labels in every slot.
-            call(port, "/completion", {"prompt": prompts[0].prefix, "n_predict": 1, "n_cmpl": _SLOTS})
+            call(port, "/completion", {"prompt": [prompts[0].prefix] * _SLOTS, "n_predict": 1})
             started = time.perf_counter()
             with ThreadPoolExecutor(_SLOTS) as pool:
                 replies = list(pool.map(complete, prompts))
