@@ -14,7 +14,7 @@ from collab_cli.errors import InputError
 from collab_cli.evaluation.records import checked_shard
 from collab_cli.labelling.checked import Checked, read_checked
 from collab_cli.labelling.fields import Choices, Labeller
-from collab_cli.labelling.output import Output, is_as_written
+from collab_cli.labelling.output import Output, is_unsaved
 from collab_cli.labelling.pipeline import Labelling, Part, Watcher
 from collab_cli.labelling.rows import Data, Rows, open_rows, path_of
 from collab_cli.labelling.store import open_store
@@ -22,7 +22,6 @@ from collab_cli.labelling.summary import Summary
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.settings import make_settings
-from collab_cli.notices import notify
 from collab_cli.stored import explain
 from collab_cli.tables.table import Cells
 from collab_cli.tables.writing import as_value, check_cells
@@ -133,8 +132,11 @@ def _labelling(data: Data, flags: Flags, output: Output | None) -> Iterator[tupl
         if flags.checked is not None and rows:
             checked = read_checked(flags.checked, rows, labeller.fields)
             path = path_of(flags.checked)
-            if path and path.is_file() and is_as_written(path):
-                notify(f"{path} is just as collab wrote it. Unless you read it, its figures mean nothing.")
+            if path and path.is_file() and is_unsaved(path):
+                unsaved = f"{path} has not been saved since collab wrote it"
+                if flags.precision:
+                    raise InputError(f"{unsaved}. Check its labels and save it, even if all are right.")
+                notify(f"{unsaved}. Unless you read it, its figures mean nothing.")
         part = Part(flags.sample, flags.shard, flags.seed)
         yield rows, Labelling(rows, labeller, part, checked, flags.precision), labeller
 

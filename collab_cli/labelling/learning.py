@@ -86,11 +86,14 @@ class _Head:
     frequency: Matrix
     weights: Matrix
     changes_labels: bool
+    untaught: NDArray[np.bool_]
+    """The options of which the examples tell nothing. A row that the model gives one of them keeps it."""
 
     def choose(self, rows: _Rows) -> list[Choice]:
         evidence = _evidence(rows, self.frequency, rows.likeness @ self.coefficients)
         blended = special.softmax(evidence @ self.weights, axis=1)
-        options = (blended if self.changes_labels else rows.probabilities).argmax(axis=1)
+        own = rows.probabilities.argmax(axis=1)
+        options = np.where(self.untaught[own] | (not self.changes_labels), own, blended.argmax(axis=1))
         return [Choice(int(option), float(row[option])) for option, row in zip(options, blended, strict=True)]
 
 
@@ -110,13 +113,13 @@ class Learned:
         self._likeness = _Likeness(taught, names)
         rows = self._likeness(taught)
         answers = np.array([one.answer for one in taught])
-        self._head = _fit(rows, answers)
+        self._head = _fit(rows, answers, is_sample=not unchecked)
         self.held_out = dict(zip((one.text for one in spare), self.choose(spare), strict=True))
         """For each example's text, the choice of a head that was fitted and blended without it."""
         folds = np.arange(len(taught)) % _FOLDS
         for fold in np.unique(folds):
             test, train = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            head = _fit(rows.part(train, train), answers[train])
+            head = _fit(rows.part(train, train), answers[train], is_sample=not unchecked)
             choices = head.choose(rows.part(test, train))
             self.held_out.update(zip((taught[index].text for index in test), choices, strict=True))
 
@@ -128,12 +131,15 @@ class Learned:
         return self._head.choose(self._likeness(rows)) if rows else []
 
 
-def _fit(rows: _Rows, answers: Indices) -> _Head:
+def _fit(rows: _Rows, answers: Indices, is_sample: bool) -> _Head:
+    """Only a random sample can show that the model is wrong to give an option that no example has."""
     probabilities, _, likeness = rows
     count, options = probabilities.shape
     targets = np.eye(options)[answers]
+    given_wrongly = np.isin(np.arange(options), probabilities.argmax(axis=1)) & is_sample
+    untaught = ~targets.any(axis=0) & ~given_wrongly
     if count < 2:
-        return _Head(np.zeros((len(likeness), count, options)), np.ones(options), _UNTAUGHT, False)
+        return _Head(np.zeros((len(likeness), count, options)), np.ones(options), _UNTAUGHT, False, untaught)
     frequency = targets.sum(axis=0) + 1
     coefficients, scores = zip(*(_ridge(kernel, targets) for kernel in likeness), strict=True)
     evidence = _evidence(rows, frequency - targets, np.stack(scores))
@@ -141,7 +147,7 @@ def _fit(rows: _Rows, answers: Indices) -> _Head:
     before, after = probabilities.argmax(axis=1) == answers, (evidence @ weights).argmax(axis=1) == answers
     mended, changed = int((after & ~before).sum()), int((after != before).sum())
     helps = stats.binom.sf(mended - 1, changed, 0.5) < _DOUBT
-    return _Head(np.stack(coefficients), frequency, weights, bool(helps))
+    return _Head(np.stack(coefficients), frequency, weights, bool(helps), untaught)
 
 
 def _ridge(kernel: Matrix, targets: Matrix) -> tuple[Matrix, Matrix]:
@@ -177,11 +183,12 @@ def _are_unlike(checked: Sequence[Example], unchecked: Sequence[Example]) -> boo
     """Whether the rows seem picked for their confidence, their label, or for being mistakes."""
     ours, theirs = _probabilities(checked), _probabilities(unchecked)
     counts = np.array([np.bincount(one.argmax(axis=1), minlength=ours.shape[1]) for one in (ours, theirs)])
+    answers = np.array([one.answer for one in checked])
+    if len(set(answers)) == 1 or not (ours.argmax(axis=1) == answers).any():
+        return True
     by_label = stats.chi2_contingency(counts[:, counts.any(axis=0)]).pvalue
     by_confidence = stats.ks_2samp(ours.max(axis=1), theirs.max(axis=1), method="asymp").pvalue
-    answers = np.array([one.answer for one in checked])
-    one_sided = len(set(answers)) == 1 or not (ours.argmax(axis=1) == answers).any()
-    return bool(one_sided or by_label < _UNLIKE or by_confidence < _UNLIKE)
+    return bool(by_label < _UNLIKE or by_confidence < _UNLIKE)
 
 
 def _states(examples: Sequence[Example]) -> Matrix:

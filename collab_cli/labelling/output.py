@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 
 from collab_cli.errors import InputError
@@ -100,9 +101,11 @@ class Output:
                 raise WriteError(f"cannot write {self.path}: {error.strerror or error}") from error
             self.check()
             file.seek(0)
-            write_whole(_mark(hashlib.file_digest(file, "sha256").hexdigest()), private=True)
+            mark = _mark(file)
+            write_whole(mark, private=True)
             file.seek(0)
             write_chunks(self.path, iter(partial(file.read, 2**20), b""), private=self._is_private())
+            write_whole(mark, _time_saved(self.path), private=True)
 
     def _is_private(self) -> bool:
         """A copy of a table that only its owner can read is private too."""
@@ -113,8 +116,19 @@ class Output:
 def is_as_written(path: Path) -> bool:
     """Whether `collab label` wrote just these bytes."""
     with path.open("rb") as file:
-        return _mark(hashlib.file_digest(file, "sha256").hexdigest()).exists()
+        return _mark(file).exists()
 
 
-def _mark(digest: str) -> Path:
-    return store.folder() / "written" / digest
+def is_unsaved(path: Path) -> bool:
+    """Whether nobody has saved the file since `collab label` wrote it, not even unchanged."""
+    with path.open("rb") as file:
+        mark = _mark(file)
+    return mark.exists() and mark.read_bytes() == _time_saved(path)
+
+
+def _mark(file: BufferedIOBase) -> Path:
+    return store.folder() / "written" / hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _time_saved(path: Path) -> bytes:
+    return str(path.stat().st_mtime_ns).encode()

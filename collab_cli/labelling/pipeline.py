@@ -58,6 +58,7 @@ class Labelling:
         self._checked, self._precision = checked, precision
         self._sample = draw(rows, part.sample, part.seed) if part.sample else None
         self._failures: dict[bytes, str] = {}
+        self._left_out: set[str] = set()
         self._lessons: Lessons | None = None
 
     def rows(self) -> Iterator[Row]:
@@ -80,6 +81,7 @@ class Labelling:
 
             self._lessons = Lessons(self._labeller.fields, checked, store, typical)
             sample = [Case(rows.text(row), checked.values(rows.text(row), row.cells)) for row in random]
+            self._note_left_out([row for row, case in zip(random, sample, strict=True) if not case.values])
             others = sum(bool(rows.text(row)) for row in rows) - len(sample)
             self.summary = self._lessons.judge(sample, others, self._precision)
             self.summary.checked = len(checked)
@@ -91,10 +93,19 @@ class Labelling:
         for row, text, findings, is_checked in self._findings(store):
             error = self._failures.get(digest(text)) if text and not findings else None
             is_sure = findings is not None and threshold is not None and row_confidence(findings) >= threshold
-            review = bool(text) and not is_checked and not is_sure
+            review = bool(text) and not is_checked and (not is_sure or text in self._left_out)
             tally.add(row, text, findings, is_checked, review)
             yield self._rows.kept(row) | self.new_columns.cells(findings, review, error)
         tally.finish()
+
+    def _note_left_out(self, rows: Sequence[Row]) -> None:
+        """The user may have corrected such a row and edited its text too, so it is always to be reviewed."""
+        self._left_out = set(map(self._rows.text, rows))
+        if rows:
+            notify(
+                f"The checked rows lack {len(rows):,} of the sample, first {rows[0].where}. Was its text "
+                "edited? Such rows are left out of the accuracy, and count as wrong for --precision."
+            )
 
     def _find(self, prompter: Prompter, store: Store, texts: Iterable[str], watcher: Watcher | None) -> Usage:
         def task(text: str) -> Task[tuple[str, Findings | str]]:

@@ -16,6 +16,7 @@ from collab_cli.labelling.precision import fewest_rows, find_threshold, rows_nee
 from collab_cli.labelling.store import Store
 from collab_cli.labelling.summary import CheckedSummary, Mistake
 from collab_cli.notices import notify
+from collab_cli.tables.table import listing
 
 _MISTAKES_SHOWN = 10
 
@@ -42,6 +43,11 @@ class Lessons:
                 unchecked = [_example(field, text, found, None) for text, found in others.items()]
                 names = [" ".join(pair) for pair in zip_longest(field.options, field.meanings, fillvalue="")]
                 self._learned[field.name] = Learned(names, examples, unchecked)
+            given = {values[field.name] for _, values in self._cases if values}
+            if lacking := [option for option in field.options if option not in given]:
+                notify(
+                    f"No checked row has {listing(lacking)}, so nothing is learned about what belongs there."
+                )
         if any(learned.picked for learned in self._learned.values()):
             notify("The checked rows are unlike the table's others, so less is learned from them.")
 
@@ -134,8 +140,6 @@ def _threshold(
 ) -> float | None:
     confidence = np.array([row_confidence(held_out[text]) for text, _ in sample])
     right = np.array([_is_right(held_out[text], values) for text, values in sample])
-    if missing := sum(case.values is None for case in sample):
-        notify(f"The checked rows lack {missing:,} of the sample's {len(sample):,}, which count as wrong.")
     threshold = find_threshold(confidence, right, precision, others)
     if threshold is None and others:
         needed, wanted = rows_needed(confidence, right, precision, others), f"a precision of {precision:g}"

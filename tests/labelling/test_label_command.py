@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import signal
 import stat
@@ -317,3 +318,12 @@ def test_eval_gives_the_same_labels(random_gguf, tmp_path):
     ]
     confidences = [row["given_confidence"] for row in labelled]
     assert confidences == pytest.approx([row["confidence"] for row in measured], abs=0.01)
+
+
+def test_a_sample_that_was_never_saved_promises_nothing(label, tmp_path):
+    label("t.csv", "-o", "check.csv", "--sample", "2")
+    command = ("t.csv", "-o", "out.csv", "--checked", "check.csv", "--precision", "0.9")
+    assert "has not been saved" in label(*command, code=2).stderr
+    later = time.time() + 60
+    os.utime(tmp_path / "check.csv", (later, later))
+    assert "has not been saved" not in label(*command).stderr

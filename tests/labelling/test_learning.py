@@ -107,3 +107,11 @@ def test_a_sample_is_known_by_its_rows():
         assert found(drawn[::-1]) == found(drawn[:3] + drawn[5:]) == 200
         assert found(drawn[:150]) == 150
         assert found(drawn[1::2]) == found(drawn, seed=1) == 0
+
+
+def test_a_label_that_picked_rows_lack_is_not_unlearned():
+    checked, others = [one for one in made_up(200, 0, told=3) if one.answer != 2], made_up(500, 1, told=3)
+    # These are just like the checked rows, so nothing shows that those were picked.
+    unchecked = [one._replace(text=f"{one.text}!") for one in checked]
+    choices = Learned(NAMES, checked, unchecked).choose(others)
+    assert [choice.option == 2 for choice in choices] == [one.probabilities.argmax() == 2 for one in others]
