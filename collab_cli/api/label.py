@@ -22,6 +22,7 @@ from collab_cli.labelling.summary import Summary
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.settings import make_settings
+from collab_cli.notices import notify
 from collab_cli.stored import explain
 from collab_cli.tables.table import Cells
 from collab_cli.tables.writing import as_value, check_cells
