@@ -37,11 +37,15 @@ _TOKEN = re.compile(
     r"|pypi-|eyJ)(?=[\w-]{0,80}[A-Z])(?=[\w-]{0,80}\d)([\w-]{16,}(?:\.[\w-]{16,}){0,2})"
 )
 _IN_ADDRESS = re.compile(r"://[^\s/:@]{0,80}:([^\s/@$<{]{3,200})@")
-_NAME = r"(?i:passw(?:or)?d|secret|token|(?:api|secret|access|private|account)[-_]?key)"
+_PASSWORD = r"pass(?:w(?:or)?d|phrase)|(?<![a-z])(?:pass|pwd)"
+_NAME = rf"(?i:{_PASSWORD}|secret|token|(?:api|secret|access|private|account)[-_]?key)"
 _VALUE = r"""([^\s"'$<{%\[(][^\s"']{5,200})"""
 _QUOTED = re.compile(rf"""{_NAME}["']?[ \t]*[:=][ \t]*["']{_VALUE}["']""")
-_IN_ENVIRONMENT = re.compile(rf"""(?:PASSW(?:OR)?D|SECRET|TOKEN|_KEY)=["']?{_VALUE}""")
+_IN_ENVIRONMENT = re.compile(rf"""(?:PASSW(?:OR)?D|_PASS|_PWD|SECRET|TOKEN|_KEY)=["']?{_VALUE}""")
 _IN_SETTINGS = re.compile(rf"""{_NAME}["']?[ \t]*[:=>][ \t]*["']?([^\s"'$<{{%\[(][^\n"'<]{{5,200}})""")
+_COLUMN_OF_PASSWORDS = re.compile(
+    r"""(?i)(?:^|[|,;\t])[ "]*(?:\w+[ _])?(?:password|passphrase)[ "]*(?:[|,;\t]|$)"""
+)
 
 
 def check_name(name: str) -> None:
@@ -54,7 +58,7 @@ def check_name(name: str) -> None:
 
 
 def without_secrets(texts: Iterable[Text], name: str, warn: Callable[[str], None]) -> list[Text]:
-    """A private key makes the whole file unreadable. A token or a password is blanked out where it stands."""
+    """A private key or a list of passwords makes a file unreadable. Other secrets are blanked out."""
     patterns = [_TOKEN, _IN_ADDRESS, _IN_ENVIRONMENT, _QUOTED]
     if name.lower().endswith(_SETTINGS_ENDINGS):
         patterns.append(_IN_SETTINGS)
@@ -62,6 +66,8 @@ def without_secrets(texts: Iterable[Text], name: str, warn: Callable[[str], None
     for source in texts:
         if _PRIVATE_KEY.search(source.text):
             raise Unreadable("it holds a private key; name the file to have it read")
+        if any(_COLUMN_OF_PASSWORDS.search(table.header) for table in source.tables):
+            raise Unreadable("it has a column of passwords; name the file to have it read")
         text = _blanked(source.text, patterns)
         if text != source.text:
             blanked = True

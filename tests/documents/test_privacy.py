@@ -63,6 +63,8 @@ def test_files_about_secrets_are_read(name):
         ("app.yaml", "port: 80\ndb_password: Albatross9"),
         ("app.py", 'port = 80\nAPI_KEY = "Albatross9"'),
         ("notes.md", "port 80: postgres://me:Albatross9@db/main"),
+        ("app.yml", "port: 80\npass: Albatross9"),
+        ("backup", "port=80\nDB_PASS=Albatross9\nMYSQL_PWD=Albatross9"),
         ("env", "port=80\nexport DB_PASSWORD=Albatross9"),
         ("notes.txt", "port 80, " + "ghp" + "_Albatross9" + "x" * 26),
     ],
@@ -151,3 +153,16 @@ def test_whole_texts_skips_the_same_files_and_stores_nothing():
     notices = []
     assert list(whole_texts(["."], notices.append)) == [("a.txt", "Text."), ("d/b.html", "One.\n\nTwo.")]
     assert len(notices) == 1 and not cache_dir().exists()
+
+
+def test_a_table_with_a_column_of_passwords_is_skipped():
+    write(
+        Path(),
+        {
+            "logins.csv": "site,user,password\nbank,tom,Albatross9\n",
+            "rules.csv": "rule,password length\nold,8\n",
+        },
+    )
+    with opened(".") as (corpus, [notice]):
+        assert "logins.csv: it has a column of passwords" in notice
+        assert (bool(corpus.search("rule", 1)), corpus.search("bank", 1)) == (True, [])
