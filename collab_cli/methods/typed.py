@@ -30,7 +30,8 @@ def typed_question(
         raise InputError("Give --choice or --choices-from, and not both.")
     if len(choices) == 1 or len(choices) > MAX_CHOICES:
         raise InputError(f"--choice: give 2 to {MAX_CHOICES} options.")
-    options, meanings = tuple(checked(choice, "An option") for choice in choices), ()
+    options = tuple(checked(choice, "An option") for choice in choices)
+    meanings: tuple[str, ...] = ()
     if choices_from:
         from collab_cli.data.labels import read_choices
 
