@@ -339,3 +339,9 @@ def test_the_beginning_of_an_answer_from_memory_is_no_answer(ask, pieces):
 def test_an_answer_that_is_cut_off_says_so(ask):
     answer = ask({":": " Ines"}, "-f", "notes.md", "--max-tokens", 1, "--json")
     assert (answer["answer"], answer["truncated"]) == ("Ines", 1)
+
+
+@pytest.mark.parametrize(("reply", "answer"), [(" Mill", "Mill"), (" Harbour", "not sure")])
+def test_an_answer_from_another_row_of_a_table_is_not_kept(ask, reply, answer):
+    Path("notes.md").write_text("| name | branch |\n| --- | --- |\n| Joss | Harbour |\n| Ines | Mill |\n")
+    assert ask({":": reply}, question="Which branch is Ines at?")["answer"] == answer

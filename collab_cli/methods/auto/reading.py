@@ -14,7 +14,7 @@ from collab_cli.documents import Passage, Quote, terms, two_hop_search
 from collab_cli.engine.request import Completion, Request, Task, TooLongError
 from collab_cli.methods.auto.reasoning import reason
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import holds, matches, sentences_of, support
+from collab_cli.methods.reading.evidence import holds, is_from_another_row, matches, sentences_of, support
 from collab_cli.methods.reading.judge import ANSWER, BECAUSE, Verdict, bears_out, judge_for_fact
 from collab_cli.methods.reading.open_book import open_book
 from collab_cli.methods.reading.passages import find, is_unknown, may_read_all, not_found, reading_prompt
@@ -139,7 +139,7 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
         if holds(problem.sought, text) and answer.probability < SURE_READING:
             return
         attempt.sources = support(text, problem.sought, passages)
-        if attempt.sources:
+        if attempt.sources and not is_from_another_row(attempt.sources, problem.sought, passages):
             attempt.answer = answer
             return
 

@@ -70,6 +70,18 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
     return list(dict.fromkeys(found))[:MOST_SOURCES]
 
 
+def is_from_another_row(sources: Sequence[Quote], question: str, passages: Sequence[Passage]) -> bool:
+    """Whether the quotes are rows of a table that has a row more like the question."""
+    asked = set(terms(question))
+    for passage in passages:
+        rows = [source for source in passage.sentences() if "|" in source.quote][1:]
+        likeness = {row: len(asked.intersection(terms(row.quote))) for row in rows}
+        quoted = [likeness[source] for source in sources if source in likeness]
+        if quoted and max(quoted) < max(likeness.values()):
+            return True
+    return False
+
+
 def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
     """Of each of the first passages, the sentence that is most like the question."""
     asked = set(terms(question))
