@@ -172,7 +172,7 @@ def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     attempt.completions.append(copy)
     found = filter(None, matches(sentences_of(copy.text), attempt.verdict.passages))
     attempt.sources = list(dict.fromkeys(match.source for match in found))
-    if not attempt.sources:
+    if not attempt.sources or is_from_another_row(attempt.sources, problem.sought, attempt.verdict.passages):
         return
     # The conclusion is drawn from the documents' own words, since a copy can drop a "not".
     evidence = " ".join(source.quote for source in attempt.sources)
