@@ -14,11 +14,11 @@ _REQUESTS = (
 )
 
 
-def _wait(request: str, flags: tuple[str, ...]) -> float:
+def _wait(checkout: str, request: str, flags: tuple[str, ...]) -> float:
     command = [sys.executable, "-m", "collab_cli", "ask", request, "--max-tokens", "2", *flags]
     started = time.perf_counter()
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        command, cwd=checkout, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as process:
         if not process.stdout.read(1):
             raise click.ClickException(f"no reply to {request!r}")
@@ -28,12 +28,14 @@ def _wait(request: str, flags: tuple[str, ...]) -> float:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("other")
 @click.argument("flags", nargs=-1)
-def main(flags: tuple[str, ...]) -> None:
-    """Print the median of three runs for each request. FLAGS are those of `collab ask`."""
-    _wait(_REQUESTS[0], flags)
+def main(other: str, flags: tuple[str, ...]) -> None:
+    """Compare this checkout with the OTHER, in turn, by the median of 7 runs. FLAGS are those of `ask`."""
     for request in _REQUESTS:
-        click.echo(f"{median(_wait(request, flags) for _ in range(3)):.2f} s  {request}")
+        _, *rounds = ([_wait(checkout, request, flags) for checkout in (".", other)] for _ in range(8))
+        ours, theirs = map(median, zip(*rounds, strict=True))
+        click.echo(f"{ours:.2f} s against {theirs:.2f} s, {ours / theirs:.2f} times: {request}")
 
 
 if __name__ == "__main__":

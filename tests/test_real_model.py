@@ -31,10 +31,18 @@ def smollm2():
     ],
 )
 def test_easy_facts(smollm2, question, method, answer):
-    given = smollm2.ask(question, method=method)
+    given = smollm2.ask(question, method=method, kind="text")
     assert (given.answer, given.confidence > 0.2) == (answer, True)
     assert len(given.wordings) > 1 or method != "collab"
 
 
 def test_a_vote_on_an_easy_sum(smollm2):
     assert smollm2.ask("What is 2 + 2?", method="sc", samples=7, max_tokens=60).answer == "4"
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [("git undo last commit", "long"), ("Почему небо голубое?", "long"), ("What is 17 * 23?", "number")],
+)
+def test_the_model_chooses_the_route(smollm2, text, kind):
+    assert smollm2.ask(text, max_tokens=4, effort="low").kind == kind

@@ -1,5 +1,6 @@
 """The `collab` command. Command modules import their libraries only when they run, so `--help` is quick."""
 
+import gc
 import io
 import logging
 import os
@@ -53,6 +54,8 @@ class _Commands(click.Group):
         )
 
     def invoke(self, ctx: click.Context) -> None:
+        # At Python's default, the collector takes a tenth of the time that the imports do.
+        gc.set_threshold(50_000)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         LOGGER.addHandler(notices := _Notices())

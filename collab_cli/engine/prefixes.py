@@ -27,8 +27,9 @@ class PrefixStore:
 
     def load(self, tokens: Tokens) -> NDArray[np.uint8] | None:
         path, state = self._path(tokens), None
-        with suppress(OSError):
-            data = np.fromfile(path, np.uint8)
+        # Mapping it spares a copy of tens of megabytes. An empty file cannot be mapped.
+        with suppress(OSError, ValueError):
+            data = np.memmap(path, np.uint8, "r")
             if data[:4].tobytes() == self._checksum(path, data[4:]):
                 state = data[4:]
                 path.touch()
