@@ -1,5 +1,7 @@
 """SmolLM2-360M, which is downloaded and converted on the first run."""
 
+from pathlib import Path
+
 import pytest
 
 from collab_cli import Collab, CollabError
@@ -46,3 +48,8 @@ def test_a_vote_on_an_easy_sum(smollm2):
 )
 def test_the_model_chooses_the_route(smollm2, text, kind):
     assert smollm2.ask(text, max_tokens=4, effort="low").kind == kind
+
+
+def test_the_demo_gives_a_name_and_its_sentence(smollm2):
+    answer = smollm2.ask("Who is on call this week?", files=Path(__file__).parents[1] / "samples/documents")
+    assert (answer.answer, answer.sources[0].line) == ("Odalys Brightwater", 7)

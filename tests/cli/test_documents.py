@@ -15,6 +15,7 @@ from collab_cli.methods.reading.passages import shown
 
 NOTES = "# Team\n\nReleases go out on Tuesdays.\n\n## Rota\n\nThe pager is blue. Ines is on call this week.\n"
 WHO = "Who is on call this week?"
+IN_OTHER_WORDS = "Who is on duty this week?"
 QUOTE = "Ines is on call this week."
 
 
@@ -83,13 +84,21 @@ def test_the_baseline_guesses_but_cites_nothing_for_it(ask):
 )
 def test_the_model_must_be_sure_of_the_passages_or_of_the_answer(ask, yes, share, kept):
     script = {":": {" Ines": share, " Bob": (1 - share) / 2, " Eve": (1 - share) / 2}}
-    assert ask(script, yes=yes)["answer"] == ("Ines" if kept else "not sure")
+    assert ask(script, question=IN_OTHER_WORDS, yes=yes)["answer"] == ("Ines" if kept else "not sure")
+
+
+@pytest.mark.parametrize(("reply", "answer"), [(" Ines", "Ines"), (" blue", "not sure")])
+def test_a_sentence_with_the_answer_and_all_of_the_question_needs_no_verdict(ask, reply, answer):
+    assert ask({":": reply}, yes=0.1)["answer"] == answer
 
 
 def test_not_sure_lists_the_nearest_passages(ask):
-    answer = ask({":": " Ines"}, yes=0.01)
+    answer = ask({":": " Ines"}, question=IN_OTHER_WORDS, yes=0.01)
     assert (answer["sources"], answer["nearest"][0]["quote"]) == ([], QUOTE)
-    assert f"passages:\n  notes.md:7: {QUOTE}" in ask({":": " Ines"}, "-f", "notes.md", yes=0.01).stderr
+    assert (
+        f"passages:\n  notes.md:7: {QUOTE}"
+        in ask({":": " Ines"}, "-f", "notes.md", question=IN_OTHER_WORDS, yes=0.01).stderr
+    )
 
 
 def test_the_model_is_told_which_words_the_passages_lack(ask, prompts):

@@ -14,7 +14,14 @@ from collab_cli.documents import Passage, Quote, terms, two_hop_search
 from collab_cli.engine.request import Completion, Request, Task, TooLongError
 from collab_cli.methods.auto.reasoning import reason
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import holds, is_from_another_row, matches, sentences_of, support
+from collab_cli.methods.reading.evidence import (
+    holds,
+    is_from_another_row,
+    matches,
+    restates,
+    sentences_of,
+    support,
+)
 from collab_cli.methods.reading.judge import ANSWER, BECAUSE, Verdict, bears_out, judge_for_fact
 from collab_cli.methods.reading.open_book import open_book
 from collab_cli.methods.reading.passages import find, is_unknown, may_read_all, not_found, reading_prompt
@@ -36,14 +43,17 @@ class _Attempt:
     completions: list[Completion]
     answer: Completion | None = None
     sources: list[Quote] = field(default_factory=list)
+    is_stated: bool = False
+    """Whether one sentence has the answer and every word of the question. That needs no verdict."""
 
     @property
     def is_sure(self) -> bool:
-        return self.verdict.probability >= SURE_TO_ANSWER
+        return self.is_stated or self.verdict.probability >= SURE_TO_ANSWER
 
     @property
     def score(self) -> float:
-        return self.verdict.probability * self.answer.probability if self.answer else -1
+        relevance = 1 if self.is_stated else self.verdict.probability
+        return relevance * self.answer.probability if self.answer else -1
 
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
@@ -99,10 +109,15 @@ def _needs_two(question: str, found: Sequence[Passage]) -> bool:
 def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
     verdict = yield from judge_for_fact(problem, passages)
     attempt = _Attempt(verdict, list(verdict.completions))
-    if verdict.probability < MAY_ANSWER:
-        return attempt
-    if problem.purpose != "yesno":
+    sentences = (sentence for passage in passages for sentence in passage.sentences())
+    is_restated = problem.purpose == "fact" and restates(problem.sought, sentences)
+    if is_restated or (verdict.probability >= MAY_ANSWER and problem.purpose != "yesno"):
         yield from _look_up(problem, attempt)
+    if is_restated and attempt.answer and restates(problem.sought, attempt.sources):
+        attempt.is_stated = True
+        return attempt
+    if verdict.probability < MAY_ANSWER:
+        return _Attempt(verdict, attempt.completions)
     if problem.question.kind == "number":
         yield from _confirm(problem, attempt)
     elif not attempt.answer:

@@ -1,7 +1,7 @@
 """Where an answer stands in passages. Nothing is generated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -68,6 +68,12 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
         or [source for passage, source in best.items() if holds(passage.title, answer)]
     )
     return list(dict.fromkeys(found))[:MOST_SOURCES]
+
+
+def restates(question: str, sentences: Iterable[Quote]) -> bool:
+    """Whether one of the sentences has every word of the question."""
+    asked = set(terms(question))
+    return any(asked <= set(terms(sentence.quote)) for sentence in sentences)
 
 
 def is_from_another_row(sources: Sequence[Quote], question: str, passages: Sequence[Passage]) -> bool:

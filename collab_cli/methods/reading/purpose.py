@@ -5,7 +5,7 @@ from typing import get_args
 from collab_cli.engine.request import Completion, Request, Task, TooLongError
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Form, Problem, Purpose
-from collab_cli.methods.route import excerpt
+from collab_cli.methods.route import choose_form, excerpt
 
 _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
@@ -25,8 +25,14 @@ def route_with_documents(
         request = f"{problem.settings.system or ''} {standalone or problem.text}"
         try:
             outcome = yield from decide(problem.prompter, _ROUTE, excerpt(request), lanes=1)
-            purpose = _likeliest(dict(zip(_PURPOSES, outcome.probabilities, strict=True)), forms)
+            shares = dict(zip(_PURPOSES, outcome.probabilities, strict=True))
             completions += outcome.completions
+            if outcome.confidence < 0.5:
+                # No purpose has a majority, as is usual with a small model. The plainer question is easier.
+                form, routing = yield from choose_form(problem, forms, wary=False)
+                forms, completions = (form,), completions + routing
+                shares["math"] = float(form == "number")
+            purpose = _likeliest(shares, forms)
         except TooLongError:
             purpose = "write" if "long" in forms else "fact"
     wanted: Form = "long" if purpose in _LONG else "number" if purpose == "math" else "text"
