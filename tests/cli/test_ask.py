@@ -21,7 +21,9 @@ def test_stdout_holds_the_answer_alone(collab, scripted):
 
 
 def test_json_keeps_its_contract(collab, scripted):
-    answer = collab("ask", QUESTION, "-m", scripted(OSLO), "-p", "Norway's capital?", "--json")
+    answer = collab(
+        "ask", QUESTION, "-m", scripted(OSLO), "-p", "Norway's capital?", "--kind", "text", "--json"
+    )
     assert answer["wordings"] == [
         {"text": QUESTION, "weight": 0.5},
         {"text": "Norway's capital?", "weight": 0.5},
@@ -30,7 +32,7 @@ def test_json_keeps_its_contract(collab, scripted):
     assert expected.items() <= answer.items()
     assert (answer["confidence"], answer["p_correct"]) == (pytest.approx(0.8, abs=0.01), None)
     assert {"model", "device"} <= answer.keys()
-    assert answer["usage"]["decode_calls"] > answer["usage"]["generated_tokens"] == 3
+    assert answer["usage"]["decode_calls"] > answer["usage"]["generated_tokens"] == 2
     assert 0 < answer["usage"]["backend_seconds"] < answer["usage"]["seconds"]
 
 
