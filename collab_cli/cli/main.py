@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from difflib import get_close_matches
+from functools import partial
 from importlib import import_module
 
 import click
@@ -55,6 +56,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         # At Python's default, the collector takes a tenth of the time that the imports do.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
         gc.set_threshold(50_000)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
