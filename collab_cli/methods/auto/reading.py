@@ -44,7 +44,10 @@ class _Attempt:
     answer: Completion | None = None
     sources: list[Quote] = field(default_factory=list)
     is_stated: bool = False
-    """Whether one sentence has the answer and every word of the question. That needs no verdict."""
+    """Whether the answer's quote has every word of the question, so that it needs no verdict.
+
+    Such a quote may say yes or no alike, so this does not count for those answers.
+    """
 
     @property
     def is_sure(self) -> bool:
@@ -110,19 +113,19 @@ def _attempt(problem: Problem, passages: Sequence[Passage]) -> Task[_Attempt]:
     verdict = yield from judge_for_fact(problem, passages)
     attempt = _Attempt(verdict, list(verdict.completions))
     sentences = (sentence for passage in passages for sentence in passage.sentences())
-    is_restated = problem.purpose == "fact" and restates(problem.sought, sentences)
-    if is_restated or (verdict.probability >= MAY_ANSWER and problem.purpose != "yesno"):
-        yield from _look_up(problem, attempt)
-    if is_restated and attempt.answer and restates(problem.sought, attempt.sources):
-        attempt.is_stated = True
+    may_answer = verdict.probability >= MAY_ANSWER
+    if not may_answer and (problem.purpose == "yesno" or not restates(problem.sought, sentences)):
         return attempt
-    if verdict.probability < MAY_ANSWER:
-        return _Attempt(verdict, attempt.completions)
+    if problem.purpose != "yesno":
+        yield from _look_up(problem, attempt)
     if problem.question.kind == "number":
         yield from _confirm(problem, attempt)
     elif not attempt.answer:
         yield from _infer(problem, attempt)
         yield from _confirm(problem, attempt)
+    attempt.is_stated = problem.purpose != "yesno" and restates(problem.sought, attempt.sources)
+    if not may_answer and not attempt.is_stated:
+        attempt.answer = None
     if attempt.answer and not attempt.is_sure and attempt.answer.probability < SURE_READING:
         attempt.answer = None
     return attempt

@@ -31,7 +31,7 @@ def route_with_documents(
                 # No purpose has a majority, as is usual with a small model. The plainer question is easier.
                 form, routing = yield from choose_form(problem, forms, wary=False)
                 forms, completions = (form,), completions + routing
-                shares["math"] = float(form == "number")
+                shares |= {"fact": float(form == "text"), "math": float(form == "number")}
             purpose = _likeliest(shares, forms)
         except TooLongError:
             purpose = "write" if "long" in forms else "fact"
