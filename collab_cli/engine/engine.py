@@ -27,6 +27,8 @@ from collab_cli.stored import write_whole
 __all__ = ["Contexts", "Engine", "Hardware", "Job", "open_engine"]
 
 Contexts = Literal["shared", "separate"]
+_LONGEST_TOKEN = 16
+"""In characters, on average."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ class Engine:
     def busy(self) -> bool:
         """Whether `step` has anything left to do or to return."""
         return self._scheduler.busy
+
+    def may_fit(self, characters: int) -> bool:
+        """False spares tokenising a text that is far too long for the context."""
+        return characters <= _LONGEST_TOKEN * self.max_length
 
     def submit(self, task: Task[T], store_prefixes: bool = False) -> Job[T]:
         """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk.

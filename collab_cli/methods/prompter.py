@@ -15,8 +15,6 @@ from collab_cli.methods.settings import PENALTIES, SHAPES, Settings
 
 Examples = Sequence[tuple[str, str]]
 
-_LONGEST_TOKEN = 16
-"""In characters, on average."""
 _EXAMPLES_APART = (
     "These solved examples only show the form of an answer:\n\n{}\n\n"
     "That was the last example. Now answer only the following, in the same form.\n\n"
@@ -52,10 +50,6 @@ class Prompter:
     def can_add_thought(self) -> bool:
         """Whether the model can think, and is not doing so already."""
         return self.template.can_think and not self.settings.think and self.settings.style != "completion"
-
-    def may_fit(self, text: str) -> bool:
-        """False spares tokenising a text that is far too long for the context."""
-        return len(text) <= _LONGEST_TOKEN * self.engine.max_length
 
     def chats(self, examples: Sized, think: bool = True) -> bool:
         """Unless a style is set, examples are continued as plain text, and a bare instruction is a chat."""

@@ -32,8 +32,6 @@ from collab_cli.server.errors import HttpError
 from collab_cli.server.writer import Options, Work
 
 _STDIN = "-"
-_LONGEST_TOKEN = 16
-"""In characters, on average. It spares tokenising a prompt that is far too long."""
 
 
 class UnusedSettingError(InputError):
@@ -135,7 +133,7 @@ class Service:
         return partial(plain.continue_texts, self.prompter(flags), texts, options, generate=generate)
 
     def check_characters(self, count: int) -> None:
-        if count > _LONGEST_TOKEN * self.engine.max_length:
+        if not self.engine.may_fit(count):
             raise self._too_long(f"{count:,} characters")
 
     def _check_length(self, tokens: Tokens) -> None:

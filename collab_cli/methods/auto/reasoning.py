@@ -67,13 +67,15 @@ def choose(problem: Problem) -> Task[Trace]:
     with suppress(TooLongError):
         for count in range(1, _chains_allowed(problem, outcome.confidence) + 1):
             chains = yield from draw(problem, {chain_request: count}, "Reasoning")
-            votes = votes + [option == chains[-1].answer(problem) for option in letters]
+            answer = chains[-1].answer(problem)
+            votes = votes + [option == answer for option in letters]
             second, first = np.sort(votes)[-2:]
             if first - second >= 1:
                 break
     trace = trace_of_choice(votes / votes.sum(), outcome.completions)
-    trace.outputs += [chain.output for chain in chains]
-    trace.completions += [completion for chain in chains for completion in chain.completions]
+    reasoning = trace_of(chains)
+    trace.outputs += reasoning.outputs
+    trace.completions += reasoning.completions
     return trace.replace(route="decision and reasoning" if chains else "decision")
 
 

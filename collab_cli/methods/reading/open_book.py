@@ -44,7 +44,7 @@ def open_book(problem: Problem, passages: Sequence[Passage], piped: str = "") ->
 
 
 def run_open_book(problem: Problem, run: Run) -> Task[Trace]:
-    if problem.long and problem.piped and problem.prompter.may_fit(problem.piped):
+    if problem.long and problem.piped and problem.prompter.engine.may_fit(len(problem.piped)):
         with suppress(TooLongError):
             return (yield from _with_piped_text(problem, run))
     gathered = yield from problem.once(_gather)
