@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Compile only the library that collab calls.
+ONLY_LLAMA := SKBUILD_BUILD_TARGETS=llama \
+	SKBUILD_CMAKE_DEFINE="LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/only-llama.cmake"
 
 .PHONY: demo test check docs
 
@@ -22,5 +25,5 @@ docs: .venv/.installed
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "collab needs Python 3.11 or later")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing. The first time, llama.cpp compiles for several minutes while pip says 'Building wheel'."
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install -e '.[dev]'
+	$(ONLY_LLAMA) $(BIN)/python -m pip install -e '.[dev]'
 	touch $@
