@@ -3,11 +3,14 @@
 import ctypes
 import re
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import llama_cpp
 
 from collab_cli.llama import Tokens
+
+if TYPE_CHECKING:
+    from llguidance import LLTokenizer
 
 _CONTROL = llama_cpp.LLAMA_TOKEN_ATTR_CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN
 _SPECIAL = _CONTROL | llama_cpp.LLAMA_TOKEN_ATTR_USER_DEFINED
@@ -58,6 +61,12 @@ class Vocabulary:
             if _LINE_END.match(buffer, 0, write(handle, token, buffer, _LONGEST_PIECE, 0, True))
             or ends(handle, token)
         ]
+
+    @cached_property
+    def for_grammars(self) -> "LLTokenizer":
+        from llguidance.llamacpp import lltokenizer_from_vocab
+
+        return lltokenizer_from_vocab(self._handle)
 
     def is_special(self, token: int) -> bool:
         """Whether the tokeniser looks for this token's text before it splits the rest."""

@@ -4,7 +4,7 @@ A lane is one wording of the question with one order of the options. The lanes' 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from string import ascii_uppercase
@@ -104,10 +104,17 @@ def decide(
     probe: Tokens = (),
 ) -> Task[Outcome]:
     """Lanes are added, up to `lanes` or those of --effort, while the result is in doubt."""
-    most = lanes or LANES[prompter.settings.effort]
-    outcome = yield from run_lanes(prompter, decision, text, [0], probe)
+
+    def run(lane: int) -> Task[Outcome]:
+        return run_lanes(prompter, decision, text, [lane], () if lane else probe)
+
+    return (yield from while_in_doubt(run, lanes or LANES[prompter.settings.effort]))
+
+
+def while_in_doubt(run: Callable[[int], Task[Outcome]], most: int) -> Task[Outcome]:
+    outcome = yield from run(0)
     while len(outcome.lanes) < most and outcome.lead < DECISIVE_LEAD:
-        more = yield from run_lanes(prompter, decision, text, [len(outcome.lanes)])
+        more = yield from run(len(outcome.lanes))
         both = np.vstack([outcome.lanes, more.lanes])
         outcome = Outcome(both, outcome.completions + more.completions, outcome.probed)
     return outcome
@@ -116,13 +123,24 @@ def decide(
 def run_lanes(
     prompter: Prompter, decision: Decision, text: str, lanes: Sequence[int], probe: Tokens = ()
 ) -> Task[Outcome]:
-    """Just these lanes, in one batch. Each walks the tree of the answers' tokens, where it forks."""
+    """Just these lanes, in one batch."""
     prompts = [lane_prompt(prompter, decision, text, lane) for lane in lanes]
     count = len(decision.options)
     answers = tuple(map(letter, range(count))) if decision.by_letter else decision.options
-    root = _tree(prompter.template, answers)
-    shares, completions = np.zeros((len(lanes), count)), []
-    reached = [(row, root, 1.0) for row in range(len(lanes))]
+    outcome = yield from weigh(prompter.template, prompts, answers, probe)
+    if decision.by_letter:
+        for shares, lane in zip(outcome.lanes, lanes, strict=True):
+            shares[_order(decision, lane)] = shares.copy()
+    return outcome
+
+
+def weigh(
+    template: Template, prompts: Sequence[Prompt], answers: tuple[str, ...], probe: Tokens = ()
+) -> Task[Outcome]:
+    """How likely each answer is to follow each prompt. It walks the tree of their tokens, where it forks."""
+    root = _tree(template, answers)
+    shares, completions = np.zeros((len(prompts), len(answers))), []
+    reached = [(row, root, 1.0) for row in range(len(prompts))]
     while reached:
         forks = []
         for row, node, share in reached:
@@ -137,9 +155,6 @@ def run_lanes(
             for (row, node, share), [completion] in zip(forks, replies, strict=True)
             for branch, part in node.branches(completion)
         ]
-    if decision.by_letter:
-        for row, lane in enumerate(lanes):
-            shares[row, _order(decision, lane)] = shares[row].copy()
     if probe and completions:
         return Outcome(shares, completions, _watched(completions[0])[-len(probe) :])
     return Outcome(shares, completions)
@@ -169,11 +184,14 @@ def lane_prompt(prompter: Prompter, decision: Decision, text: str, lane: int) ->
     return prompter.template.completion(opening + fixed, f"{text}\n{file.lead}")
 
 
-def _order(decision: Decision, lane: int) -> list[int]:
+def turn_of(lane: int) -> float:
     """Rotations by a half, a quarter, three quarters and so on, so that any number of lanes is spread."""
+    return int(f"{lane:b}"[::-1], 2) / (1 << lane.bit_length())
+
+
+def _order(decision: Decision, lane: int) -> list[int]:
     count = len(decision.options)
-    turn = int(f"{lane:b}"[::-1], 2) / 2 ** lane.bit_length()
-    shift = 0 if decision.names_letters else lane % count if count <= 3 else int(turn * count)
+    shift = 0 if decision.names_letters else lane % count if count <= 3 else int(turn_of(lane) * count)
     return [*range(shift, count), *range(shift)]
 
 

@@ -1,0 +1,166 @@
+"""A schema as the user gave it, checked, with its grammar and its validator."""
+
+import copy
+import json
+import math
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+from jsonschema.validators import validator_for
+from pydantic import BaseModel, PydanticUserError
+from referencing import Registry
+
+from collab_cli.errors import CollabError, InputError
+from collab_cli.schemas.compiling import check_supported, rule_of, with_every_key
+from collab_cli.schemas.shape import Shape, shape_of
+from collab_cli.schemas.short_form import from_short_form
+from collab_cli.stored import decode
+
+GivenSchema = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
+MAX_CHARACTERS = 50_000
+MAX_DEPTH = 40
+"""Of its JSON, in which an object within an object takes two levels."""
+
+
+class UnfitError(CollabError):
+    """What the model wrote is not a whole, valid value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    json: dict[str, Any]
+    model: type[BaseModel] | None = None
+    """The pydantic class that it was given as."""
+
+    @cached_property
+    def rule(self) -> str:
+        """A Lark expression for its values, to use in a larger grammar."""
+        return rule_of(self.json)
+
+    @property
+    def grammar(self) -> str:
+        return f"start: {self.rule}"
+
+    @cached_property
+    def grammar_with_every_key(self) -> str:
+        """It has null where an optional key would be left out. `validated` takes those out again."""
+        return f"start: {rule_of(with_every_key(self.json))}"
+
+    @cached_property
+    def shape(self) -> Shape:
+        return shape_of(self.json)
+
+    def parse(self, text: str) -> Any:
+        return self.validated(loaded(text))
+
+    def validated(self, value: Any) -> Any:
+        """A copy without the keys that are null and may not be, and without repeats where a list has none."""
+        value = copy.deepcopy(value)
+        for fault in [cause for error in self._validator.iter_errors(value) for cause in _with_causes(error)]:
+            if fault.validator == "uniqueItems":
+                items = fault.instance
+                items[:] = [item for place, item in enumerate(items) if item not in items[:place]]
+            elif fault.instance is None and (path := list(fault.absolute_path)) and isinstance(path[-1], str):
+                with suppress(LookupError):
+                    del reduce(getitem, path[:-1], value)[path[-1]]
+        if found := best_match(self._validator.iter_errors(value)):
+            raise UnfitError(
+                f"The model's output breaks the schema at {found.json_path}: {found.message:.200}."
+            )
+        return value
+
+    @cached_property
+    def _validator(self) -> Validator:
+        # With a registry of its own, jsonschema fetches no address that a schema names.
+        return _dialect(self.json)(self.json, registry=Registry())
+
+
+def loaded(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=_finite)
+    except (ValueError, RecursionError):
+        raise UnfitError("The model's output is not whole JSON.") from None
+
+
+def read_schema(given: GivenSchema) -> Schema:
+    """A text is a JSON Schema or the short form, and is never taken for a file's name."""
+    model = given if isinstance(given, type) and issubclass(given, BaseModel) else None
+    try:
+        source = _as_json(given)
+        text = json.dumps(source, ensure_ascii=False, allow_nan=False).encode().decode()
+    except (TypeError, ValueError, RecursionError, PydanticUserError) as error:
+        raise InputError(f"--schema is not valid JSON: {error!s:.200}.") from None
+    _check_size(len(text))
+    schema = json.loads(text)
+    if not isinstance(schema, dict):
+        raise InputError('--schema must be a JSON Schema object, or fields as in "company, total float".')
+    if _depth(schema) > MAX_DEPTH:
+        raise InputError(f"--schema is nested deeper than the limit of {MAX_DEPTH} levels.")
+    try:
+        _dialect(schema).check_schema(schema, format_checker=None)
+    except SchemaError as error:
+        place = "/".join(["#", *map(str, error.absolute_path)])
+        raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None
+    check_supported(schema)
+    return Schema(schema, model)
+
+
+def _as_json(given: GivenSchema) -> Any:
+    if isinstance(given, type) and issubclass(given, BaseModel):
+        return given.model_json_schema()
+    if isinstance(given, os.PathLike):
+        given = _read(Path(given).expanduser())
+    if not isinstance(given, str):
+        return dict(given) if isinstance(given, Mapping) else given
+    _check_size(len(given))
+    return json.loads(given) if given.lstrip().startswith(("{", "[")) else from_short_form(given)
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(4 * MAX_CHARACTERS + 1)
+        _check_size(math.ceil(len(data) / 4))
+        return decode(data)
+    except OSError as error:
+        raise InputError(f"--schema: cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"--schema: {path} is not UTF-8 text; save it as UTF-8.") from None
+
+
+def _check_size(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise InputError(f"--schema is over the limit of {MAX_CHARACTERS:,} characters.")
+
+
+def _dialect(schema: dict[str, Any]) -> type[Validator]:
+    named = {"$schema": name} if isinstance(name := schema.get("$schema"), str) else {}
+    dialect: type[Validator] = validator_for(named, default=Draft202012Validator)
+    return dialect
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [one for one in level if isinstance(one, dict | list)]:
+        depth += 1
+        level = [part for one in level for part in (one.values() if isinstance(one, dict) else one)]
+    return depth
+
+
+def _with_causes(error: Any) -> list[Any]:
+    return [error, *(cause for inner in error.context for cause in _with_causes(inner))]
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
