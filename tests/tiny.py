@@ -43,7 +43,19 @@ def _pieces(extra):
     )
 
 
-def write(path, pieces, tensor, *, width, layers, hidden=32, heads=2, template=TEMPLATE, family="qwen3"):
+def write(
+    path,
+    pieces,
+    tensor,
+    *,
+    width,
+    layers,
+    hidden=32,
+    heads=2,
+    template=TEMPLATE,
+    family="qwen3",
+    special=None,
+):
     """`tensor(name, shape)` gives each matrix. `lfm2` has a recurrent layer, and `dream` has no cache."""
     kv_heads, head = 1, 32
     writer = gguf.GGUFWriter(path, family)
@@ -59,7 +71,8 @@ def write(path, pieces, tensor, *, width, layers, hidden=32, heads=2, template=T
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("qwen2")
     writer.add_token_list(["".join(map(_SPELLING.get, piece)) for piece in pieces])
-    writer.add_token_types([_SPECIAL.get(piece.decode("latin-1"), gguf.TokenType.NORMAL) for piece in pieces])
+    kinds = _SPECIAL | (special or {})
+    writer.add_token_types([kinds.get(piece.decode("latin-1"), gguf.TokenType.NORMAL) for piece in pieces])
     writer.add_token_merges([f"{_SPELLING[10]} {_SPELLING[10]}"])
     writer.add_eos_token_id(pieces.index(END.encode()))
     writer.add_add_bos_token(False)
@@ -158,10 +171,11 @@ def random_model(path, seed=0, extra=(), family="qwen3", width=64, hidden=64, ga
     )
 
 
-def scripted_model(path, script, template=TEMPLATE, route="fact"):
+def scripted_model(path, script, template=TEMPLATE, route="fact", special=None):
     """A bigram model. `script` maps a piece to the next, or to several with their probabilities.
 
     After any other piece the turn ends. Asked for a request's route, it leans to `route`.
+    `special` gives the token types of those of its pieces that are special.
     """
     script = {before: after if isinstance(after, dict) else {after: 1} for before, after in script.items()}
     script[" "] = dict.fromkeys(_ROUTES[route], 1e-9) | script.get(" ", {END: 1})
@@ -178,7 +192,7 @@ def scripted_model(path, script, template=TEMPLATE, route="fact"):
     def tensor(name, shape):
         return given.get(name, np.zeros(shape)).astype(np.float32)
 
-    return write(path, pieces, tensor, width=width, layers=1, template=template)
+    return write(path, pieces, tensor, width=width, layers=1, template=template, special=special)
 
 
 def engine_for(*models, **hardware):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -82,3 +83,37 @@ class _Walk:
 
     def accept(self, token: int) -> None:
         self.node = self.node.children[token]
+
+
+@dataclass(frozen=True)
+class Either:
+    """The answer meets one of these. Its first token settles which, and the earlier wins a tie."""
+
+    constraints: Sequence[Constraint]
+
+    def start(self) -> Matcher:
+        return _Fork([constraint.start() for constraint in self.constraints])
+
+
+@dataclass(slots=True)
+class _Fork:
+    matchers: list[Matcher]
+
+    @property
+    def may_end(self) -> bool:
+        return any(matcher.may_end for matcher in self.matchers)
+
+    @property
+    def finished(self) -> bool:
+        return all(matcher.finished for matcher in self.matchers)
+
+    def allowed(self) -> NDArray[np.intp]:
+        return reduce(np.union1d, (matcher.allowed() for matcher in self.matchers))
+
+    def forced(self) -> Tokens:
+        return self.matchers[0].forced() if len(self.matchers) == 1 else ()
+
+    def accept(self, token: int) -> None:
+        if len(self.matchers) > 1:
+            self.matchers = [next(matcher for matcher in self.matchers if token in matcher.allowed())]
+        self.matchers[0].accept(token)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -122,6 +123,8 @@ class Request:
     Without it, an answer that is likely to turn out so is held back until it is sure. If another does,
     `on_text` goes on after a blank line.
     """
+    stop_tokens: Tokens = ()
+    """Outside a thought, these end the answer as the end of the turn does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +161,8 @@ class Completion:
     """Whether the thought reached its budget, so that the model was told to answer."""
     looped: bool = False
     """Whether a repetition was ended. A thought is then cut, and an answer finishes with `length`."""
+    ended_by: int | None = None
+    """The end of turn or the stop token that the model chose, which is not among `tokens`."""
 
     @property
     def probability(self) -> float:
@@ -168,6 +173,26 @@ class Completion:
 
 Task = Generator[Sequence[Request], list[list[Completion]], T]
 """A method at work: it yields requests, is sent each one's samples, and returns its result."""
+
+
+def together(tasks: Sequence[Task[T]]) -> Task[list[T]]:
+    """The tasks' results. Their next requests share a batch, and a `TooLongError` goes to them all."""
+    results: dict[int, T] = {}
+    steps: dict[int, Callable[[], Sequence[Request]]] = dict(enumerate(task.__next__ for task in tasks))
+    while True:
+        asked = {}
+        for index, step in steps.items():
+            try:
+                asked[index] = step()
+            except StopIteration as end:
+                results[index] = end.value
+        if not asked:
+            return [results[index] for index in range(len(tasks))]
+        try:
+            groups = iter((yield [request for own in asked.values() for request in own]))
+            steps = {at: partial(tasks[at].send, [next(groups) for _ in own]) for at, own in asked.items()}
+        except TooLongError as error:
+            steps = {index: partial(tasks[index].throw, error) for index in asked}
 
 
 def shared_length(first: Sequence[int], second: Sequence[int]) -> int:

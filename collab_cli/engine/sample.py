@@ -67,6 +67,7 @@ class Sample:
         self._thought_room = room - min(request.max_tokens, room // 2)
         self._computed: Tokens = ()
         self._stop_step: Step | None = None
+        self._ended_by: int | None = None
         self._asked = self._text_sent = False
         self._retractions_sent = 0
         self._open_invited_thought()
@@ -131,6 +132,7 @@ class Sample:
             self._computed,
             self._thought_cut,
             self._looped,
+            self._ended_by,
         )
 
     def _stretch(self, loop_span: int) -> _Stretch:
@@ -216,14 +218,15 @@ class Sample:
 
     def _take(self, token: int, step: Step | None) -> None:
         transcript, thinking = self._transcript, self._transcript.thinking
-        if self._vocabulary.ends_generation(token) and not self._continuation:
+        is_stop = token in self.request.stop_tokens and not thinking
+        if (is_stop or self._vocabulary.ends_generation(token)) and not self._continuation:
             if thinking and self._matcher:
                 # The answer is still owed.
                 transcript.close_thought("")
                 self._marker = list(self._vocabulary.encode(self.request.prompts[0].markers.closing))
                 self._write_marker()
             else:
-                self.finish, self._stop_step = "stop", step
+                self.finish, self._stop_step, self._ended_by = "stop", step, token
             return
         self.tokens += (token,)
         if self._matcher and not thinking:

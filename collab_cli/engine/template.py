@@ -1,6 +1,5 @@
 """Messages become a prompt through the GGUF's own chat template, and plain text as a completion."""
 
-import json
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,9 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from collab_cli.engine import tool_format
 from collab_cli.engine.request import Prompt, shared_length
 from collab_cli.engine.thoughts import REASONING_KEYS, Thinking, Turn, study
 from collab_cli.engine.tokeniser import CUT, SURROGATE, VARIES, Tokeniser
+from collab_cli.engine.tool_format import Tool, as_json
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.llama.vocabulary import Vocabulary
@@ -19,10 +20,9 @@ if TYPE_CHECKING:
     import jinja2
 
 Role = Literal["system", "user", "assistant", "tool"]
-Tool = dict[str, Any]
-"""As in OpenAI's API: {"type": "function", "function": {"name", "description", "parameters"}}."""
-_CallForm = Literal["object", "text", "content"]
-"""A template takes a call's arguments as an object or as JSON text, or the call in the reply's content."""
+_CallForm = Literal["object", "text", "content", "general"]
+"""A template takes a call's arguments as an object or as JSON text, or the call in the reply's content.
+In the general format it is told nothing of tools."""
 
 _NO_THOUGHT = {"reasoning_content": ""}
 """Some templates refuse a past reply that lacks this field."""
@@ -61,10 +61,11 @@ _PROBE_TOOL = {
         "parameters": {"type": "object", "properties": {"key": {"type": "string", "description": "A key"}}},
     },
 }
+_PROBE_CALL = ToolCall("a_tool", {"key": "an-argument"}, "callid001")
 _PROBE = (
     Message("user", "a-question"),
-    Message("assistant", tool_calls=(ToolCall("a_tool", {"key": "an-argument"}, "callid001"),)),
-    Message("tool", "a-result", tool_call_id="callid001"),
+    Message("assistant", tool_calls=(_PROBE_CALL,)),
+    Message("tool", "a-result", tool_call_id=_PROBE_CALL.id),
 )
 _NEXT_TURN = ({"role": "assistant", "content": "a"}, {"role": "user", "content": "b"})
 
@@ -93,8 +94,8 @@ class Template:
 
     @property
     def takes_tools(self) -> bool:
-        """Whether the template shows the model its tools, its past calls and their results."""
-        return self._call_form is not None
+        """Whether the template shows the model its tools, calls and results, in a form that we can read."""
+        return self._call_form != "general"
 
     def completion(self, fixed: str, text: str) -> Prompt:
         """A prompt for the model to continue. `fixed` comes first and is the same for every question."""
@@ -123,8 +124,7 @@ class Template:
         said = begun.fixed + begun.text
         # Once the answer has begun, it is too late for a thought that is not given.
         think = think and bool(begun.reasoning or not said)
-        turns = self._turns(messages, self._form_for(messages, tools))
-        tools = [self._escaped(tool) for tool in tools]
+        turns, tools = self._turns_and_tools(messages, tools)
         rendered = self._render_with_system(turns, think, tools)
         if VARIES not in rendered:
             raise InputError(f"The model's chat template leaves out the question; {_REMEDY}.")
@@ -139,6 +139,10 @@ class Template:
     def encode(self, text: str) -> Tokens:
         """Text that continues a prompt."""
         return self._tokeniser.continuation(text)
+
+    def markup(self, text: str) -> Tokens:
+        """The same for text of our own, in which a special token's spelling is that token."""
+        return self._tokeniser.markup(text)
 
     def _reply_prompt(self, rendered: str, think: bool, thought: str, lead: str) -> Prompt:
         """`rendered`, and the reply as far as it is given."""
@@ -166,6 +170,15 @@ class Template:
             return shared_length(prompt.tokens[:-1], later.tokens)
         return 0
 
+    def _turns_and_tools(
+        self, messages: Sequence[Message], tools: Sequence[Tool]
+    ) -> tuple[list[Turn], list[Tool]]:
+        """As the template gets them."""
+        if not tools and not any(message.tool_calls or message.role == "tool" for message in messages):
+            return self._turns(messages, "object"), []
+        turns, tools = self._turns(messages, self._call_form), [self._escaped(tool) for tool in tools]
+        return (turns, tools) if self.takes_tools else (tool_format.as_plain_turns(turns, tools), [])
+
     def _turns(self, messages: Sequence[Message], form: _CallForm) -> list[Turn]:
         varies = next((index for index, message in enumerate(messages) if message.text), len(messages) - 1)
         turns: list[Turn] = []
@@ -187,11 +200,11 @@ class Template:
     def _calls(self, calls: Sequence[ToolCall], content: str, form: _CallForm) -> Turn:
         """The fields of a turn that holds these."""
         functions = [self._escaped({"name": call.name, "arguments": call.arguments}) for call in calls]
-        if form == "content":
-            written = [f"<tool_call>\n{_json(function)}\n</tool_call>" for function in functions]
+        if form in ("content", "general"):
+            written = [tool_format.written(**function) for function in functions]
             return {"content": "\n".join(filter(None, [content, *written]))}
         if form == "text":
-            functions = [function | {"arguments": _json(function["arguments"])} for function in functions]
+            functions = [function | {"arguments": as_json(function["arguments"])} for function in functions]
         return {
             "tool_calls": [
                 {"id": self._tokeniser.escape(call.id), "type": "function", "function": function}
@@ -204,27 +217,19 @@ class Template:
             self._tokeniser.escape(key): self._tokeniser.escape_json(item) for key, item in fields.items()
         }
 
-    def _form_for(self, messages: Sequence[Message], tools: Sequence[Tool]) -> _CallForm:
-        if not tools and not any(message.tool_calls or message.role == "tool" for message in messages):
-            return "object"
-        if self._call_form is None:
-            raise InputError(
-                "The model's chat template takes no tools; leave them out, or use another model."
-            )
-        return self._call_form
-
     @cached_property
-    def _call_form(self) -> _CallForm | None:
+    def _call_form(self) -> _CallForm:
         """The first that shows a whole exchange. SmolLM3's template names the tag, but writes no call."""
         forms: list[_CallForm] = ["object", "text"]
-        if "<tool_call>" in (self._source or ""):
+        if tool_format.OPEN in (self._source or ""):
             forms.append("content")
         for form in forms:
             with suppress(InputError):
                 rendered = self._render(self._turns(_PROBE, form), False, tools=[_PROBE_TOOL])
                 if all(part in rendered for part in ("a-purpose", "an-argument", "a-result")):
-                    return form
-        return None
+                    is_ours = tool_format.is_written_in(rendered, _PROBE_CALL.name, _PROBE_CALL.arguments)
+                    return form if is_ours else "general"
+        return "general"
 
     def _render_with_system(self, turns: Sequence[Turn], think: bool, tools: Sequence[Tool]) -> str:
         """A system message that the template will not take opens the first user turn."""
@@ -274,14 +279,10 @@ class Template:
         return study(self._source or "", self._render)
 
 
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def _with_cuts_restored(rendered: str, turns: Sequence[Turn], tools: Sequence[Tool]) -> str:
     """A template may print a tool or a call as Python does, which spells a cut out."""
     structured = [tools, [turn.get("tool_calls") for turn in turns]]
-    return rendered.replace(ascii(CUT).strip("'"), CUT) if CUT in _json(structured) else rendered
+    return rendered.replace(ascii(CUT).strip("'"), CUT) if CUT in as_json(structured) else rendered
 
 
 def _without_system(turns: Sequence[Turn]) -> list[Turn]:

@@ -64,7 +64,10 @@ class Tokeniser:
         return Prompt(tokens, fixed)
 
     def continuation(self, text: str) -> Tokens:
-        return tuple(chain(*map(self._continued, self.escape(text).split(CUT))))
+        return self.markup(self.escape(text))
+
+    def markup(self, marked: str) -> Tokens:
+        return tuple(chain(*map(self._continued, marked.split(CUT))))
 
     def _tokens(self, text: str) -> Tokens:
         tokens, bos = self._encode(text), self._vocabulary.bos

@@ -82,6 +82,10 @@ class Method:
     def family(self) -> str:
         return self.name.partition("@")[0]
 
+    @property
+    def votes(self) -> bool:
+        return self.reading == "vote" or bool({"samples", "pool"} & set(self.settings))
+
     def reads_itself(self, problem: "Problem") -> bool:
         if problem.corpus is None or problem.question.choices:
             return False

@@ -25,14 +25,31 @@ _OPTIONS = {
 }
 
 
-def rule_of(schema: Node) -> str:
-    return f"%json {json.dumps(_narrowed(schema) | {'x-guidance': _OPTIONS})}"
+def rule_of(schema: Node, **options: bool) -> str:
+    return f"%json {json.dumps(_narrowed(schema) | {'x-guidance': _OPTIONS | options})}"
 
 
-def check_supported(schema: Node) -> None:
+def nearest_rule_of(schema: Node) -> str:
+    """What a grammar cannot express is left out, if need be all but that the value is an object."""
+    rules = rule_of(schema), rule_of(schema, lenient=True), rule_of(_without_patterns(schema), lenient=True)
+    compiling = (rule for rule in rules if not LLMatcher.validate_grammar(f"start: {rule}"))
+    return next(compiling, rule_of({"type": "object"}))
+
+
+def _without_patterns(schema: Node) -> Node:
+    schema = copy.deepcopy(schema)
+    for _, node in list(subschemas(schema)):
+        node.pop("pattern", None)
+    return schema
+
+
+def check_self_contained(schema: Node) -> None:
     for place, node in subschemas(schema):
         if not str(node.get("$ref", "#")).startswith("#"):
             raise InputError(f"--schema refers to another document at {place:.200}; put that part in $defs.")
+
+
+def check_supported(schema: Node) -> None:
     if not (fault := _fault(schema)):
         return
     # The last part that fails alone is the innermost.

@@ -4,7 +4,8 @@ import copy
 import json
 import math
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -12,15 +13,24 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+import regex
+from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
+from jsonschema.validators import extend, validator_for
 from pydantic import BaseModel, PydanticUserError
 from referencing import Registry
+from referencing.exceptions import Unresolvable
 
 from collab_cli.errors import CollabError, InputError
-from collab_cli.schemas.compiling import check_supported, rule_of, with_every_key
+from collab_cli.schemas.compiling import (
+    check_self_contained,
+    check_supported,
+    nearest_rule_of,
+    rule_of,
+    subschemas,
+    with_every_key,
+)
 from collab_cli.schemas.shape import Shape, shape_of
 from collab_cli.schemas.short_form import from_short_form
 from collab_cli.stored import decode
@@ -29,6 +39,7 @@ GivenSchema = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 MAX_CHARACTERS = 50_000
 MAX_DEPTH = 40
 """Of its JSON, in which an object within an object takes two levels."""
+_PATTERN_SECONDS = 1
 
 
 class UnfitError(CollabError):
@@ -45,6 +56,16 @@ class Schema:
     def rule(self) -> str:
         """A Lark expression for its values, to use in a larger grammar."""
         return rule_of(self.json)
+
+    @cached_property
+    def nearest_rule(self) -> str:
+        """The same for a schema that need not be enforceable. Only `validated` tells whether a value fits."""
+        return nearest_rule_of(self.json)
+
+    @cached_property
+    def may_mend(self) -> bool:
+        """Whether `validated` may change a value that the grammar allows."""
+        return any(node.get("uniqueItems") for _, node in subschemas(self.json))
 
     @property
     def grammar(self) -> str:
@@ -65,23 +86,37 @@ class Schema:
     def validated(self, value: Any) -> Any:
         """A copy without the keys that are null and may not be, and without repeats where a list has none."""
         value = copy.deepcopy(value)
-        for fault in [cause for error in self._validator.iter_errors(value) for cause in _with_causes(error)]:
+        for fault in [cause for error in self._faults(value) for cause in _with_causes(error)]:
             if fault.validator == "uniqueItems":
                 items = fault.instance
                 items[:] = [item for place, item in enumerate(items) if item not in items[:place]]
             elif fault.instance is None and (path := list(fault.absolute_path)) and isinstance(path[-1], str):
                 with suppress(LookupError):
                     del reduce(getitem, path[:-1], value)[path[-1]]
-        if found := best_match(self._validator.iter_errors(value)):
+        if found := best_match(self._faults(value)):
             raise UnfitError(
                 f"The model's output breaks the schema at {found.json_path}: {found.message:.200}."
             )
         return value
 
+    def _faults(self, value: Any) -> list[ValidationError]:
+        try:
+            return list(self._validator.iter_errors(value))
+        except (Unresolvable, RecursionError, TimeoutError, re.error, regex.error) as error:
+            raise UnfitError(f"The model's output cannot be checked by the schema: {error!s:.200}.") from None
+
     @cached_property
     def _validator(self) -> Validator:
+        dialect = extend(_dialect(self.json), {"pattern": _pattern})  # type: ignore[no-untyped-call]
         # With a registry of its own, jsonschema fetches no address that a schema names.
-        return _dialect(self.json)(self.json, registry=Registry())
+        validator: Validator = dialect(self.json, registry=Registry())
+        return validator
+
+
+def _pattern(validator: Validator, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    r"""Python's own `re` lacks classes such as \p{L}, and a search by it can take for ever."""
+    if isinstance(value, str) and not regex.search(pattern, value, timeout=_PATTERN_SECONDS):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def loaded(text: str) -> Any:
@@ -91,8 +126,11 @@ def loaded(text: str) -> Any:
         raise UnfitError("The model's output is not whole JSON.") from None
 
 
-def read_schema(given: GivenSchema) -> Schema:
-    """A text is a JSON Schema or the short form, and is never taken for a file's name."""
+def read_schema(given: GivenSchema, enforceable: bool = True) -> Schema:
+    """A text is a JSON Schema or the short form, and is never taken for a file's name.
+
+    Unless it must be `enforceable`, it may ask for what no grammar can express.
+    """
     model = given if isinstance(given, type) and issubclass(given, BaseModel) else None
     try:
         source = _as_json(given)
@@ -110,7 +148,9 @@ def read_schema(given: GivenSchema) -> Schema:
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
         raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None
-    check_supported(schema)
+    check_self_contained(schema)
+    if enforceable:
+        check_supported(schema)
     return Schema(schema, model)
 
 

@@ -16,21 +16,16 @@ from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.prediction import read_output
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output
-from collab_cli.server.writer import NO_LIMIT, Counts, Emit, Logprob, Options, Piece, Verdict, Writer
+from collab_cli.server.writer import NO_LIMIT, Counts, Emit, Logprob, Options, Piece, Verdict, Work, Writer
 
 _FOOTER = re.compile(r"\n\n---\n(?:\n    .+)+\s*")
 
 
-def answer_all(
-    asked: Iterable[tuple[Asker, Problem]], options: Options, emit: Emit, footer: bool
-) -> Task[Counts]:
-    """One after another, since each fills a batch by itself."""
+def answer_all(replies: Iterable[Work], emit: Emit) -> Task[Counts]:
+    """One after another, since each fills a batch by itself. Their pieces are numbered here."""
     completions: list[Completion] = []
-    for index, (asker, problem) in enumerate(asked):
-        writer = Writer(index, options, emit)
-        if options.echo:
-            emit(Piece(index, problem.text))
-        completions += yield from _reply(asker, problem, options, writer, footer)
+    for index, reply in enumerate(replies):
+        yield from _adjusted(reply(partial(_numbered, emit, index)), lambda request: request, completions)
     prompts = sorted({(), *(prompt.tokens for one in completions for prompt in one.request.prompts)})
     return Counts(
         prompt=sum(len(tokens) - shared_length(tokens, before) for before, tokens in pairwise(prompts)),
@@ -38,11 +33,16 @@ def answer_all(
     )
 
 
-def _reply(
-    asker: Asker, problem: Problem, options: Options, writer: Writer, footer: bool
-) -> Task[list[Completion]]:
+def _numbered(emit: Emit, index: int, piece: Piece) -> None:
+    emit(replace(piece, index=index))
+
+
+def reply_to(asker: Asker, problem: Problem, options: Options, footer: bool, emit: Emit) -> Task[None]:
     """A long answer is passed on as it is written, and any other once it is settled."""
     completions: list[Completion] = []
+    writer = Writer(0, options, emit)
+    if options.echo:
+        emit(Piece(0, problem.text))
     problem = replace(
         problem,
         on_text=writer.write,
@@ -65,8 +65,8 @@ def _reply(
     cut_off = bool(output and output.finish == "length" and output.forced is None)
     vocabulary = problem.prompter.vocabulary
     logprobs = _logprobs(output.text, completions, vocabulary) if output and options.top is not None else []
-    writer.end(cut_off, text=_footer(verdict, answer) if footer else "", verdict=verdict, logprobs=logprobs)
-    return completions
+    below = footer_of(verdict, grounds(answer)) if footer else ""
+    writer.end(cut_off, text=below, verdict=verdict, logprobs=logprobs)
 
 
 def _adjust(options: Options, request: Request) -> Request:
@@ -137,7 +137,7 @@ def _text(answer: Answer, output: Output | None) -> str:
     return output.text
 
 
-def _footer(verdict: Verdict, answer: Answer) -> str:
+def footer_of(verdict: Verdict, sources: Sequence[str] = ()) -> str:
     lines = []
     if verdict.p_correct is not None:
         lines.append(f"Chance of being right: {verdict.p_correct:.2f}")
@@ -145,9 +145,9 @@ def _footer(verdict: Verdict, answer: Answer) -> str:
         lines.append(f"Confidence: {verdict.confidence:.2f} (raw)")
     if len(verdict.votes) > 1:
         lines.append("Votes: " + "; ".join(f"{text} ({count})" for text, count in verdict.votes.items()))
-    if answer.partial:
-        lines.append(f"Only {answer.partial.read} of {answer.partial.total:,} passages were read.")
-    lines += grounds(answer)
+    if verdict.partial:
+        lines.append(f"Only {verdict.partial.read} of {verdict.partial.total:,} passages were read.")
+    lines += sources
     # An indented block is shown as it stands, so a document's text cannot become a link or an image.
     block = "".join(f"\n    {' '.join(line.split())}" for line in lines)
     return f"\n\n---\n{block}" if lines else ""

@@ -12,8 +12,9 @@ from collab_cli.data.limits import MAX_CHOICES
 from collab_cli.engine.request import Task
 from collab_cli.methods.decide import Decision, Outcome, decide
 from collab_cli.methods.prompter import Prompter
+from collab_cli.server.fields import Fields
 from collab_cli.server.replies import Json
-from collab_cli.server.schema import Body, Fields
+from collab_cli.server.schema import Body
 from collab_cli.server.worker import Finished
 
 _MAX_QUESTIONS, _MAX_LEVELS = 64, 10

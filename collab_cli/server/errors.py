@@ -8,6 +8,7 @@ from starlette.responses import JSONResponse
 from collab_cli.engine.request import TooLongError
 from collab_cli.errors import CollabError, InputError
 from collab_cli.notices import notify
+from collab_cli.schemas import UnfitError
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
@@ -29,6 +30,8 @@ class HttpError(Exception):
             return cls(400, str(error), prompt, "context_length_exceeded")
         if isinstance(error, InputError):
             return cls(400, str(error))
+        if isinstance(error, UnfitError):
+            return cls(422, str(error), code="unfit_output")
         message = str(error) if isinstance(error, CollabError) else f"{type(error).__name__}: {error}"
         notify(f"A request failed: {message}")
         return cls(500, message)

@@ -6,10 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from collab_cli.engine.engine import Engine
-from collab_cli.engine.request import Completion, Markers, Prompt, Request, Sampling, Step, Task
+from collab_cli.engine.grammar import Grammar
+from collab_cli.engine.request import Completion, Markers, Prompt, Request, Sampling, Step, Task, together
+from collab_cli.engine.tool_format import as_json
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Prompter
+from collab_cli.schemas import Schema
 from collab_cli.server.errors import invalid
+from collab_cli.server.tools.calls import Caller
 from collab_cli.server.writer import NO_LIMIT, Counts, Cutter, Emit, Logprob, Options, Piece, Writer
 
 _CHAT_TOKENS, _TEXT_TOKENS = 4096, 16
@@ -20,7 +24,8 @@ _NO_MARKERS = Markers(open="\udfff", close="\udfff")
 
 def chat(prompter: Prompter, prompt: Prompt, options: Options, emit: Emit) -> Task[Counts]:
     counts = Counts(len(prompt.tokens))
-    yield [_Chat(prompter, options, index, counts, emit).request(prompt) for index in range(options.n)]
+    replies = [Chat(prompter, options, index, counts, emit) for index in range(options.n)]
+    yield from together([reply.write(prompt) for reply in replies])
     return counts
 
 
@@ -96,40 +101,76 @@ class _Listener:
         return [] if self.options.top is None else [Logprob.of(step, self.prompter.vocabulary)]
 
 
-class _Chat(_Listener):
-    def request(self, prompt: Prompt) -> Request:
-        """A model may think though it was not asked to, so a thought is always allowed."""
-        settings = self.prompter.settings
-        self._writer = writer = Writer(self.index, self.options, self.emit)
-        self._most = settings.max_tokens or _CHAT_TOKENS
+class Chat(_Listener):
+    """Words, or JSON. With tools, calls may follow the words or take the place of either."""
+
+    def write(self, prompt: Prompt, most_characters: int | None = None) -> Task[bool]:
+        """Whether it began a call. It is cut off if it has not after `most_characters`."""
+        offer, schema = self.options.offer, self.options.schema
+        self._writer = Writer(self.index, self.options, self.emit)
+        self._most = self.prompter.settings.max_tokens or _CHAT_TOKENS
+        self._most_characters = most_characters
         self._chosen = self._thought = 0
+        self._caller = Caller(self.prompter, offer) if offer else None
+        self._json_is_held = bool(schema and schema.may_mend)
+        request = self._words(prompt)
+        [[words]] = yield [self._caller.watching(request) if self._caller else request]
+        if self._caller and self._caller.opens_call(words):
+            whole = yield from self._caller.write(words, self._most - self._chosen, self._writer.call)
+            self.counts.completion += self._caller.written
+            self._writer.end(cut_off=not whole)
+            return True
+        if schema:
+            self._end_json(schema, words)
+        return False
+
+    def _words(self, prompt: Prompt) -> Request:
+        """A model may think though it was not asked to, so a thought is always allowed."""
+        prompter, schema = self.prompter, self.options.schema
+        # JSON repeats its marks, so only the caller's own penalties apply to it.
+        sampling = prompter.chain_sampling if schema else prompter.sampling
         return replace(
-            self._request(prompt, self._most, self.prompter.sampling),
-            thought_tokens=settings.think_tokens,
-            thought_sampling=self.prompter.sampling,
+            self._request(prompt, self._most, sampling),
+            thought_tokens=prompter.settings.think_tokens,
+            thought_sampling=prompter.sampling,
+            constraint=Grammar(schema.grammar, prompter.vocabulary) if schema else None,
             stop_on_loop=True,
             check=self._goes_on,
             scored=self.options.top is not None,
-            on_text=writer.write,
+            on_text=None if self._json_is_held else self._write,
             on_thought=self._think,
-            on_step=lambda step: writer.score(self._logprobs(step)),
-            on_retract=writer.on_retract,
-            on_done=self._end,
+            on_step=lambda step: self._writer.score(self._logprobs(step)),
+            on_retract=self._writer.on_retract,
+            on_done=self._end_words,
         )
 
     def _goes_on(self, answer: str) -> bool:
         """The engine's own limit leaves out the thought, and callers expect theirs to cover it."""
         self._chosen += not self._writer.stopped
-        return self._writer.goes_on(answer) and self._chosen < self._most
+        too_long = self._most_characters is not None and len(answer) > self._most_characters
+        return self._writer.goes_on(answer) and self._chosen < self._most and not too_long
+
+    def _write(self, text: str) -> None:
+        is_last = self._chosen >= self._most
+        self._writer.write(self._caller.without_begun_tag(text) if self._caller and is_last else text)
 
     def _think(self, text: str) -> None:
         self._thought = self._chosen
         self._writer.think(text)
 
-    def _end(self, completion: Completion) -> None:
+    def _end_words(self, words: Completion) -> None:
+        """A reply of words alone ends at once, and does not wait for the others."""
         self.counts.completion += self._chosen
         self.counts.reasoning += self._thought
-        self._writer.end(cut_off=completion.finish != "stop")
+        if not self.options.schema and not (self._caller and self._caller.opens_call(words)):
+            self._writer.end(cut_off=words.finish != "stop")
+
+    def _end_json(self, schema: Schema, words: Completion) -> None:
+        whole = words.finish == "stop"
+        value = schema.parse(words.text) if whole else None
+        if self._json_is_held:
+            self._writer.write(as_json(value) if whole else words.text)
+        self._writer.end(cut_off=not whole)
 
 
 class _Text(_Listener):

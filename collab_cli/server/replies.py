@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
+from collab_cli.engine.template import ToolCall
+from collab_cli.engine.tool_format import as_json
 from collab_cli.server.schema import CompletionBody
 from collab_cli.server.worker import Finished
 from collab_cli.server.writer import Counts, Logprob, Options, Piece, joined
@@ -40,7 +42,7 @@ class Reply(ABC):
     def chunks(self, pieces: Sequence[Piece]) -> Iterator[Json]:
         """The one with a reply's `finish_reason` holds nothing else of it, since some clients stop there."""
         for piece in joined(pieces):
-            if piece.text or piece.thought or piece.logprobs or piece.index not in self._begun:
+            if piece.text or piece.thought or piece.calls or piece.logprobs or piece.index not in self._begun:
                 yield self._chunk([self._choice(replace(piece, finish=None), streamed=True)])
             if piece.finish:
                 end = self._choice(Piece(piece.index, finish=piece.finish), streamed=True)
@@ -72,11 +74,23 @@ class Reply(ABC):
 class ChatReply(Reply):
     _PREFIX, _WHOLE, _CHUNK = "chatcmpl", "chat.completion", "chat.completion.chunk"
 
+    def __init__(self, body: CompletionBody, options: Options) -> None:
+        super().__init__(body, options)
+        self._calls: Counter[int] = Counter()
+
     def _content(self, piece: Piece, streamed: bool) -> Json:
-        opening = {"role": "assistant", "content": ""} if piece.index not in self._begun else {}
-        texts = {"content": piece.text, "reasoning_content": piece.thought}
-        message = opening | {name: text for name, text in texts.items() if text}
+        opening: Json = {"role": "assistant", "content": None if piece.calls else ""}
+        calls = [self._call(piece.index, call, streamed) for call in piece.calls]
+        parts = {"content": piece.text, "reasoning_content": piece.thought, "tool_calls": calls}
+        message = {} if piece.index in self._begun else opening
+        message |= {name: part for name, part in parts.items() if part}
         return {"delta": message} if streamed else {"message": message | {"refusal": None}}
+
+    def _call(self, index: int, call: ToolCall, streamed: bool) -> Json:
+        place = {"index": self._calls[index]} if streamed else {}
+        self._calls[index] += 1
+        function = {"name": call.name, "arguments": as_json(call.arguments)}
+        return place | {"id": f"call_{uuid4().hex[:24]}", "type": "function", "function": function}
 
     def _logprobs(self, piece: Piece) -> Json:
         def entry(token: bytes, logprob: float) -> Json:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import entry_points
-from itertools import groupby
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -14,8 +13,9 @@ from typing import Any
 from collab_cli.api.asker import Asker
 from collab_cli.api.collab import Collab, parts_of
 from collab_cli.documents import Corpus
-from collab_cli.engine.request import Sampling, TooLongError
+from collab_cli.engine.request import Prompt, Sampling, TooLongError
 from collab_cli.engine.template import Message
+from collab_cli.engine.tool_format import as_json
 from collab_cli.errors import InputError
 from collab_cli.llama import Tokens
 from collab_cli.methods.auto import AUTO
@@ -27,8 +27,11 @@ from collab_cli.methods.registry import BUILT_IN
 from collab_cli.methods.settings import PENALTIES, Settings, make_settings
 from collab_cli.notices import notify
 from collab_cli.server import plain
-from collab_cli.server.answering import answer_all, without_footer
+from collab_cli.server.answering import answer_all, reply_to, without_footer
 from collab_cli.server.errors import HttpError
+from collab_cli.server.formats import instruction_for
+from collab_cli.server.messages import merged
+from collab_cli.server.tools.turn import ToolTurn
 from collab_cli.server.writer import Options, Work
 
 _STDIN = "-"
@@ -97,29 +100,58 @@ class Service:
 
     def chat(self, method: Method | None, messages: Sequence[Message], options: Options) -> Work:
         """With no method, it is a plain chat."""
-        self.check_characters(sum(len(message.text) for message in messages))
+        calls = [call.arguments for message in messages for call in message.tool_calls]
+        structured = as_json([calls, options.offer and options.offer.tools])
+        self.check_characters(sum(len(message.text) for message in messages) + len(structured))
         self.tokeniser.checked(tuple(options.logit_bias), "logit_bias")
         if self._footer:
             messages = [
                 replace(one, text=without_footer(one.text)) if one.role == "assistant" else one
                 for one in messages
             ]
-        messages = _merged(messages)
+        messages = merged(messages)
+        if method and (options.offer or _has_calls(messages)):
+            return self._with_tools(method, messages, options)
         if method:
             self._check_length(self.engine.template.encode("\n".join(one.text for one in messages)))
             system, history, question = _as_question(messages)
-            return self._answers(method, [question], history, options, system)
-        if not self.engine.template.can_chat:
-            raise InputError(f"{self.engine.name} has no chat template; use /v1/completions or a method.")
+            return self._answers(self._askers(method, options, system), [question], history, options)
         prompter = self.prompter(options.flags)
+        return partial(plain.chat, prompter, self._chat_prompt(prompter, messages, options), options)
+
+    def _chat_prompt(self, prompter: Prompter, messages: Sequence[Message], options: Options) -> Prompt:
+        if not self.engine.template.can_chat:
+            remedy = "/v1/completions, or a method without tools"
+            raise InputError(f"{self.engine.name} has no chat template; use {remedy}.")
         if self.settings.system and all(message.role != "system" for message in messages):
             messages = [Message("system", self.settings.system), *messages]
+        if options.schema:
+            place = int(messages[0].role == "system")
+            told = Message("system", instruction_for(options.schema))
+            messages = merged([*messages[:place], told, *messages[place:]])
+        tools = options.offer.tools if options.offer else ()
         prompt = self.engine.template.conversation(
-            messages, prompter.settings.think, continue_final=options.continue_final
+            messages, prompter.settings.think, tools=tools, continue_final=options.continue_final
         )
         self._check_length(prompt.tokens)
         # A fixed prefix takes a pass of its own, which here would only delay the first token.
-        return partial(plain.chat, prompter, replace(prompt, fixed=0), options)
+        return replace(prompt, fixed=0)
+
+    def _with_tools(self, method: Method, messages: Sequence[Message], options: Options) -> Work:
+        """A method reads no tool's result, so it answers after one only if it has documents to read."""
+        spoken = [one for one in messages if one.role != "tool" and (one.text or not one.tool_calls)]
+        is_question = messages[-1].role == "user" and (bool(self._documents) or not _has_calls(messages))
+        system, history, question = _as_question(spoken) if is_question else ("", (), "")
+        askers = self._askers(method, options, system)
+        prompters = [Prompter(self.engine, asker.settings, self._prompts) for asker in askers]
+        prompt = self._chat_prompt(prompters[0], messages, options)
+
+        def turns() -> Iterator[Work]:
+            for asker, prompter in zip(askers, prompters, strict=True):
+                problem = self._problem(asker, question, history) if question.strip() else None
+                yield ToolTurn(asker, prompter, prompt, problem, options, self._footer).reply
+
+        return partial(answer_all, turns())
 
     def complete(self, method: Method | None, prompts: Sequence[str | Tokens], options: Options) -> Work:
         """With no method each prompt is continued; a method takes it for a question."""
@@ -127,7 +159,7 @@ class Service:
         self.tokeniser.checked(tuple(options.logit_bias), "logit_bias")
         if method:
             questions = [one if isinstance(one, str) else self.tokeniser.decode(one) for one in prompts]
-            return self._answers(method, questions, (), options)
+            return self._answers(self._askers(method, options), questions, (), options)
         generate = options.flags.get("max_tokens") != 0
         flags = options.flags | {"think": False} | ({} if generate else {"max_tokens": None})
         return partial(plain.continue_texts, self.prompter(flags), texts, options, generate=generate)
@@ -159,9 +191,8 @@ class Service:
         settings = make_settings(**{"seed": secrets.randbits(32)} | self._flags | flags)
         return Prompter(self.engine, settings, self._prompts)
 
-    def _answers(
-        self, method: Method, texts: Sequence[str], history: Examples, options: Options, system: str = ""
-    ) -> Work:
+    def _askers(self, method: Method, options: Options, system: str = "") -> list[Asker]:
+        """One for each reply to a question."""
         flags: dict[str, Any] = self._flags | options.flags | ({"system": system} if system else {})
         for name in PENALTIES:
             # Many clients always send these. Short answers have none anyway, and keep their calibration.
@@ -170,25 +201,31 @@ class Service:
         variant = _asker(method, flags).method
         if unused := (options.flags.keys() & Settings.model_fields) - {*SETTINGS, *variant.settings}:
             raise UnusedSettingError(min(unused))
-        if flags.get("temperature") == 0 and _votes(variant):
+        if flags.get("temperature") == 0 and variant.votes:
             # Greedy chains would all agree, and claim certainty. The caller wants the same answer each time.
             flags = {"seed": 0} | flags | {"temperature": None}
         seed = flags.pop("seed", secrets.randbits(32))
-        askers = [_asker(method, flags | {"seed": seed + index}) for index in range(options.n)]
-        return partial(answer_all, self._problems(texts, askers, history), options, footer=self._footer)
+        return [_asker(method, flags | {"seed": seed + index}) for index in range(options.n)]
 
-    def _problems(
-        self, texts: Sequence[str], askers: Sequence[Asker], history: Examples
-    ) -> Iterator[tuple[Asker, Problem]]:
-        """They are made inside the task, since reading edited documents again can take long."""
-        asked = [(asker, asker.question(text)) for text in texts for asker in askers]
+    def _answers(
+        self, askers: Sequence[Asker], texts: Sequence[str], history: Examples, options: Options
+    ) -> Work:
+        def replies() -> Iterator[Work]:
+            problems = [(asker, self._problem(asker, text, history)) for text in texts for asker in askers]
+            for asker, problem in problems:
+                yield partial(reply_to, asker, problem, options, self._footer)
+
+        return partial(answer_all, replies())
+
+    def _problem(self, asker: Asker, text: str, history: Examples) -> Problem:
+        """It is made inside the task, since reading edited documents again can take long."""
+        question = asker.question(text)
         corpus = self._documents.current() if self._documents else None
-        for asker, question in asked:
-            prompter = Prompter(self.engine, asker.settings, self._prompts)
-            problem = asker.problem(prompter, question, corpus=corpus, history=history)
-            if asker.forms is None and problem.long:
-                problem.forms = _forms_after_system_message(problem)
-            yield asker, problem
+        prompter = Prompter(self.engine, asker.settings, self._prompts)
+        problem = asker.problem(prompter, question, corpus=corpus, history=history)
+        if asker.forms is None and problem.long:
+            problem.forms = _forms_after_system_message(problem)
+        return problem
 
 
 def _answering_methods(plugins: Sequence[Plugin]) -> dict[str, Method]:
@@ -212,25 +249,19 @@ def _asker(method: Method, flags: dict[str, Any]) -> Asker:
     return replace(Asker.of((), AUTO.name, **flags), method=method)
 
 
-def _votes(method: Method) -> bool:
-    return method.reading == "vote" or bool({"samples", "pool"} & set(method.settings))
-
-
 def _forms_after_system_message(problem: Problem) -> tuple[Form, ...]:
     """Most programs always send one, so it does not make the answer to a question or a sum long."""
     return forms_by_request(problem) if problem.text.endswith(("?", "？")) else ("number", "long")
 
 
-def _merged(messages: Sequence[Message]) -> list[Message]:
-    """Many templates refuse two messages in a row from one role."""
-    runs = [list(run) for _, run in groupby(messages, lambda message: message.role)]
-    return [replace(run[-1], text="\n\n".join(one.text for one in run if one.text)) for run in runs]
+def _has_calls(messages: Sequence[Message]) -> bool:
+    return any(message.tool_calls or message.role == "tool" for message in messages)
 
 
 def _as_question(messages: Sequence[Message]) -> tuple[str, Examples, str]:
     """The system messages, the earlier turns and the last one."""
     system = "\n\n".join(message.text for message in messages if message.role == "system").strip()
-    turns = _merged([message for message in messages if message.role != "system"])
+    turns = merged([message for message in messages if message.role != "system"])
     if not turns or turns[-1].role != "user":
         raise InputError("A method answers a question, so the last message must be the user's.")
     # A conversation may open with the assistant's greeting.

@@ -9,10 +9,13 @@ from pydantic import BaseModel
 
 from collab_cli.documents import Quote
 from collab_cli.engine.request import Step, Task
+from collab_cli.engine.template import ToolCall
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import Partial, Sentence
+from collab_cli.schemas import Schema
+from collab_cli.server.tools.offer import Offer
 
-Finish = Literal["stop", "length"]
+Finish = Literal["stop", "length", "tool_calls"]
 NO_LIMIT = 100_000
 """The `max_tokens` of a caller who wants none. The context ends a reply before."""
 
@@ -31,6 +34,9 @@ class Options:
     """Whether the last message is the beginning of the reply."""
     flags: dict[str, Any] = field(default_factory=dict)
     """Settings of `ask` that replace the service's own."""
+    schema: Schema | None = None
+    """What a reply must be, if it is no call."""
+    offer: Offer | None = None
 
 
 class Logprob(NamedTuple):
@@ -64,6 +70,8 @@ class Verdict(BaseModel):
     sentences: list[Sentence] = []
     nearest: list[Quote] = []
     partial: Partial | None = None
+    call_confidence: float | None = None
+    """In the reply's calls, or in its making none."""
 
 
 @dataclass
@@ -78,6 +86,7 @@ class Piece:
     verdict: Verdict = field(default_factory=Verdict)
     retracts: bool = False
     """Whether the reply's text so far is void. No stream has such a piece."""
+    calls: list[ToolCall] = field(default_factory=list)
 
 
 Emit = Callable[[Piece], None]
@@ -100,6 +109,7 @@ def _joined(pieces: Sequence[Piece]) -> Piece:
         text="".join(piece.text for piece in pieces[start:]),
         thought="".join(piece.thought for piece in pieces),
         logprobs=[logprob for piece in pieces[start:] for logprob in piece.logprobs],
+        calls=[call for piece in pieces for call in piece.calls],
     )
 
 
@@ -149,7 +159,7 @@ class Writer:
     """Makes pieces of an answer and its thought, as the engine reports them."""
 
     def __init__(self, index: int, options: Options, emit: Emit) -> None:
-        self.wrote = self.thought = False
+        self.wrote = self.thought = self._called = False
         self.on_retract = None if options.stream else self._retract
         """What a stream has sent cannot be taken back, so there the engine holds back what is in doubt."""
         self._index = index
@@ -181,16 +191,26 @@ class Writer:
         self.wrote = True
         self._pass_on(self._cutter.add(text.encode()))
 
+    def call(self, call: ToolCall) -> None:
+        self._flush()
+        self._called = True
+        self._emit(Piece(self._index, calls=[call]))
+
     def _retract(self) -> None:
         self._cutter, self._logprobs, self._trailing = Cutter(self._stop), [], ""
         self._emit(Piece(self._index, retracts=True))
 
     def end(self, cut_off: bool, **last: Any) -> None:
         """`last` are further fields of the last piece."""
-        rest = self._cutter.add(self._trailing.encode()) + self._cutter.rest()
-        self._pass_on(rest if self.stopped else rest.removesuffix(self._trailing))
-        finish: Finish = "length" if cut_off and not self.stopped else "stop"
-        self._emit(Piece(self._index, finish=finish, **last))
+        self._flush()
+        whole: Finish = "tool_calls" if self._called else "stop"
+        self._emit(Piece(self._index, finish="length" if cut_off and not self.stopped else whole, **last))
+
+    def _flush(self) -> None:
+        """No more text will come."""
+        if not self._called:
+            rest = self._cutter.add(self._trailing.encode()) + self._cutter.rest()
+            self._pass_on(rest if self.stopped else rest.removesuffix(self._trailing))
 
     def _pass_on(self, text: str) -> None:
         logprobs, self._logprobs = self._logprobs, []

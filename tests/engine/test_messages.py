@@ -14,13 +14,20 @@ from collab_cli.errors import InputError
 WITH_CALLS = (
     "{% for tool in tools %}{{ tool.function | tojson }}{% endfor %}{% for m in messages %}[{{ m.role }}]"
     "{% if m.role == 'tool' %}{{ m.name }}#{{ m.tool_call_id }}={% endif %}{{ m.content }}"
-    "{% for c in m.tool_calls %}{{ c.function.name }}#{{ c.id }}ARGUMENTS{% endfor %}{% endfor %}[assistant]"
+    '{% for c in m.tool_calls %}<tool_call>\n{"name": "{{ c.function.name }}", "arguments": ARGUMENTS}\n'
+    "</tool_call>{% endfor %}{% endfor %}[assistant]"
 )
 TEMPLATES = {
     "object": WITH_CALLS.replace("ARGUMENTS", "{{ c.function.arguments | tojson }}"),
     "text": WITH_CALLS.replace("ARGUMENTS", "{{ '' + c.function.arguments }}"),
     "content": "{{ tools }} Use <tool_call>." + PLAIN,
 }
+OTHERS = {
+    "no tools": PLAIN,
+    "no calls": "{{ tools }}" + PLAIN,
+    "another form": TEMPLATES["object"].replace('{"name": ', "<function="),
+}
+CALL = '<tool_call>\n{"name": "getx", "arguments": {"x": "東x"}}\n</tool_call>'
 
 
 @pytest.fixture(scope="module")
@@ -48,28 +55,26 @@ def test_tools_calls_and_results_reach_the_model(vocabulary, form):
     text = spelled(vocabulary, exchange(template))
     assert template.takes_tools
     assert "Gets x" in text.partition("[user]")[0]
-    assert text.partition("Why?[assistant]")[2] == (
-        '<tool_call>\n{"name": "getx", "arguments": {"x": "東x"}}\n</tool_call>[tool]got x[assistant]'
-        if form == "content"
-        else 'getx#12345678x{"x": "東x"}[tool]getx#12345678x=got x[assistant]'
-    )
+    result = "got x" if form == "content" else "getx#12345678x=got x"
+    assert text.partition("Why?[assistant]")[2] == f"{CALL}[tool]{result}[assistant]"
 
 
-@pytest.mark.parametrize("form", TEMPLATES)
+@pytest.mark.parametrize("form", TEMPLATES | OTHERS)
 @pytest.mark.parametrize("typed", [END, "</think>"])
 def test_special_tokens_in_tools_stay_text(vocabulary, form, typed):
-    template = Template(TEMPLATES[form], vocabulary)
+    template = Template((TEMPLATES | OTHERS)[form], vocabulary)
     tokens = exchange(template, typed)
     assert not any(map(vocabulary.is_special, tokens))
     assert spelled(vocabulary, tokens) == spelled(vocabulary, exchange(template, "§")).replace("§", typed)
 
 
-@pytest.mark.parametrize("source", [None, PLAIN, "{{ tools }}" + PLAIN])
-def test_tools_that_the_model_would_not_see_are_refused(vocabulary, source):
-    template = Template(source, vocabulary)
+@pytest.mark.parametrize("form", OTHERS)
+def test_any_other_template_gets_the_general_format(vocabulary, form):
+    template = Template(OTHERS[form], vocabulary)
+    system, _, rest = spelled(vocabulary, exchange(template)).partition("[user]Why?[assistant]")
     assert not template.takes_tools
-    with pytest.raises(InputError, match="takes no tools"):
-        exchange(template)
+    assert system.startswith("[system]") and system.count("Gets x") == 1 and "<tool_call>" in system
+    assert rest == f"{CALL}[user]<tool_response>\ngot x\n</tool_response>[assistant]"
 
 
 def test_a_past_thought_goes_to_the_template(vocabulary):
@@ -104,12 +109,18 @@ def test_a_continued_reply_keeps_its_first_space(scripted):
             engine.template.conversation(messages[:1], False, continue_final=True)
 
 
-def test_every_template_in_a_folder_that_takes_tools(vocabulary):
+def test_every_template_in_a_folder_shows_tools(vocabulary):
     """Set COLLAB_TEST_TEMPLATES to llama.cpp's models/templates, or to any folder of .jinja files."""
     folder = os.environ.get("COLLAB_TEST_TEMPLATES") or pytest.skip("COLLAB_TEST_TEMPLATES is not set")
     templates = {path: Template(path.read_text("utf-8"), vocabulary) for path in Path(folder).glob("*.jinja")}
-    taking = {path.name: template for path, template in templates.items() if template.takes_tools}
-    assert taking
-    for name, template in taking.items():
-        text = spelled(vocabulary, exchange(template))
-        assert all(part in text for part in ("Gets x", "東x", "got x")), name
+    for path, template in templates.items():
+        try:
+            plain = template.conversation(
+                [Message("user", "Why?"), Message("assistant", "b"), Message("user", "c")], False
+            )
+        except InputError:
+            continue
+        if "Why?" in spelled(vocabulary, plain.tokens):
+            text = spelled(vocabulary, exchange(template))
+            assert all(part in text for part in ("Gets x", "東x", "got x")), path.name
+    assert any(template.takes_tools for template in templates.values())

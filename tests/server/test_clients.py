@@ -9,7 +9,6 @@ CHAT = "/v1/chat/completions"
 SCRIPT = {"\n\n": "Go", "Go": " on", " on": {" on": 0.7, END: 0.3}}
 SCRIPT |= {"1": " a", " a": "\n", "\n": "b", "2": " c", " c": "\n\t"}
 SCRIPT |= {"3": " Hm", " Hm": "</think>", "</think>": "Sure"}
-TOOLS = [{"type": "function", "function": {"name": "search", "parameters": {"type": "object"}}}]
 
 
 @pytest.fixture(scope="module")
@@ -109,12 +108,11 @@ def test_a_body_may_come_from_a_file_that_windows_saved(served, encoding):
     )
 
 
-def test_unknown_fields_and_unused_tools_are_ignored_and_logged_once(served):
+def test_unknown_fields_are_ignored_and_logged_once(served):
     plain = served.chat(max_tokens=1)
     unknown = {"keep_alive": "5m", "chat_id": "private-7", "chat_template_kwargs": {"mood": "calm"}}
-    for choice in ({}, {"tool_choice": "auto"}, {"tool_choice": "none"}):
-        reply = served.chat(max_tokens=1, tools=TOOLS, extra_body=unknown, **choice)
+    for _ in range(2):
+        reply = served.chat(max_tokens=1, extra_body=unknown)
         assert (text_of(reply), reply.usage.prompt_tokens) == ("Go", plain.usage.prompt_tokens)
     log = served.log.read_text()
-    counts = [log.count(word) for word in ("keep_alive", "chat_id", "mood", "Tools", "private-7")]
-    assert counts == [1, 1, 1, 1, 0]
+    assert [log.count(word) for word in ("keep_alive", "chat_id", "mood", "private-7")] == [1, 1, 1, 0]

@@ -28,11 +28,28 @@ def said(**message):
     return {"messages": [{"role": "user", "content": "Hi"} | message]}
 
 
+def tool(parameters):
+    return {"type": "function", "function": {"name": "f", "parameters": parameters}}
+
+
 @pytest.mark.parametrize(
     ("body", "param"),
     [
         (ASKED | {"tool_choice": "required"}, "tool_choice"),
-        (ASKED | {"response_format": {"type": "json_schema", "json_schema": {}}}, "response_format"),
+        (ASKED | {"tool_choice": "any"}, "tool_choice"),
+        (ASKED | {"tools": [{"type": "web_search"}]}, "tools[0].type"),
+        (ASKED | {"tools": [tool({}), tool({})]}, "tools[1].function.name"),
+        (ASKED | {"tools": [tool({"type": "array"})]}, "tools[0].function.parameters"),
+        (ASKED | {"tools": [tool({"required": 1})]}, "tools[0].function.parameters"),
+        (ASKED | {"tools": [tool({"$ref": "other.json"})]}, "tools[0].function.parameters"),
+        (ASKED | {"function_call": {"name": "f"}}, "function_call"),
+        (ASKED | {"response_format": {"type": "json_schema"}}, "response_format.json_schema"),
+        (ASKED | {"response_format": {"type": "xml"}}, "response_format.type"),
+        (
+            ASKED | {"response_format": {"type": "json_object", "schema": {"not": {}}}},
+            "response_format.schema",
+        ),
+        (BEGUN | {"response_format": {"type": "json_object"}}, "response_format"),
         (ASKED | {"frequency_penalty": 2.5}, "frequency_penalty"),
         (ASKED | {"logit_bias": {"99999": 1}}, "logit_bias"),
         (BEGUN | {"logit_bias": {"-1": 1}}, "logit_bias"),
@@ -46,8 +63,12 @@ def said(**message):
         (ASKED | {"model": "tiny:auto", "collab": {"choices": list(map(str, range(256)))}}, "collab.choices"),
         (ASKED | {"modalities": ["text", "audio"]}, "modalities"),
         (ASKED | said(content=[{"type": "image_url", "image_url": {}}]), "messages[0].content[0].type"),
-        (ASKED | said(role="tool"), "messages[0].role"),
-        (ASKED | said(role="assistant", tool_calls=[{"id": "1"}]), "messages[0].tool_calls"),
+        (ASKED | said(role="function"), "messages[0].role"),
+        (ASKED | said(role="assistant", tool_calls=[{"id": "1"}]), "messages[0].tool_calls[0].function"),
+        (
+            ASKED | said(role="assistant", tool_calls=[{"function": {"name": "f", "arguments": "{"}}]),
+            "messages[0].tool_calls[0].function.arguments",
+        ),
         (ASKED | said(content=5), "messages[0].content"),
         (ASKED | said(content=None), "messages[0]"),
         (ASKED | {"messages": []}, "messages"),
