@@ -15,8 +15,8 @@ from collab_cli.engine.request import T, Task
 from collab_cli.engine.scheduler import Scheduler
 from collab_cli.engine.template import Template
 from collab_cli.errors import CollabError, InputError
-from collab_cli.llama import library
-from collab_cli.llama.invariance import is_batch_invariant, kernels_in_use, may_be_batch_invariant
+from collab_cli.llama import kernels, library
+from collab_cli.llama.invariance import is_batch_invariant, may_be_batch_invariant
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
 from collab_cli.models import ModelFile, resolve
@@ -179,7 +179,7 @@ def _drafter(
 
 def _known_batch_invariant(threads: Threads, file: ModelFile, model: Model) -> bool:
     """Remembered, since trying takes longer than drafts save on a short answer."""
-    mark = cache_dir() / "batch-invariant" / f"{stamp(file.path)}-{library.version()}-{kernels_in_use()}"
+    mark = cache_dir() / "batch-invariant" / f"{stamp(file.path)}-{library.version()}-{kernels.version()}"
     with suppress(OSError):
         if (known := mark.read_bytes()) in (b"yes", b"no"):
             return known == b"yes"
@@ -193,5 +193,5 @@ def _prefix_store(
     files: Sequence[ModelFile], models: Sequence[Model], threads: int, index: int
 ) -> PrefixStore:
     model = models[index]
-    key = f"{files[index].sha256()} {library.version()} {model.device} {threads}{' native' * model.native}"
+    key = f"{files[index].sha256()} {library.version()} {model.device} {threads} {kernels.version()}"
     return PrefixStore(cache_dir() / "prefixes", key)

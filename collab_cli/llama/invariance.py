@@ -1,12 +1,10 @@
 """Whether a model's logits are the same, bit for bit, whatever else is in the batch."""
 
-import os
 from contextlib import closing
 
 import llama_cpp
 import numpy as np
 
-from collab_cli.llama import kernels
 from collab_cli.llama.context import Context, Entry
 from collab_cli.llama.model import Model
 from collab_cli.llama.threads import Threads
@@ -21,11 +19,6 @@ _TOKENS = 64
 def may_be_batch_invariant(model: Model) -> bool:
     """llama.cpp's own kernels never promise it."""
     return model.native and llama_cpp.llama_model_n_embd(model.handle) % _SPAN == 0
-
-
-def kernels_in_use() -> str:
-    """Names the instruction set, on which it depends which formats the native kernels take."""
-    return (os.environ.get("COLLAB_KERNELS") or "-".join(kernels.instruction_sets())).upper()
 
 
 def is_batch_invariant(model: Model, threads: Threads) -> bool:

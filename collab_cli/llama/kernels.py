@@ -34,9 +34,14 @@ def active() -> bool:
     return not why_not()
 
 
-@cache
 def why_not() -> str:
     """Empty if the kernels are loaded."""
+    return reason if isinstance(reason := _load(), str) else ""
+
+
+@cache
+def _load() -> Path | str:
+    """The library that was loaded, or why none was."""
     # The binding's other handles are of copies of ggml, which have device lists of their own.
     library = llama_cpp.llama_cpp._lib
     start()
@@ -47,11 +52,11 @@ def why_not() -> str:
     if library.ggml_backend_dev_count() > 1:
         return "llama.cpp has a GPU or another accelerator"
     try:
-        path = _built(f"{_FLAGS} {_INSTRUCTIONS[chosen.upper()]}")
+        path = built(chosen.upper())
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         return f"collab's could not be compiled ({error})"
     library.ggml_backend_load.restype = ctypes.c_void_p
-    return "" if library.ggml_backend_load(bytes(path)) else f"{path} cannot be loaded; delete it"
+    return path if library.ggml_backend_load(bytes(path)) else f"{path} cannot be loaded; delete it"
 
 
 def instruction_sets() -> list[str]:
@@ -62,7 +67,13 @@ def instruction_sets() -> list[str]:
     return [name for name in _INSTRUCTIONS if f" {name} = 1" in features]
 
 
-def _built(flags: str) -> Path:
+def version() -> str:
+    """Names the loaded kernels, on whose source and instruction set a result's last bits depend."""
+    return path.stem if isinstance(path := _load(), Path) else "off"
+
+
+def built(instruction_set: str) -> Path:
+    flags = f"{_FLAGS} {_INSTRUCTIONS[instruction_set]}"
     source = b"".join(file.read_bytes() for file in sorted(_SOURCE.glob("*.[ch]")))
     key = hashlib.sha256(f"{llama_cpp.__version__} {flags}".encode() + source).hexdigest()[:16]
     path = cache_dir() / "kernels" / f"{key}.so"

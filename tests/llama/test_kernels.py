@@ -19,9 +19,9 @@ pytestmark = pytest.mark.skipif(not kernels.instruction_sets(), reason="the kern
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    """One model unquantised, and in each format."""
+    """One model unquantised, and in each format. With fewer heads, llama.cpp would keep its attention."""
     folder = tmp_path_factory.mktemp("formats")
-    exact = Path(random_model(folder / "exact.gguf", width=512, hidden=256, gain=1))
+    exact = Path(random_model(folder / "exact.gguf", width=512, hidden=256, gain=1, heads=8))
     for name in FORMATS:
         quantise(exact, folder / f"{name}.gguf", gguf.LlamaFileType[f"MOSTLY_{name}"])
     return sorted(folder.iterdir())
@@ -67,10 +67,11 @@ def test_the_kernels_are_used(native, stock):
     assert not np.array_equal(native["Q4_K_M"], stock["Q4_K_M"])
 
 
-def test_a_sequence_gets_the_same_logits_in_any_batch(native):
-    whole, one_by_one, among_others = native["Q4_K_M"]
-    assert distance(one_by_one, whole) < 1e-5
-    assert distance(among_others, whole) < 1e-5
+@pytest.mark.parametrize("name", ["Q4_0", "Q4_K_M", "Q5_K_M", "Q6_K"])
+def test_a_sequence_gets_the_same_logits_in_any_batch(native, name):
+    whole, one_by_one, among_others = native[name]
+    assert np.array_equal(one_by_one, whole)
+    assert np.array_equal(among_others, whole)
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])

@@ -16,7 +16,6 @@ INLINE __m128i sixteen_bytes(const void *at) { return _mm_loadu_si128(at); }
 #define V(name) _mm512_##name
 enum { LANES = 16, REGISTERS = 32 };
 typedef __m512 Floats;
-typedef __m512d Doubles;
 typedef __m512i Words;
 
 // 16 bytes from each of the places `step` apart.
@@ -29,9 +28,6 @@ INLINE Words gather(const char *at, size_t step) {
 
 // A half is a 16-bit float.
 INLINE Floats floats_of_halves(const void *at) { return _mm512_cvtph_ps(_mm256_loadu_si256(at)); }
-INLINE Doubles doubles_of_halves(const void *at) {
-    return _mm512_cvtps_pd(_mm256_cvtph_ps(sixteen_bytes(at)));
-}
 INLINE Floats low_halves(Words words) { return _mm512_cvtph_ps(_mm512_cvtepi32_epi16(words)); }
 
 // The sums of neighbours, first in `a` and then in `b`.
@@ -40,16 +36,17 @@ INLINE Floats pair_sums(Floats a, Floats b) {
     return _mm512_permutex2var_ps(a, even, b) + _mm512_permutex2var_ps(a, even | _mm512_set1_epi32(1), b);
 }
 
-#ifdef __AVX512VNNI__
-#define ADD_BYTE_PRODUCTS _mm512_dpbusd_epi32
-#endif
+INLINE Words load_words(const void *at) { return _mm512_loadu_si512(at); }
+INLINE bool any_bits(Words words) { return _mm512_test_epi32_mask(words, words); }
+INLINE float highest_lane(Floats floats) { return _mm512_reduce_max_ps(floats); }
+INLINE int sum_of_lanes(Words words) { return _mm512_reduce_add_epi32(words); }
+INLINE void store_as_bytes(void *at, Words words) { _mm_storeu_si128(at, _mm512_cvtepi32_epi8(words)); }
 
 #else
 
 #define V(name) _mm256_##name
 enum { LANES = 8, REGISTERS = 16 };
 typedef __m256 Floats;
-typedef __m256d Doubles;
 typedef __m256i Words;
 
 INLINE Words gather(const char *at, size_t step) {
@@ -57,7 +54,6 @@ INLINE Words gather(const char *at, size_t step) {
 }
 
 INLINE Floats floats_of_halves(const void *at) { return _mm256_cvtph_ps(sixteen_bytes(at)); }
-INLINE Doubles doubles_of_halves(const void *at) { return _mm256_cvtps_pd(_mm_cvtph_ps(_mm_loadu_si64(at))); }
 
 INLINE Floats low_halves(Words words) {
     words &= _mm256_set1_epi32(0xFFFF);
@@ -66,7 +62,34 @@ INLINE Floats low_halves(Words words) {
 }
 
 INLINE Floats pair_sums(Floats a, Floats b) {
-    return (Floats)_mm256_permute4x64_pd((Doubles)_mm256_hadd_ps(a, b), _MM_SHUFFLE(3, 1, 2, 0));
+    return (Floats)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), _MM_SHUFFLE(3, 1, 2, 0));
+}
+
+INLINE Words load_words(const void *at) { return _mm256_loadu_si256(at); }
+INLINE bool any_bits(Words words) { return !_mm256_testz_si256(words, words); }
+
+INLINE float highest_lane(Floats floats) {
+    __m128 four = _mm_max_ps(_mm256_castps256_ps128(floats), _mm256_extractf128_ps(floats, 1));
+    four = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(four, _mm_movehdup_ps(four)));
+}
+
+INLINE int sum_of_lanes(Words words) {
+    __m128i four = _mm_add_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+    four = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));
+    return _mm_cvtsi128_si32(four) + _mm_extract_epi32(four, 1);
+}
+
+INLINE void store_as_bytes(void *at, Words words) {
+    const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+    _mm_storeu_si64(at, _mm_packs_epi16(shorts, shorts));
 }
 
 #endif
+
+INLINE Floats magnitudes(Floats floats) { return V(andnot_ps)(V(set1_ps)(-0.0f), floats); }
+
+typedef union {
+    float value;
+    int32_t bits;
+} FloatBits;
