@@ -55,6 +55,11 @@ def calibrate(
         raise InputError(
             f"{run.folders[0]} is a {run.manifest.experiment} study; pass a run of `collab eval`"
         )
+    if run.scores.fields:
+        raise InputError(
+            f"{run.folders[0]} is a run with a schema, and fields are not calibrated; "
+            "use `collab label --checked --precision`"
+        )
     fits, skipped = [], []
     kinds = run.scores.groups("kind")
     for name in _methods(run, method):

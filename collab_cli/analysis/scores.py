@@ -1,11 +1,13 @@
 """A run's numbers as arrays, a row a question, without the texts."""
 
+import json
 import math
 import re
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from operator import attrgetter
 
 import numpy as np
@@ -64,6 +66,7 @@ _FIELDS = (
     *("unparsed", "truncated", "forced", "tie", "thoughts_cut"),
     *("retrieved", "supported", "abstained"),
 )
+_MARKS = ("correct", "confidence", "invented")
 _NO_RESULT = (math.nan,) * len(_FIELDS)
 
 Columns = NDArray[np.void]
@@ -87,6 +90,14 @@ class Scores:
     """The questions with no result at all."""
     usage: Usage
     confusion: Confusion | None
+    fields: list[str]
+    """Of a run with a schema, those that have a gold."""
+    marks: dict[str, Columns]
+    """For each method, a row a question and a column for each of `fields`, by the names in _MARKS."""
+
+    def with_confidence(self, method: str) -> Columns:
+        """What a confidence is about: an answer, or with a schema each of its fields."""
+        return self.marks[method] if self.fields else self.methods[method]
 
     def correct(self, method: str, ids: Sequence[str]) -> NDArray[np.float64]:
         """The method's score on each of these questions, or NaN where it has none."""
@@ -110,6 +121,8 @@ def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
     numbers, spent, unanswered = array("d"), array("d"), 0
     result_fields, usage_fields = attrgetter(*_FIELDS), attrgetter(*Usage.model_fields)
     confusion = ConfusionCounter()
+    field_names: list[str] = []
+    marks = array("d")
     for record in records:
         confusion.add(record)
         ids.append(record.id)
@@ -121,11 +134,16 @@ def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
             errors[record.id] = failures
         unanswered += not record.results
         spent.extend(usage_fields(record.usage))
+        if record.typed and record.answers:
+            field_names = field_names or list(json.loads(record.answers[0]))
+        marks.extend(_marks(record, methods, field_names))
         for name in methods:
             fields = result_fields(record.results[name]) if name in record.results else _NO_RESULT
             numbers.extend([math.nan if field is None else field for field in fields])
     order = sorted(range(len(ids)), key=ids.__getitem__)
     table = np.array(numbers).view([(field, float) for field in _FIELDS]).reshape(len(ids), len(methods))
+    by_field = np.array(marks).view([(name, float) for name in _MARKS])
+    by_field = by_field.reshape(len(ids), len(methods), len(field_names))
     totals = np.array(spent).reshape(len(ids), len(Usage.model_fields))[order].sum(axis=0)
     return Scores(
         ids=[ids[row] for row in order],
@@ -137,7 +155,16 @@ def tabulate(records: Iterable[Record], methods: Sequence[str]) -> Scores:
         unanswered=unanswered,
         usage=Usage.model_validate(dict(zip(Usage.model_fields, totals.tolist(), strict=True))),
         confusion=confusion.table(methods),
+        fields=field_names,
+        marks={name: by_field[order, column] for column, name in enumerate(methods)},
     )
+
+
+def _marks(record: Record, methods: Sequence[str], fields: Sequence[str]) -> Iterator[float]:
+    for method, field, name in product(methods, fields, _MARKS):
+        mark = record.results[method].fields.get(field) if method in record.results else None
+        number = getattr(mark, name, None)
+        yield math.nan if number is None else number
 
 
 def _route(results: dict[str, Result]) -> str:

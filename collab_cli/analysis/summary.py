@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from collab_cli.analysis import statistics
 from collab_cli.analysis.baselines import Against, Baseline, in_other_run, within_run
@@ -48,6 +48,10 @@ class Figures(BaseModel):
     tokens: int
     tokens_per_question: float | None
     versus: Difference | None
+    fields: dict[str, float | None] | None = Field(default=None, exclude_if=lambda fields: fields is None)
+    """With a schema, the accuracy of each field. The figures of confidence are then about fields too."""
+    invented: float | None = Field(default=None, exclude_if=lambda share: share is None)
+    """The share of the fields with an empty gold that were given a value."""
 
 
 class Group(BaseModel):
@@ -155,9 +159,7 @@ def _group(scores: Scores, rows: list[int], baselines: dict[str, Baseline]) -> G
     return Group(
         n=len(rows),
         scored=_scored(methods),
-        methods={
-            name: _figures(columns, versus.get(name), failed[name]) for name, columns in methods.items()
-        },
+        methods={name: _figures(scores, name, rows, versus.get(name), failed[name]) for name in methods},
     )
 
 
@@ -165,8 +167,10 @@ def _scored(methods: dict[str, Columns]) -> int:
     return int(np.isfinite([columns["correct"] for columns in methods.values()]).any(axis=0).sum())
 
 
-def _figures(columns: Columns, versus: Difference | None, failed: int) -> Figures:
-    confidence, correct = rated(columns)
+def _figures(scores: Scores, method: str, rows: list[int], versus: Difference | None, failed: int) -> Figures:
+    columns, marks = scores.methods[method][rows], scores.marks[method][rows]
+    confidence, correct = rated(scores.with_confidence(method)[rows])
+    by_field = dict(zip(scores.fields, map(statistics.mean, marks["correct"].T), strict=True))
     return Figures(
         answered=statistics.count(columns["tokens"]),
         scored=statistics.count(columns["correct"]),
@@ -189,6 +193,8 @@ def _figures(columns: Columns, versus: Difference | None, failed: int) -> Figure
         tokens=int(np.nansum(columns["tokens"])),
         tokens_per_question=statistics.mean(columns["tokens"]),
         versus=versus,
+        fields=by_field or None,
+        invented=statistics.mean(marks["invented"].ravel()),
     )
 
 

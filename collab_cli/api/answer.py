@@ -1,7 +1,7 @@
 """What `ask` returns. Its fields are the JSON of `collab ask --json`."""
 
 import codecs
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
@@ -10,7 +10,7 @@ from collab_cli.answers.kinds import by_letter
 from collab_cli.data.question import Question
 from collab_cli.documents import Quote
 from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.methods.trace import Output, Partial, Rejection, Sentence, Trace, Wording
+from collab_cli.methods.trace import FieldScore, Output, Partial, Rejection, Sentence, Trace, Wording
 from collab_cli.usage import Usage
 
 NOT_SURE = "not sure"
@@ -28,13 +28,17 @@ class Token(NamedTuple):
 
 class Answer(BaseModel):
     question: str
-    kind: Kind | Literal["long"]
+    kind: Kind | Literal["long", "typed"]
     answer: str | None
     """A choice question's is a letter. None if no answer could be read; "not sure" if `abstained`."""
     choice: str | None
     """The text of the chosen option."""
     probabilities: dict[str, float] | None
     """For a choice question, each option's probability, in the order in which they were given."""
+    value: Any = None
+    """For a schema, the parsed answer: an object of the pydantic class, if it was given as one."""
+    fields: dict[str, FieldScore] = {}
+    """By name, with dots in a nested one. `confidence` is then the least of theirs."""
     confidence: float | None
     """A raw score from 0 to 1, and not the chance of being right."""
     p_correct: float | None

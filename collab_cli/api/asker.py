@@ -47,20 +47,21 @@ class Asker:
         min_confidence: float | None = None,
         min_p_correct: float | None = None,
         abstain: bool = False,
+        schema: Any = None,
         **flags: Any,
     ) -> "Asker":
-        blank = typed_question(choices, choices_from, instruction, wordings)
+        blank = typed_question(choices, choices_from, instruction, wordings, schema)
         if wordings:
             flags |= {"paraphrases_from": "data", "paraphrases": MAX_PARAPHRASES}
         if flags.get("system"):
             flags["system"] = checked(flags["system"], "The system message")
         settings = make_settings(**flags).with_one_sample_count(chosen=flags.get("samples") is not None)
         [found] = find_methods([method or implied_method(flags)], settings, plugins)
-        if kind and (blank.choices or kind not in ("text", "number", "long")):
-            raise InputError("--kind is text, number or long, and does not go with --choice.")
+        if kind and (blank.choices or blank.schema or kind not in ("text", "number", "long")):
+            raise InputError("--kind is text, number or long, and does not go with --choice or --schema.")
         found.check_can_answer(wordings=bool(wordings), long=kind == "long")
         trust = Trust(min_confidence, min_p_correct, abstain)
-        trust.check(found, long=kind == "long")
+        trust.check(found, long=kind == "long", typed=blank.schema is not None)
         forms: tuple[Form, ...] | None = ("text", "number") if trust.needs_confidence else None
         return cls(found, settings, blank, (kind,) if kind else forms, trust)
 
@@ -74,19 +75,23 @@ class Asker:
         """Its `usage` is left for the caller, who has the job."""
         problem, _ = yield from route(problem, self.method)
         question, engine = problem.question, problem.prompter.engine
-        calibration = None if problem.long else self.trust.calibration(problem, self.method)
-        if question.paraphrases and self.method.reads_itself(problem):
+        calibration = (
+            None if problem.long or question.schema else self.trust.calibration(problem, self.method)
+        )
+        if question.paraphrases and not question.schema and self.method.reads_itself(problem):
             notify("-p was not used: with documents, a short answer fuses passages and not wordings.")
         trace = yield from run_routed(problem, self.method)
         found = predict(trace, question.kind, question.choices, self.settings.pool)
         p_correct, trusted = self.trust.judge(found.confidence, calibration)
         abstained = found.abstained or not trusted
         answer = NOT_SURE if abstained else found.prediction
-        considered = [] if problem.long else [found.prediction, *trace.candidates]
+        considered = [] if problem.long or question.schema else [found.prediction, *trace.candidates]
         return Answer(
             **found.model_dump(exclude={"prediction", "abstained"}),
             question=question.question,
-            kind="long" if problem.long else question.kind,
+            kind="long" if problem.long else "typed" if question.schema else question.kind,
+            value=None if abstained or not question.schema else question.schema.instance(answer or "null"),
+            fields=trace.fields,
             answer=answer,
             choice=by_letter(question.choices).get(answer or ""),
             probabilities=option_probabilities(trace, found, question.choices),

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from collab_cli.api.label import Labelled
     from collab_cli.api.run import Run
     from collab_cli.labelling.summary import Summary
+    from collab_cli.schemas import GivenSchema
 
 _Path = str | os.PathLike[str]
 Files = _Path | Iterable[_Path]
@@ -70,6 +71,7 @@ class Collab:
         choices: Sequence[str] = (),
         wordings: Sequence[str] = (),
         kind: Literal["text", "number", "long"] | None = None,
+        schema: "GivenSchema | None" = None,
         min_confidence: float | None = None,
         files: Files = (),
         piped: bytes | None = None,
@@ -90,6 +92,7 @@ class Collab:
             choices,
             wordings=wordings,
             kind=kind,
+            schema=schema,
             min_confidence=min_confidence,
             **settings,
         )
@@ -146,7 +149,7 @@ class Collab:
         """The rows of a path, a data frame or a list of dicts or texts, in order, each with its label.
 
         `choices` may map each label to its meaning. `flags` are those of `collab label`, such as
-        `instruction`, `text`, `checked` and `precision`, with `name` for `--as`.
+        `schema`, `instruction`, `text`, `checked` and `precision`, with `name` for `--as`.
         """
         from collab_cli.api.label import label_rows
 

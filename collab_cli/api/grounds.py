@@ -7,7 +7,9 @@ from collab_cli.methods.trace import Sentence
 
 
 def grounds(answer: Answer) -> Iterator[str]:
-    if answer.route == "not found":
+    if answer.kind == "typed":
+        yield from _by_field(answer)
+    elif answer.route == "not found":
         yield "No answer was found in the documents." + " The nearest passages:" * bool(answer.nearest)
         yield from (f"  {source.place}: {_shortened(source.quote)}" for source in answer.nearest)
     elif answer.route == "quoted":
@@ -18,6 +20,21 @@ def grounds(answer: Answer) -> Iterator[str]:
         yield from _one_by_one(answer.sentences)
     else:
         yield from (f"{source.place}: {source.quote}" for source in answer.sources)
+
+
+def _by_field(answer: Answer) -> Iterator[str]:
+    """An object or a list has a line only if it is empty."""
+    wholes = {name.rpartition(".")[0] for name in answer.fields}
+    fields = {name: field for name, field in answer.fields.items() if name not in wholes}
+    width = max(map(len, fields), default=0)
+    for name, field in fields.items():
+        quote = " ".join((field.quote or "").split())
+        place = next(
+            (f"{source.place}: " for source in answer.sources if quote and quote in source.quote), ""
+        )
+        yield f"{name:{width}}  {field.confidence:.2f}  {place}{quote}".rstrip()
+    if answer.partial:
+        yield f"Only {answer.partial.read} of {answer.partial.total:,} passages were read."
 
 
 def _one_by_one(sentences: Sequence[Sentence]) -> Iterator[str]:

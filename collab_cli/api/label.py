@@ -19,10 +19,12 @@ from collab_cli.labelling.pipeline import Labelling, Part, Watcher
 from collab_cli.labelling.rows import Data, Rows, open_rows, path_of
 from collab_cli.labelling.store import open_store
 from collab_cli.labelling.summary import Summary
+from collab_cli.labelling.typed import Typed
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.settings import make_settings
 from collab_cli.notices import notify
+from collab_cli.schemas import read_schema
 from collab_cli.stored import explain
 from collab_cli.tables.table import Cells
 from collab_cli.tables.writing import as_value, check_cells
@@ -44,9 +46,10 @@ class Flags(BaseModel):
 
     choices: tuple[str, ...] | dict[str, str] = ()
     choices_from: Path | None = None
+    given_schema: Any = Field(default=None, alias="schema")
     instruction: str = ""
     text: tuple[str, ...] = ()
-    name: str = Field(default="label", min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     sheet: str | None = None
     limit: int | None = Field(default=None, ge=1)
     sample: int | None = Field(default=None, ge=1)
@@ -70,11 +73,16 @@ class Flags(BaseModel):
 
     def labeller(self) -> Labeller:
         labels, meanings = label_set(list(self.choices), self.choices_from)
+        if self.given_schema is not None:
+            if labels:
+                raise InputError("Give --schema or --choice, and not both.")
+            schema = read_schema(self.given_schema, as_fields=True)
+            return Typed(schema, f"{self.name}_" if self.name else "", self.instruction)
         if not labels:
-            raise InputError("Give the labels with --choice, once for each, or with --choices-from FILE.")
+            raise InputError("Give the labels with --choice or --choices-from FILE, or fields with --schema.")
         if isinstance(self.choices, Mapping) and any(self.choices.values()):
             meanings = tuple(self.choices.values())
-        return Choices(self.name, labels, meanings, self.instruction)
+        return Choices(self.name or "label", labels, meanings, self.instruction)
 
 
 def label_rows(
@@ -101,6 +109,7 @@ def label_file(
     """The rows pass through to `out`, so that memory does not grow with them."""
     flags = _flags(given)
     inputs = [path for source in (data, flags.checked, flags.choices_from) if (path := path_of(source))]
+    inputs += [Path(flags.given_schema)] if isinstance(flags.given_schema, os.PathLike) else []
     output = Output(Path(out).expanduser(), inputs)
     output.check()
     with _labelling(data, flags, output) as (rows, labelling, labeller):

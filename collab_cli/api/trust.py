@@ -21,14 +21,16 @@ class Trust:
     def needs_confidence(self) -> bool:
         return bool(self.min_confidence or self.min_p_correct or self.abstain)
 
-    def check(self, method: Method, long: bool) -> None:
+    def check(self, method: Method, long: bool, typed: bool) -> None:
+        if typed and (self.min_p_correct or self.abstain):
+            raise InputError("Fields have no calibration; with --schema, use --min-confidence.")
         if long and self.needs_confidence:
             raise InputError("A long answer has no confidence to abstain by; drop --kind long.")
         limits = {"--min-confidence": self.min_confidence, "--min-p-correct": self.min_p_correct}
         for flag, least in limits.items():
             if not 0 <= (least or 0) <= 1:
                 raise InputError(f"{flag}: give a number from 0 to 1.")
-            if least and method.reading == "chain":
+            if least and method.reading == "chain" and not typed:
                 raise InputError(f"{flag}: one chain has no confidence; use --method sc.")
 
     def calibration(self, problem: Problem, method: Method) -> Calibration | None:

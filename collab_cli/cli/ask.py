@@ -6,6 +6,7 @@ import click
 
 from collab_cli.cli.console import print_json
 from collab_cli.cli.conversation import History, converse
+from collab_cli.cli.data_options import schema_flag
 from collab_cli.cli.model_options import answer_flags, method_flags, model_flags, open_model, plugin_flag
 from collab_cli.cli.piped import piped_input
 from collab_cli.errors import InputError
@@ -36,7 +37,10 @@ if TYPE_CHECKING:
 @click.option(
     "--choices-from", metavar="FILE", help='A label on each line, perhaps followed by ": what it means".'
 )
-@click.option("-i", "--instruction", metavar="TEXT", help="What to ask about the text, to choose its label.")
+@schema_flag
+@click.option(
+    "-i", "--instruction", metavar="TEXT", help="What to ask about the text, for a label or fields."
+)
 @click.option("-p", "--paraphrase", "wordings", metavar="TEXT", multiple=True, help="A wording of your own.")
 @click.option(
     "-n",
@@ -74,6 +78,7 @@ def command(words: tuple[str, ...], as_json: bool, verbose: bool, **given: Any) 
       collab ask --method collab -v "Which river flows through Turin?"
       collab ask --method sc -n 10 "What is 17 * 23?"
       collab ask "Which is a metal?" --choice neon --choice zinc
+      collab ask --schema "company, date, total float" -f receipt.pdf "Read this receipt."
     """
     interactive = not words and sys.stdin.isatty()
     if interactive and (given["choices"] or given["wordings"]):

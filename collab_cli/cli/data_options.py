@@ -21,6 +21,12 @@ def _shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
+def _schema(_: click.Context, __: click.Parameter, text: str | None) -> str | Path | None:
+    """A text that looks like a path is one, so that a mistyped path is not taken for a field's name."""
+    looks_like_path = text and re.fullmatch(r"[^,{|\n]*\.(?:json|txt)|\S*[/\\][^\s,]*", text, re.IGNORECASE)
+    return Path(text) if text and looks_like_path and not text.startswith("{") else text
+
+
 shard_flag = click.option("--shard", metavar="I/N", default="1/1", callback=_shard, help="Run one part of N.")
 sheet_flag = click.option(
     "--sheet", metavar="NAME", help="Sheet of a workbook.  [default: the first that fits]"
@@ -33,6 +39,12 @@ choice_flags = flags(
         type=click.Path(path_type=Path),
         help='Labels, one on each line, perhaps followed by ": what it means".',
     ),
+)
+schema_flag = click.option(
+    "--schema",
+    metavar="SCHEMA",
+    callback=_schema,
+    help='Fields to fill in, as in "company, total float", or a JSON Schema, inline or in a file.',
 )
 instruction_flag = click.option(
     "-i", "--instruction", metavar="TEXT", default="", help="What to ask about each row's text."
@@ -60,6 +72,7 @@ _COLUMN_FLAGS = flags(
 
 _DATA_FLAGS = flags(
     _COLUMN_FLAGS,
+    schema_flag,
     instruction_flag,
     click.option("--config", metavar="NAME", help="Configuration of a hub data set."),
     click.option("--split", metavar="NAME", help="Split of a folder or hub data set.  [default: test]"),

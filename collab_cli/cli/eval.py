@@ -21,7 +21,7 @@ def _listed(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> li
     callback=_listed,
     help="From auto, chat, origin, paraavg, collab, direct, cot, sc and your own.  "
     "[default: origin,collab,auto; for choices and numbers direct,cot,sc; "
-    "with documents or labels origin,auto]",
+    "with documents, labels or a schema origin,auto]",
 )
 @click.option(
     "-n",

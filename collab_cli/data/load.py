@@ -32,6 +32,8 @@ _SAVED_SHAPE = 'a row looks like {"answer": "18", "outputs": ["The answer is 18.
 
 def load(source: str, options: DataOptions) -> list[Question]:
     """The questions of a file, a folder or a hub data set, in their order there."""
+    if options.schema is not None:
+        return _typed(source, options)
     options, meanings = _with_labels(options)
     reader = _Reader(source, options, saved=False)
     groups = [(file, _without_repeats(reader.read(file))) for file in data_files(source, options)]
@@ -70,13 +72,22 @@ def load_saved(path: Path, options: DataOptions) -> list[tuple[Question, list[st
     return [(_question(entry, options, meanings), entry.outputs) for entry in entries]
 
 
+def _typed(source: str, options: DataOptions) -> list[Question]:
+    from collab_cli.data.fields import load_fields
+    from collab_cli.schemas import read_schema
+
+    if options.choices or options.choices_from or options.kind or options.answer_column:
+        raise InputError("--schema says what the answers are; drop --choice, --kind and --answer-column.")
+    return load_fields(source, options, read_schema(options.schema, as_fields=True))
+
+
 def _with_labels(options: DataOptions) -> tuple[DataOptions, tuple[str, ...]]:
     """The options with the labels of either flag as their `choices`, and what the labels mean."""
     choices, meanings = labels.label_set(options.choices, options.choices_from)
     if choices and options.kind not in (None, "choice"):
         raise InputError("--choice makes every row a choice question; drop --kind.")
     if options.instruction and not choices:
-        raise InputError("--instruction says how to choose a label; pass --choice or --choices-from too.")
+        raise InputError("--instruction says how to choose a label; pass --choice or --schema too.")
     return replace(options, choices=choices, choices_from=None), meanings
 
 

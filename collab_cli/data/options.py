@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from collab_cli.answers import Kind
 
@@ -37,3 +37,5 @@ class DataOptions:
     """Only for `collab score`."""
     choices_from: Path | None = None
     instruction: str = ""
+    schema: Any = None
+    """As `read_schema` takes it."""

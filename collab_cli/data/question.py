@@ -1,9 +1,12 @@
 """One question, as every method and report sees it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from collab_cli.answers import Kind
+
+if TYPE_CHECKING:
+    from collab_cli.schemas import Schema
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +31,13 @@ class Question:
     gold_titles: tuple[str, ...] = ()
     """Titles of the passages that hold the answer. Only for measuring the search."""
     labels: bool = False
-    """The options are a set of labels that many texts share, and `question` is one such text."""
+    """`question` is a text, and the options or the schema are the same for many such texts."""
     meanings: tuple[str, ...] = ()
     """If any, what each label means."""
     instruction: str = ""
-    """What is asked about each text of a set of labels."""
+    """What is asked about each such text."""
+    schema: "Schema | None" = None
+    """What a typed answer must look like."""
 
     @property
     def context_text(self) -> str:

@@ -39,12 +39,12 @@ def on_hub(source: str) -> tuple[str, str | None] | None:
     return found["name"], found["split"]
 
 
-def data_files(source: str, options: DataOptions) -> list[DataFile]:
+def data_files(source: str, options: DataOptions, known: Sequence[str] = ()) -> list[DataFile]:
     files = _paths(source, options)
     # From the files' own folder, so that `mmlu` and `mmlu/test` give the same ids.
     top = os.path.commonpath(files)
     return [
-        data_file(file, options, f"{file.relative_to(top).as_posix()}:" if len(files) > 1 else "")
+        data_file(file, options, f"{file.relative_to(top).as_posix()}:" if len(files) > 1 else "", known)
         for file in files
     ]
 

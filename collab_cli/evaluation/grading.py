@@ -1,8 +1,10 @@
 """Methods' traces become a question's record, scored against its gold answers."""
 
+import json
 from collections.abc import Mapping, Sequence
 from itertools import count
 from statistics import fmean
+from typing import Any
 
 from collab_cli.answers import normalise, score
 from collab_cli.answers.kinds import by_letter
@@ -10,9 +12,11 @@ from collab_cli.data.question import Question
 from collab_cli.documents import Passage
 from collab_cli.documents.splitting import TITLE_SEPARATOR
 from collab_cli.errors import CollabError
-from collab_cli.evaluation.records import Manifest, Record, Result
+from collab_cli.evaluation.records import FieldMark, Manifest, Record, Result
 from collab_cli.methods.prediction import predict, read_output
 from collab_cli.methods.trace import Trace
+from collab_cli.schemas.shape import name_of
+from collab_cli.schemas.values import at, normal_form, places
 
 
 def blank_record(question: Question, open_book: bool) -> Record:
@@ -24,6 +28,7 @@ def blank_record(question: Question, open_book: bool) -> Record:
         choices=list(question.choices),
         subject=question.subject,
         columns=question.columns,
+        typed=question.schema is not None,
         open_book=open_book,
         gold_titles=list(question.gold_titles) if open_book else [],
     )
@@ -77,9 +82,13 @@ def rescore(record: Record, manifest: Manifest) -> Record:
 def _result(record: Record, work: str, trace: Trace, tokens: int, pool: bool) -> Result:
     found = predict(trace, record.kind, record.choices, pool)
     answers = [found.prediction]
-    if trace.reading == "mean" and not trace.abstained:
+    if trace.reading == "mean" and not trace.abstained and not record.typed:
         answers = [read_output(output, "mean", record.kind, record.choices) for output in trace.outputs]
-    scores = [score(answer, record.answers, record.kind) for answer in answers if record.answers]
+    scores = [
+        score(answer, record.answers, record.kind)
+        for answer in answers
+        if record.answers and not record.typed
+    ]
     result = Result(
         **dict(found),
         work=work,
@@ -91,11 +100,30 @@ def _result(record: Record, work: str, trace: Trace, tokens: int, pool: bool) ->
         f1=fmean(one.f1 for one in scores) if scores else None,
         contains=fmean(one.contains for one in scores) if scores else None,
     )
-    if record.open_book:
+    if record.typed and record.answers:
+        result.fields = _marks(json.loads(record.answers[0]), trace)
+        result.correct = fmean(mark.correct for mark in result.fields.values())
+    elif record.open_book:
         result.retrieved = _retrieved(record, trace.passages)
         if result.correct == 1 and (golds := _quotable(record)):
             result.supported = any(_holds(source.quote, golds) for source in result.sources[:1])
     return result
+
+
+def _marks(golds: dict[str, Any], trace: Trace) -> dict[str, FieldMark]:
+    texts = [output.text for output in trace.outputs] if trace.reading == "mean" else [trace.value or "null"]
+    given = [
+        {name_of(place): at(value, place) for place in places(value)} for value in map(json.loads, texts)
+    ]
+    marks = {}
+    for name, gold in golds.items():
+        wanted, forms = normal_form(gold), [normal_form(values.get(name)) for values in given]
+        marks[name] = FieldMark(
+            correct=fmean(form == wanted for form in forms),
+            confidence=trace.fields[name].confidence if name in trace.fields else None,
+            invented=None if wanted else fmean(map(bool, forms)),
+        )
+    return marks
 
 
 def _retrieved(record: Record, passages: Sequence[Passage]) -> bool | None:

@@ -28,6 +28,8 @@ def default_methods(plan: Plan, settings: Settings) -> list[Method]:
 
 def check_questions(plan: Plan, settings: Settings, methods: Sequence[Method]) -> None:
     questions = plan.selection.questions
+    if questions[0].schema and plan.corpus is not None:
+        raise InputError("With --schema, the fields are taken from each row's own text; drop -f.")
     if settings.paraphrases_from == "data" and not any(question.paraphrases for question in questions):
         raise InputError(
             f"{plan.scope.data} has no paraphrases; pass --paraphrases-column, or drop --paraphrases-from."

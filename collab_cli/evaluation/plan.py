@@ -130,5 +130,7 @@ def _digest(questions: Iterable[Question]) -> str:
         row = [q.id, q.question, q.kind, q.answers, q.choices, q.subject, q.paraphrases, q.rationale]
         if q.meanings or q.instruction:
             row += [q.meanings, q.instruction]
+        if q.schema:
+            row.append(json.dumps(q.schema.json))
         digest.update(json.dumps(row).encode())
     return digest.hexdigest()

@@ -73,6 +73,15 @@ class Manifest(BaseModel):
         return None
 
 
+class FieldMark(BaseModel):
+    """One field of a typed answer, against its gold."""
+
+    correct: Mark
+    confidence: Mark | None
+    invented: Mark | None
+    """Whether it was given a value. None unless the gold is empty."""
+
+
 class Result(Prediction):
     """One method's answer to one question."""
 
@@ -93,6 +102,8 @@ class Result(Prediction):
     """Whether the passages that it read had the answer. None where that cannot be told."""
     supported: bool | None = None
     """For a right answer from documents, whether its first quote holds a gold answer."""
+    fields: dict[str, FieldMark] = Field(default_factory=dict, exclude_if=lambda fields: not fields)
+    """With a schema, each field that has a gold. `correct` is then their mean."""
 
 
 class Trial(BaseModel):
@@ -139,6 +150,8 @@ class Record(BaseModel):
     choices: list[str] = Field(default_factory=list)
     subject: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
+    typed: bool = Field(default=False, exclude_if=lambda typed: not typed)
+    """Whether it was asked with a schema. Its one answer is then JSON: each field's gold, by its name."""
     open_book: bool = False
     """Whether the question was answered from documents."""
     gold_titles: list[str] = Field(default_factory=list)
@@ -171,7 +184,7 @@ class Record(BaseModel):
             raise ValueError(f"{name} used {result.used} outputs, and its work has {outputs}")
         if max(result.unparsed, result.truncated, result.forced, result.thoughts_cut) > result.used:
             raise ValueError(f"{name} counts more outputs than the {result.used} that it used")
-        if result.reading != "mean" and result.correct not in (None, 0, 1):
+        if result.reading != "mean" and not self.typed and result.correct not in (None, 0, 1):
             raise ValueError(f'"correct" is {result.correct} for {name}; it should be 0 or 1')
 
     def failures(self, methods: Iterable[str]) -> dict[str, str]:

@@ -57,8 +57,11 @@ class Evaluation:
     @cached_property
     def manifest(self) -> Manifest:
         engine, prompter = self.engine, self.prompter
-        documents, labels = bool(self.plan.documents), self.plan.selection.questions[0].labels
-        definitions = {method.name: method.definition(prompter, documents, labels) for method in self.methods}
+        documents, first = bool(self.plan.documents), self.plan.selection.questions[0]
+        definitions = {
+            method.name: method.definition(prompter, documents, first.labels, typed=first.schema is not None)
+            for method in self.methods
+        }
         settings = prompter.setting_values()
         # A study's design is among the settings of its one method.
         design = self.methods[0].overrides if self.experiment != "eval" else {}

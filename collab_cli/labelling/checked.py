@@ -76,7 +76,11 @@ def read_checked(data: Data, rows: Rows, fields: Sequence[Field]) -> Checked:
     for row in given:
         text = text_of({key: row.cells.get(columns[key]) for key in keys}, keys)
         typed = {field.name: as_text(row.cells.get(columns[field.name])).strip() for field in fields}
-        if text and any(typed.values()):
+        # In a sample that collab wrote, fields that are rightly empty still have their confidence.
+        was_filled = any(
+            as_text(row.cells.get(f"{field.name}_confidence")) for field in fields if field.shape.may_be_empty
+        )
+        if text and (any(typed.values()) or was_filled):
             values = {field.name: _value(field, typed[field.name], row.where) for field in fields}
             checked.by_text.setdefault(documents[text] if documents else text, []).append((row.cells, values))
     if not checked:
@@ -88,7 +92,7 @@ def _value(field: Field, typed: str, where: str) -> Any:
     try:
         return field.read(typed)
     except ValueError:
-        fault = f"is none of {listing(field.options)}" if field.options else f'cannot be a "{field.name}"'
+        fault = f"is none of {listing(field.labels)}" if field.options else f'cannot be a "{field.name}"'
         raise InputError(f'{where}: "{typed:.40}" {fault}; mend it, or empty the cell') from None
 
 

@@ -8,40 +8,54 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from collab_cli.engine.request import Task
+from collab_cli.data.limits import MAX_FIELD_CHARS
+from collab_cli.engine.request import Task, TooLongError
 from collab_cli.llama import Tokens
 from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.prompter import Prompter
+from collab_cli.schemas.cells import read_cell
+from collab_cli.schemas.shape import Shape
+from collab_cli.schemas.values import normal_form
+from collab_cli.tables.writing import as_text
 
 _PROBE_TOKENS = 1024
+_TYPES = {"integer": int, "number": float}
 
 
 @dataclass(frozen=True)
 class Field:
     name: str
-    options: tuple[str, ...] = ()
-    """If any, the only values that it can have."""
+    shape: Shape
+    """What its value may be."""
     meanings: tuple[str, ...] = ()
     quoted: bool = False
     """Whether its value is taken from the text, so that it comes with a quote."""
-    type: type = str
+
+    @property
+    def options(self) -> tuple[Any, ...]:
+        """If any, the only values that it can have."""
+        return self.shape.choices
+
+    @property
+    def labels(self) -> list[str]:
+        return [shown(option) for option in self.options]
+
+    @property
+    def types(self) -> set[type]:
+        return set(map(type, self.shape.options)) or {_TYPES.get(name, str) for name in self.shape.types}
 
     def read(self, typed: str) -> Any:
         """The value that a user typed into a checked row. Raises ValueError if it cannot be one."""
-        if not self.options or typed in self.options:
-            return typed
-        named = [option for option in self.options if _plain(option) == _plain(typed)]
-        if len(named) != 1:
+        if self.options and not typed and not self.shape.may_be_empty:
             raise ValueError(typed)
-        return named[0]
+        return read_cell(self.shape, typed)
+
+    def same(self, one: Any, other: Any) -> bool:
+        return bool(one == other) if self.options else normal_form(one) == normal_form(other)
 
 
-def _plain(label: str) -> str:
-    """Without what a spreadsheet changes: the apostrophe that keeps it from a formula, or a number's form."""
-    try:
-        return str(float(label))
-    except ValueError:
-        return label.casefold().removeprefix("'").replace(";'", ";")
+def shown(value: Any) -> str:
+    return as_text(value) or "(empty)"
 
 
 @dataclass(frozen=True)
@@ -91,12 +105,14 @@ class Choices:
 
     @property
     def fields(self) -> Sequence[Field]:
-        return [Field(self.name, self.labels, self.meanings)]
+        return [Field(self.name, Shape(options=self.labels), self.meanings)]
 
     def identity(self, prompter: Prompter) -> object:
         return [self.labels, self.meanings, self.instruction, prompter.prompts["label"].sha256()]
 
     def find(self, prompter: Prompter, text: str) -> Task[Findings]:
+        if len(text) > MAX_FIELD_CHARS:
+            raise TooLongError(f"over the limit of {MAX_FIELD_CHARS:,} characters")
         decision = Decision(self.labels, self.instruction, self.meanings, system=prompter.settings.system)
         outcome = yield from decide(prompter, decision, text, probe=probe(prompter.vocabulary.size))
         probabilities, state = outcome.probabilities.astype(np.float32), state_of(outcome.probed)

@@ -17,7 +17,7 @@ from collab_cli.labelling.rows import Rows
 from collab_cli.notices import notify
 from collab_cli.stored import WriteError, write_chunks, write_whole
 from collab_cli.tables.table import Cells, Style
-from collab_cli.tables.writing import Column, check_ending, write_table
+from collab_cli.tables.writing import Column, as_text, check_ending, write_table
 
 
 class NewColumns:
@@ -28,14 +28,15 @@ class NewColumns:
         self._taken = {str(column.name).casefold() for column in rows.columns}
         self._own: list[Column] = []
         for field in fields:
-            self._own.append(Column(field.name, {field.type}, ours=True, choices=field.options))
+            choices = [as_text(option) for option in field.shape.options]
+            self._own.append(Column(field.name, field.types, ours=True, choices=choices))
             self._own.append(Column(f"{field.name}_confidence", {float}, ours=True))
             self._own += [Column(f"{field.name}_quote", {str}, ours=True)] * field.quoted
         for column in self._own:
             if column.name.casefold() in self._taken:
                 raise InputError(
                     f'{rows.name} already has a column "{column.name}", which is never overwritten; '
-                    "pass --as NAME to give the new one another name."
+                    "pass --as NAME to give the new one another name, or with --schema a prefix."
                 )
             self._taken.add(column.name.casefold())
         self.review = self._free("review") if reviewing else None

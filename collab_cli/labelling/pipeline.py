@@ -8,16 +8,17 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Protocol
 
-from collab_cli.data.limits import MAX_FIELD_CHARS
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.labelling.checked import Checked, draw
-from collab_cli.labelling.fields import Field, Finding, Findings, Labeller, rounded, row_confidence
+from collab_cli.labelling.fields import Field, Finding, Findings, Labeller, rounded, row_confidence, shown
 from collab_cli.labelling.output import NewColumns
 from collab_cli.labelling.rows import Rows
 from collab_cli.labelling.store import Store, digest, distinct
 from collab_cli.labelling.summary import CheckedSummary, Doubt, Summary
+from collab_cli.methods.fields.quotes import quote
 from collab_cli.methods.prompter import Prompter
 from collab_cli.notices import notify
+from collab_cli.schemas import UnfitError
 from collab_cli.tables.table import Cells, Row
 from collab_cli.usage import Usage
 
@@ -109,12 +110,12 @@ class Labelling:
 
     def _find(self, prompter: Prompter, store: Store, texts: Iterable[str], watcher: Watcher | None) -> Usage:
         def task(text: str) -> Task[tuple[str, Findings | str]]:
-            if len(text) > MAX_FIELD_CHARS:
-                return text, f"too long: over the limit of {MAX_FIELD_CHARS:,} characters"
             try:
                 return text, (yield from self._labeller.find(prompter, text))
             except TooLongError as error:
                 return text, f"too long: {str(error).partition(';')[0]}"
+            except UnfitError as error:
+                return text, str(error).partition(";")[0]
 
         engine, usage = prompter.engine, Usage()
         with distinct(text for text in texts if text and text not in store) as (count, left):
@@ -142,9 +143,18 @@ class Labelling:
                 found = dict(zip(found, self._lessons.improve([*found], [*found.values()]), strict=True))
             for row, text in batch:
                 if values := self._checked.values(text, row.cells):
-                    yield row, text, {name: Finding(value, 1.0) for name, value in values.items()}, True
+                    yield (
+                        row,
+                        text,
+                        {one.name: _as_checked(one, values[one.name], text) for one in self._labeller.fields},
+                        True,
+                    )
                 else:
                     yield row, text, rounded(found[text]) if text in found else None, False
+
+
+def _as_checked(field: Field, value: object, text: str) -> Finding:
+    return Finding(value, 1.0, quote(value, text, field.name) if field.quoted else None)
 
 
 class _Tally:
@@ -165,7 +175,8 @@ class _Tally:
             return
         self._counts.update(self._key(one, findings[one.name].value) for one in self._fields if one.options)
         if not is_checked and text not in self._doubts:
-            values = {name: finding.value for name, finding in findings.items()}
+            name = min(findings, key=lambda name: findings[name].confidence)
+            values = {name: findings[name].value}
             self._doubts[text] = Doubt(
                 where=row.where, text=text[:_DOUBT_CHARS], values=values, confidence=row_confidence(findings)
             )
@@ -179,4 +190,4 @@ class _Tally:
             summary.coverage = 1 - self._reviews / (summary.rows - summary.empty)
 
     def _key(self, field: Field, value: object) -> str:
-        return str(value) if len(self._fields) == 1 else f"{field.name}: {value}"
+        return shown(value) if len(self._fields) == 1 else f"{field.name}: {shown(value)}"

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from collab_cli.labelling.checked import Checked, Values
-from collab_cli.labelling.fields import Field, Finding, Findings, rounded, row_confidence
+from collab_cli.labelling.fields import Field, Finding, Findings, rounded, row_confidence, shown
 from collab_cli.labelling.learning import Choice, Example, Learned
 from collab_cli.labelling.precision import fewest_rows, find_threshold, rows_needed
 from collab_cli.labelling.store import Store
@@ -38,13 +38,19 @@ class Lessons:
         others = {text: found for text in typical if (found := store.get(text))}
         self._learned: dict[str, Learned] = {}
         for field in fields:
-            if any(found[field.name].state is not None for found in self._found.values()):
+            if self._found and all(found[field.name].state is not None for found in self._found.values()):
                 examples = [_example(field, text, self._found[text], values) for text, values in self._cases]
-                unchecked = [_example(field, text, found, None) for text, found in others.items()]
-                names = [" ".join(pair) for pair in zip_longest(field.options, field.meanings, fillvalue="")]
+                unchecked = [
+                    _example(field, text, found, None)
+                    for text, found in others.items()
+                    if found[field.name].state is not None
+                ]
+                names = [" ".join(pair) for pair in zip_longest(field.labels, field.meanings, fillvalue="")]
                 self._learned[field.name] = Learned(names, examples, unchecked)
-            given = {values[field.name] for _, values in self._cases if values}
-            if lacking := [option for option in field.options if option not in given]:
+            given = [values[field.name] for _, values in self._cases if values]
+            if lacking := [
+                shown(option) for option in field.options if option not in given and option is not None
+            ]:
                 notify(
                     f"No checked row has {listing(lacking)}, so nothing is learned about what belongs there."
                 )
@@ -55,9 +61,12 @@ class Lessons:
         """For texts that were not checked."""
         improved = [dict(findings) for findings in found]
         for field in self._fields:
-            if texts and (learned := self._learned.get(field.name)):
-                examples = [_example(field, *pair, None) for pair in zip(texts, found, strict=True)]
-                for findings, choice in zip(improved, learned.choose(examples), strict=True):
+            decided = [
+                pair for pair in zip(texts, improved, strict=True) if pair[1][field.name].state is not None
+            ]
+            if decided and (learned := self._learned.get(field.name)):
+                examples = [_example(field, *pair, None) for pair in decided]
+                for (_, findings), choice in zip(decided, learned.choose(examples), strict=True):
                     findings[field.name] = _refound(field, findings[field.name], choice)
         return improved
 
@@ -74,11 +83,15 @@ class Lessons:
             precision=precision,
         )
         if scored:
-            right = sum(_is_right(held_out[text], values) for text, values in scored)
+            right = sum(_is_right(self._fields, held_out[text], values) for text, values in scored)
             interval = stats.binomtest(right, len(scored)).proportion_ci(method="wilson")
             summary.accuracy, summary.accuracy_ci95 = right / len(scored), (interval.low, interval.high)
-            summary.accuracy_before = sum(_is_right(self._found[t], v) for t, v in scored) / len(scored)
-            mistakes = Counter(one for text, values in scored for one in _mistakes(held_out[text], values))
+            summary.accuracy_before = sum(
+                _is_right(self._fields, self._found[t], v) for t, v in scored
+            ) / len(scored)
+            mistakes = Counter(
+                one for text, values in scored for one in _mistakes(self._fields, held_out[text], values)
+            )
             summary.confused = [
                 Mistake(field=field, right=wanted, given=given, count=count)
                 for (field, wanted, given), count in mistakes.most_common(_MISTAKES_SHOWN)
@@ -86,7 +99,7 @@ class Lessons:
         if not sample:
             _say_not_random(precision)
         elif precision:
-            summary.threshold = _threshold(sample, held_out, others, precision)
+            summary.threshold = _threshold(self._fields, sample, held_out, others, precision)
         return summary
 
     def _held_out(self, text: str) -> Findings | None:
@@ -112,14 +125,17 @@ def _refound(field: Field, finding: Finding, choice: Choice) -> Finding:
     return replace(finding, value=field.options[choice.option], confidence=choice.confidence)
 
 
-def _mistakes(findings: Findings, values: Values | None) -> Iterator[tuple[str, str, str]]:
-    for name, value in (values or {}).items():
-        if findings[name].value != value:
-            yield name, str(value), str(findings[name].value)
+def _mistakes(
+    fields: Sequence[Field], findings: Findings, values: Values | None
+) -> Iterator[tuple[str, str, str]]:
+    for field in fields if values else ():
+        right, given = (values or {})[field.name], findings[field.name].value
+        if not field.same(right, given):
+            yield field.name, shown(right), shown(given)
 
 
-def _is_right(findings: Findings, values: Values | None) -> bool:
-    return values is not None and not any(_mistakes(findings, values))
+def _is_right(fields: Sequence[Field], findings: Findings, values: Values | None) -> bool:
+    return values is not None and not any(_mistakes(fields, findings, values))
 
 
 def _say_not_random(precision: float | None) -> None:
@@ -136,10 +152,14 @@ def _say_not_random(precision: float | None) -> None:
 
 
 def _threshold(
-    sample: Sequence[Case], held_out: dict[str, Findings], others: int, precision: float
+    fields: Sequence[Field],
+    sample: Sequence[Case],
+    held_out: dict[str, Findings],
+    others: int,
+    precision: float,
 ) -> float | None:
     confidence = np.array([row_confidence(held_out[text]) for text, _ in sample])
-    right = np.array([_is_right(held_out[text], values) for text, values in sample])
+    right = np.array([_is_right(fields, held_out[text], values) for text, values in sample])
     threshold = find_threshold(confidence, right, precision, others)
     if threshold is None and others:
         needed, wanted = rows_needed(confidence, right, precision, others), f"a precision of {precision:g}"

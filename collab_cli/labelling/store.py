@@ -1,6 +1,6 @@
 """What a model found in each text, kept so that no text is computed twice, in this run or a later one.
 
-A store holds digests of the texts, and numbers from which much about them can be told, so it is private.
+A store holds values and quotes from the texts, and numbers that tell much about them, so it is private.
 """
 
 import hashlib

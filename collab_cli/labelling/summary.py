@@ -10,6 +10,7 @@ class Doubt(BaseModel):
     text: str
     """Its beginning."""
     values: dict[str, object]
+    """That of its least sure field, by the field's name."""
     confidence: float
 
 

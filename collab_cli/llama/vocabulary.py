@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import warnings
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -66,7 +67,9 @@ class Vocabulary:
     def for_grammars(self) -> "LLTokenizer":
         from llguidance.llamacpp import lltokenizer_from_vocab
 
-        return lltokenizer_from_vocab(self._handle)
+        # llguidance calls the binding by a name that it has deprecated.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return lltokenizer_from_vocab(self._handle)
 
     def is_special(self, token: int) -> bool:
         """Whether the tokeniser looks for this token's text before it splits the rest."""

@@ -24,6 +24,8 @@ _THINKING_REVISION = "+think2"
 """How a thought is prompted and cut is common to all methods, and has a revision of its own."""
 _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
+_FIELDS_REVISION = "+fields1"
+"""And for a schema."""
 _READING_REVISION = "+read2"
 """And for how documents are read."""
 _READING_PROMPTS = (
@@ -77,6 +79,8 @@ class Method:
     """Settings of its own, such as the 5 samples of `sc@5`."""
     weighs_chains: bool = False
     """Whether it needs the probabilities of the chains that it shares with other methods."""
+    fills: Callable[["Problem"], Task[Trace]] | None = None
+    """Its way to fill in a schema. Without one, `run` is used, and its short answers keep to the grammar."""
 
     @property
     def family(self) -> str:
@@ -103,12 +107,19 @@ class Method:
         if long and self.full_replies == "never":
             raise InputError(f"--method {self.name} gives only short answers; drop it or --kind long.")
 
-    def definition(self, prompter: "Prompter", documents: bool = False, labels: bool = False) -> Definition:
-        labels = labels and self.decides_labels
+    def definition(
+        self, prompter: "Prompter", documents: bool = False, labels: bool = False, typed: bool = False
+    ) -> Definition:
+        labels = labels and self.decides_labels and not typed
         values = prompter.setting_values() | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
-        common = _THINKING_REVISION * prompter.settings.think + _LABELS_REVISION * labels
+        prompts += ("fields",) * typed
+        common = (
+            _THINKING_REVISION * prompter.settings.think
+            + _LABELS_REVISION * labels
+            + _FIELDS_REVISION * typed
+        )
         return Definition(
             family=self.family,
             revision=self.revision + common + _READING_REVISION * documents,

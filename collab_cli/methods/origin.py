@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from collab_cli.engine.request import Task
 from collab_cli.methods.choices import decide_choice, trace_of_choice
+from collab_cli.methods.fields import from_one_prompt
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
@@ -46,4 +47,5 @@ ORIGIN = Method(
     full_replies="by request",
     reads=True,
     decides_labels=True,
+    fills=from_one_prompt,
 )

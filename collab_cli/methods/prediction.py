@@ -45,6 +45,8 @@ def predict(trace: Trace, kind: Kind, choices: Sequence[str], pool: bool) -> Pre
     if trace.abstained:
         return Prediction(prediction=None, confidence=None, abstained=True)
     outputs, reading = trace.outputs, trace.reading or "answer"
+    if trace.value is not None:
+        return _typed(trace)
     answers = [read_output(output, reading, kind, choices) for output in outputs]
     result = Prediction(
         prediction=answers[0],
@@ -62,6 +64,17 @@ def predict(trace: Trace, kind: Kind, choices: Sequence[str], pool: bool) -> Pre
         if tally.votes and (weights := [output.weight for output in outputs if output.weight is not None]):
             _settle_by_weight(result, weighed_vote(answers, weights, kind, pool))
     return result
+
+
+def _typed(trace: Trace) -> Prediction:
+    """It is as sure as its least sure field."""
+    return Prediction(
+        prediction=trace.value,
+        confidence=min((field.confidence for field in trace.fields.values()), default=None),
+        truncated=sum(output.finish == "length" for output in trace.outputs),
+        thoughts_cut=sum(output.thought_cut for output in trace.outputs),
+        sources=trace.sources,
+    )
 
 
 def weighed_vote(

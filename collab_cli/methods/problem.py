@@ -9,6 +9,7 @@ from collab_cli.data.question import Question
 from collab_cli.documents import Corpus
 from collab_cli.engine.constraints import OneOf
 from collab_cli.engine.request import Prompt, Request, T, Task
+from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.settings import Settings
 
@@ -19,7 +20,7 @@ Purpose = Literal["fact", "yesno", "math", "steps", "write", "all"]
 MASK = "[MASK]"
 _LONGEST_SHORT_ANSWER = 100
 """In bytes."""
-_SHORT_TOKENS = 32
+_SHORT_TOKENS, _TYPED_TOKENS = 32, 2048
 _LEAD = "The answer is"
 
 
@@ -51,6 +52,8 @@ class Problem:
     """Ends a long answer as soon as it is false of the text so far."""
     on_retract: Callable[[], None] | None = None
     """Hears that the long answer so far was a thought after all, for a listener that can take it back."""
+    probe: Tokens = ()
+    """The decisions behind a schema's closed fields also give these tokens' probabilities."""
     scores_chains: bool = False
     """Whether chains come with their tokens' probabilities, which takes a softmax for each."""
     _done: dict[object, Any] = field(default_factory=dict, init=False)
@@ -127,7 +130,10 @@ class Problem:
         question = self.question
         meanings = question.meanings or [""] * len(question.choices)
         options = [": ".join(filter(None, pair)) for pair in zip(question.choices, meanings, strict=True)]
-        return self.preamble + posed("\n".join(filter(None, [wording, question.instruction])), options)
+        fields = f"Answer in JSON:\n{question.schema.shape.listing()}" if question.schema else ""
+        return self.preamble + posed(
+            "\n".join(filter(None, [wording, question.instruction, fields])), options
+        )
 
     def line_request(self, prompts: Sequence[Prompt]) -> Request:
         """Greedy, to the end of the line."""
@@ -143,10 +149,25 @@ class Problem:
 
     def short_request(self, prompts: Sequence[Prompt]) -> Request:
         """A choice question gets the likeliest letter, unless a thought comes first."""
+        if self.question.schema:
+            return self.typed_request(prompts)
         request = self.line_request(prompts)
         if not self.question.choices:
             return request
         return replace(request, stop=()) if self.settings.think else self.for_letter(request)
+
+    def typed_request(self, prompts: Sequence[Prompt]) -> Request:
+        """Greedy, for one value of the question's schema."""
+        from collab_cli.engine.grammar import Grammar
+
+        assert self.question.schema
+        return replace(
+            self.line_request(prompts),
+            max_tokens=self.settings.max_tokens or _TYPED_TOKENS,
+            stop=(),
+            constraint=Grammar(self.question.schema.grammar_with_every_key, self.prompter.vocabulary),
+            stop_on_loop=True,
+        )
 
     def for_letter(self, request: Request) -> Request:
         """The request, limited to the letters of the options."""
@@ -177,6 +198,8 @@ def prepare(
 
 def _open_forms(problem: Problem) -> tuple[Form, ...]:
     """What is settled without asking the model."""
+    if problem.question.schema:
+        return ("text",)
     if problem.shots is not None or problem.settings.preset:
         # The examples, and the papers, have short answers.
         return ("text",) if MASK in problem.text else ("text", "number")

@@ -9,6 +9,8 @@ from collab_cli.engine.request import Completion, Task
 from collab_cli.errors import InputError
 from collab_cli.methods.auto import AUTO
 from collab_cli.methods.chains import as_chain
+from collab_cli.methods.fields import by_vote, from_outputs
+from collab_cli.methods.fields.source import find_source
 from collab_cli.methods.method import Method
 from collab_cli.methods.origin import ORIGIN
 from collab_cli.methods.plugins import Plugin, load_plugins
@@ -66,7 +68,11 @@ def _variants(method: Method, settings: Settings) -> list[Method]:
 
 def _vote_of(samples: int) -> Method:
     return replace(
-        SC, name=f"sc@{samples}", run=partial(sc, samples=samples), overrides={"samples": [samples]}
+        SC,
+        name=f"sc@{samples}",
+        run=partial(sc, samples=samples),
+        fills=partial(by_vote, samples=samples),
+        overrides={"samples": [samples]},
     )
 
 
@@ -92,6 +98,8 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
 
 def route(problem: Problem, method: Method) -> Task[tuple[Problem, list[Completion]]]:
     """The problem with the form of its answer settled, and the work that this took."""
+    if problem.question.schema:
+        return problem.in_form("text"), []
     forms = problem.forms
     if "long" in forms and method.full_replies == "always":
         forms = ("long",)
@@ -107,6 +115,9 @@ def route(problem: Problem, method: Method) -> Task[tuple[Problem, list[Completi
 def run_routed(problem: Problem, method: Method) -> Task[Trace]:
     """The trace, with its `reading` and `shared_as` filled in."""
     problem.scores_chains |= method.weighs_chains
+    if problem.question.schema:
+        trace = yield from _fill(problem, method)
+        return trace.replace(reading=trace.reading or method.reading, shared_as=method.name)
     if problem.corpus is None or method.reads_itself(problem):
         trace = yield from problem.once(method.run)
     else:
@@ -116,3 +127,11 @@ def run_routed(problem: Problem, method: Method) -> Task[Trace]:
         return trace
     # Methods that share their outputs can still give different answers, and so cite different sentences.
     return (yield from cited(problem, trace)).replace(shared_as=method.name)
+
+
+def _fill(problem: Problem, method: Method) -> Task[Trace]:
+    if method.fills:
+        return (yield from method.fills(problem))
+    source = yield from problem.once(find_source)
+    closed = replace(problem, preamble=f"{source.sheet.text}\n\n", corpus=None) if problem.corpus else problem
+    return (yield from from_outputs(problem, (yield from method.run(closed))))

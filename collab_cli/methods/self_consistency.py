@@ -7,6 +7,7 @@ from math import comb
 from collab_cli.answers import vote
 from collab_cli.engine.request import Task
 from collab_cli.methods.chains import PROMPTS, Chain, chain_request, chat_request, complete, draw, trace_of
+from collab_cli.methods.fields import after_reasoning, by_vote, from_one_prompt
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
@@ -76,7 +77,7 @@ def _leader_is_majority(first: int, second: int) -> float:
     return 1 - sum(comb(draws, heads) for heads in range(second + 1)) / (1 << draws)
 
 
-DIRECT = Method("direct", direct, baselines=(), settings=("fusion", "force_answer"))
-CHAT = Method("chat", chat, "chain", (), ("force_answer",), (), full_replies="always")
-COT = Method("cot", cot, "chain", ("direct",), ("force_answer",), PROMPTS)
-SC = Method("sc", sc, "vote", ("cot",), ("samples", "stop", "force_answer", "pool"), PROMPTS)
+DIRECT = Method("direct", direct, baselines=(), settings=("fusion", "force_answer"), fills=from_one_prompt)
+CHAT = Method("chat", chat, "chain", (), ("force_answer",), (), full_replies="always", fills=from_one_prompt)
+COT = Method("cot", cot, "chain", ("direct",), ("force_answer",), PROMPTS, fills=after_reasoning)
+SC = Method("sc", sc, "vote", ("cot",), ("samples", "stop", "force_answer", "pool"), PROMPTS, fills=by_vote)

@@ -38,6 +38,14 @@ class Partial(BaseModel):
     total: int
 
 
+class FieldScore(BaseModel):
+    """What is known of one field of a typed answer."""
+
+    confidence: float = Field(ge=0, le=1)
+    quote: str | None = None
+    """The text's own words around a value that was taken from it."""
+
+
 class Output(BaseModel):
     """One thing that the model wrote."""
 
@@ -81,15 +89,20 @@ class Trace(BaseModel):
     sources: list[Quote] = Field(default_factory=list)
     sentences: list[Sentence] = Field(default_factory=list)
     partial: Partial | None = None
+    value: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """A typed answer as valid JSON. It may be put together from several outputs."""
+    fields: dict[str, FieldScore] = Field(default_factory=dict, exclude_if=lambda fields: not fields)
     abstained: bool = False
     """The documents do not hold the answer, so the outputs are not read."""
 
-    # Several methods can share a stored trace, so these four are stored with each method's result.
+    # Several methods can share a stored trace, so these three are stored with each method's result.
     route: str | None = Field(default=None, exclude=True)
     reading: Reading | None = Field(default=None, exclude=True)
     """None leaves it to the method."""
     shared_as: str | None = Field(default=None, exclude=True)
     """The name under which methods that draw the same outputs store them once."""
+    decisions: SkipValidation[dict[str, Any]] = Field(default_factory=dict, exclude=True, repr=False)
+    """The Outcome of each field that was a decision. `collab label` learns from them."""
     completions: SkipValidation[list[Any]] = Field(default_factory=list, exclude=True, repr=False)
     """Every Completion that the method would generate if run alone, with the answer last."""
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_uppercase
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -13,13 +14,20 @@ from collab_cli.errors import InputError
 from collab_cli.methods.settings import MAX_PARAPHRASES
 from collab_cli.stored import decode
 
+if TYPE_CHECKING:
+    from collab_cli.schemas import GivenSchema, Schema
+
 MAX_CHARACTERS = 200_000
 FilePath = str | os.PathLike[str]
 _HISTORY = TypeAdapter(list[tuple[str, str]])
 
 
 def typed_question(
-    choices: Sequence[str], choices_from: FilePath | None, instruction: str | None, wordings: Sequence[str]
+    choices: Sequence[str],
+    choices_from: FilePath | None,
+    instruction: str | None,
+    wordings: Sequence[str],
+    schema: "GivenSchema | None" = None,
 ) -> Question:
     """All of a question but its text."""
     if isinstance(choices, str) or isinstance(wordings, str):
@@ -39,8 +47,10 @@ def typed_question(
     many = len(options) > len(ascii_uppercase)
     if many and len(set(options)) < len(options):
         raise InputError(f'--choice: "{max(options, key=options.count):.40}" is given twice.')
-    if instruction and not options:
-        raise InputError("-i says how to choose among labels; give them with --choice or --choices-from.")
+    if schema is not None and options:
+        raise InputError("Give --schema or --choice, and not both.")
+    if instruction and not options and schema is None:
+        raise InputError("-i says what to ask about a text; give --choice, --choices-from or --schema too.")
     return Question(
         "",
         "",
@@ -50,7 +60,15 @@ def typed_question(
         meanings=meanings,
         instruction=checked(instruction, "The instruction") if instruction else "",
         paraphrases=tuple(checked(wording, "A wording") for wording in wordings),
+        schema=None if schema is None else _schema(schema),
     )
+
+
+def _schema(given: "GivenSchema") -> "Schema":
+    """Imported here, as jsonschema would slow the start of any other question."""
+    from collab_cli.schemas import read_schema
+
+    return read_schema(given, as_fields=True)
 
 
 def checked(text: str, what: str) -> str:

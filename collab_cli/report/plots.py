@@ -132,8 +132,8 @@ def _samples(summary: Summary, counts: dict[int, str], axes: "Axes") -> None:
 
 def _reliability(summary: Summary, scores: Scores, axes: "Axes") -> None:
     axes.plot([0, 1], [0, 100], color="grey", linestyle=":", linewidth=1)
-    for name, columns in scores.methods.items():
-        bins = statistics.reliability(*rated(columns))
+    for name in scores.methods:
+        bins = statistics.reliability(*rated(scores.with_confidence(name)))
         if bins.count.size:
             style, solid = _style(summary, name), bins.count >= _FEWEST_ANSWERS
             axes.plot(bins.confidence[solid], bins.accuracy[solid] * 100, color=style["color"], linewidth=1)
@@ -144,8 +144,8 @@ def _reliability(summary: Summary, scores: Scores, axes: "Axes") -> None:
 
 
 def _coverage(summary: Summary, scores: Scores, axes: "Axes") -> None:
-    for name, columns in scores.methods.items():
-        answered, accuracy = statistics.selective_accuracy(*rated(columns))
+    for name in scores.methods:
+        answered, accuracy = statistics.selective_accuracy(*rated(scores.with_confidence(name)))
         if answered.size:
             first = min(int(np.searchsorted(answered, _FEWEST_ANSWERS)), answered.size - 1)
             shown = np.unique(np.linspace(first, answered.size - 1, _MOST_POINTS).astype(int))

@@ -74,6 +74,7 @@ def tables(summary: Summary) -> list[Table]:
         *_pairs(summary.against),
         _differences(summary),
         *_confusion(summary.confusion),
+        _fields(summary),
         _documents(summary),
         _confidence(summary),
         _outputs(summary),
@@ -209,6 +210,15 @@ def _recalls(method: str, labels: list[str], counts: list[list[int]]) -> Table:
             rows.append([labels[gold], shown, f"{sum(row):,}", percent(row[gold] / sum(row))])
     title = f"Confusion of {method}: a row for each gold label"
     return Table(title, ["gold", "commonest mistake", "n", "recall (%)"], rows, labels=2)
+
+
+def _fields(summary: Summary) -> Table:
+    methods = summary.methods.values()
+    names = dict.fromkeys(name for m in methods for name in m.fields or ())
+    rows = [[name, *(percent((m.fields or {}).get(name)) for m in methods)] for name in names]
+    if any(m.invented is not None for m in methods):
+        rows.append(["(empty, but given a value)", *(percent(m.invented) for m in methods)])
+    return Table("Accuracy (%) by field", ["field", *summary.methods], rows)
 
 
 def _documents(summary: Summary) -> Table:

@@ -13,6 +13,7 @@ from operator import getitem
 from pathlib import Path
 from typing import Any
 
+import pydantic
 import regex
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
@@ -33,7 +34,7 @@ from collab_cli.schemas.compiling import (
 )
 from collab_cli.schemas.shape import Shape, shape_of
 from collab_cli.schemas.short_form import from_short_form
-from collab_cli.stored import decode
+from collab_cli.stored import decode, explain
 
 GivenSchema = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
 MAX_CHARACTERS = 50_000
@@ -73,8 +74,8 @@ class Schema:
 
     @cached_property
     def grammar_with_every_key(self) -> str:
-        """It has null where an optional key would be left out. `validated` takes those out again."""
-        return f"start: {rule_of(with_every_key(self.json))}"
+        """It has null where an optional key would be left out, and may begin with a space."""
+        return f'start: " "? {rule_of(with_every_key(self.json))}'
 
     @cached_property
     def shape(self) -> Shape:
@@ -82,6 +83,19 @@ class Schema:
 
     def parse(self, text: str) -> Any:
         return self.validated(loaded(text))
+
+    def instance(self, text: str) -> Any:
+        """The value of valid JSON, as an object of the pydantic class if there is one."""
+        try:
+            return self.model.model_validate_json(text) if self.model else json.loads(text)
+        except pydantic.ValidationError as error:
+            raise UnfitError(f"{error.title} refuses the model's output: {explain(error)}.") from None
+
+    def allows(self, value: Any) -> bool:
+        with suppress(UnfitError):
+            self.validated(value)
+            return True
+        return False
 
     def validated(self, value: Any) -> Any:
         """A copy without the keys that are null and may not be, and without repeats where a list has none."""
@@ -126,10 +140,11 @@ def loaded(text: str) -> Any:
         raise UnfitError("The model's output is not whole JSON.") from None
 
 
-def read_schema(given: GivenSchema, enforceable: bool = True) -> Schema:
+def read_schema(given: GivenSchema, enforceable: bool = True, as_fields: bool = False) -> Schema:
     """A text is a JSON Schema or the short form, and is never taken for a file's name.
 
-    Unless it must be `enforceable`, it may ask for what no grammar can express.
+    Unless it must be `enforceable`, it may ask for what no grammar can express. With `as_fields`, it must
+    have fields to list for a model, and not too many.
     """
     model = given if isinstance(given, type) and issubclass(given, BaseModel) else None
     try:
@@ -144,14 +159,17 @@ def read_schema(given: GivenSchema, enforceable: bool = True) -> Schema:
     if _depth(schema) > MAX_DEPTH:
         raise InputError(f"--schema is nested deeper than the limit of {MAX_DEPTH} levels.")
     try:
-        _dialect(schema).check_schema(schema, format_checker=None)
+        _dialect(schema).check_schema(schema)
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
         raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None
     check_self_contained(schema)
     if enforceable:
         check_supported(schema)
-    return Schema(schema, model)
+    found = Schema(schema, model)
+    if as_fields and found.shape == Shape():
+        raise InputError('--schema says nothing of the answer; a JSON Schema has "type" and "properties".')
+    return found
 
 
 def _as_json(given: GivenSchema) -> Any:

@@ -31,6 +31,11 @@ class Shape:
     fields: dict[str, "Shape"] = field(default_factory=dict)
     item: "Shape | None" = None
 
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """Its options, with null if it may be empty."""
+        return self.options + (None,) * (self.may_be_empty and bool(self.options))
+
     def at(self, place: Place) -> "Shape":
         shape = self
         for step in place:
@@ -113,11 +118,11 @@ def _own(node: dict[str, Any]) -> Shape:
 
 def _all(parts: Sequence[Shape]) -> Shape:
     """Of each trait, what the first part that has it says."""
-    traits = {
-        name: next((trait for one in parts if (trait := vars(one)[name])), own)
-        for name, own in vars(parts[0]).items()
-    }
-    return Shape(**traits | {"fields": {name: one for part in parts for name, one in part.fields.items()}})
+    traits: dict[str, Any] = vars(Shape())
+    for part in reversed(parts):
+        traits |= {name: trait for name, trait in vars(part).items() if trait}
+    traits["fields"] = {name: one for part in parts for name, one in part.fields.items()}
+    return Shape(**traits)
 
 
 def _either(branches: Sequence[Shape]) -> Shape:

@@ -100,7 +100,7 @@ def _adjusted(task: Task[T], adjust: Callable[[Request], Request], completions: 
 
 def _output_behind(answer: Answer, choices: Sequence[str]) -> Output | None:
     """Of a vote, a chain that reached the winning answer, if possible by itself."""
-    if answer.abstained:
+    if answer.abstained or answer.kind == "typed":
         return None
     if answer.kind == "long" or len(answer.outputs) == 1:
         return answer.outputs[0]

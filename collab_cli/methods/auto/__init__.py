@@ -4,6 +4,7 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.auto.reading import read_as_needed
 from collab_cli.methods.auto.reasoning import choose, reason
 from collab_cli.methods.auto.recall import recall
+from collab_cli.methods.fields import with_checks
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.problem import Problem
@@ -36,4 +37,5 @@ AUTO = Method(
     decides_labels=True,
     finds_own_form=True,
     weighs_chains=True,
+    fills=with_checks,
 )

@@ -5,18 +5,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from collab_cli.engine.request import Prompt
 from collab_cli.engine.template import Message
 from collab_cli.methods.decide import turn_of
-from collab_cli.methods.prompter import Prompter
+from collab_cli.methods.prompter import Examples, Prompter
+from collab_cli.methods.prompts import PromptFile
+from collab_cli.schemas import Schema
 from collab_cli.schemas.shape import Shape, shape_of
 from collab_cli.schemas.short_form import from_short_form
 
+_PLAIN_WORDING = "{question}\n{options}\n\n{text}"
 
-@dataclass(frozen=True)
-class Example:
+
+class Example(NamedTuple):
     shape: Shape
     text: str
     reply: str
@@ -24,38 +27,59 @@ class Example:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Some fields, and the text to take them from."""
+    """A schema to fill in, and what from. Each wording of its prompt file is a lane."""
 
     prompter: Prompter
-    shape: Shape
+    schema: Schema
     text: str
+    is_source: bool = True
+    """Whether the values are to be found in `text`. Otherwise it asks for them."""
     instruction: str = ""
-    examples: Sequence[Example] | None = None
-    """None takes those of the prompt file."""
+    shots: Examples = ()
+    """The user's texts, each with its JSON."""
+    history: Examples = ()
 
-    def prompt(self, lane: int, then: str = "", think: bool = False) -> Prompt:
-        """For the JSON, or for what follows `then`. Whatever is asked in one lane shares the text."""
-        prompter, file = self.prompter, self.prompter.prompts["fields"]
-        wording = (file.wordings or ("{question}\n{options}\n{text}",))[lane % max(1, len(file.wordings))]
+    @property
+    def file(self) -> PromptFile:
+        return self.prompter.prompts["fields" if self.is_source else "fields-request"]
 
-        def asked(shape: Shape, text: str, instruction: str = "") -> str:
-            question = " ".join(filter(None, [file.instruction, instruction]))
-            return wording.format(question=question, options=shape.listing(turn_of(lane)), text=_fenced(text))
+    @property
+    def lanes(self) -> int:
+        return max(1, len(self.file.wordings))
 
-        examples = [_example(*pair) for pair in file.examples] if self.examples is None else [*self.examples]
-        shift = lane % max(1, len(examples))
-        fixed = "".join(
-            f"{asked(one.shape, one.text)}\n{one.reply}\n\n" for one in examples[shift:] + examples[:shift]
-        )
-        text = asked(self.shape, self.text, self.instruction)
+    def prompt(self, lane: int, lead: str | None = None) -> Prompt:
+        """For the JSON, after a thought if that is on; or for what follows `lead`. All share the text."""
+        think = self.prompter.settings.think and lead is None
+        lead = "" if think else self.file.lead if lead is None else lead
+        examples = self._examples(lane)
+        fixed = "".join(f"{self._asked(lane, one.shape, one.text)}\n{one.reply}\n\n" for one in examples)
+        text = self._asked(lane, self.schema.shape, self.text, self.instruction)
+        prompter, system = self.prompter, self.prompter.settings.system
         if prompter.chats(examples, think):
-            messages = [*prompter.system(), Message("user", text, fixed)]
-            return prompter.template.conversation(messages, think, "" if think else then or f"{file.lead}\n")
-        opening = f"{prompter.settings.system}\n\n" if prompter.settings.system else ""
-        return prompter.template.completion(opening + fixed, f"{text}\n{then or file.lead}")
+            first, *rest = [*prompter.turns(self.history), Message("user", text)]
+            messages = [*prompter.system(), Message(first.role, first.text, fixed), *rest]
+            return prompter.template.conversation(messages, think, lead)
+        earlier = "".join(f"{asked}\n{reply}\n\n" for asked, reply in self.history)
+        return prompter.template.completion(
+            f"{system}\n\n" * bool(system) + fixed, f"{earlier}{text}\n{lead}"
+        )
+
+    def _asked(self, lane: int, shape: Shape, text: str, instruction: str = "") -> str:
+        return (self.file.wordings or [_PLAIN_WORDING])[lane % self.lanes].format(
+            question=" ".join(filter(None, [self.file.instruction, instruction])),
+            options=shape.listing(turn_of(lane)),
+            text=_fenced(text) if self.is_source else text,
+        )
+
+    def _examples(self, lane: int) -> Sequence[Example]:
+        ours = [_example(*pair) for pair in self.file.examples]
+        shift = lane % self.lanes % max(1, len(ours))
+        theirs = [Example(self.schema.shape, text, f"{self.file.lead} {value}") for text, value in self.shots]
+        return [*ours[shift:], *ours[:shift], *theirs]
 
 
 def check_question(name: str, value: Any) -> str:
+    """As the examples put it."""
     return f"Is {json.dumps(value, ensure_ascii=False)} the {name}?"
 
 

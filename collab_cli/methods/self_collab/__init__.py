@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collab_cli.engine.request import Completion, Task
+from collab_cli.methods.fields import from_each_wording, in_lockstep
 from collab_cli.methods.long_answer import write_fused
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.origin import short_answer
@@ -45,5 +46,13 @@ def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
     return Trace.of(answers, found.attempts, wordings=wordings, rejected=found.rejected)
 
 
-PARAAVG = Method("paraavg", paraavg, "mean", settings=_SETTINGS, prompts=_PROMPTS)
-COLLAB = Method("collab", collab, settings=_SETTINGS, prompts=_PROMPTS, full_replies="by request", reads=True)
+PARAAVG = Method("paraavg", paraavg, "mean", settings=_SETTINGS, prompts=_PROMPTS, fills=from_each_wording)
+COLLAB = Method(
+    "collab",
+    collab,
+    settings=_SETTINGS,
+    prompts=_PROMPTS,
+    full_replies="by request",
+    reads=True,
+    fills=in_lockstep,
+)

@@ -7,6 +7,8 @@ from functools import partial
 from collab_cli.engine.request import Completion, Prompt, Task
 from collab_cli.errors import InputError
 from collab_cli.methods.chains import PROMPTS, answer_request, chain_prompt, chain_request, drawn
+from collab_cli.methods.fields import fused_over
+from collab_cli.methods.fields.source import find_source
 from collab_cli.methods.long_answer import long_prompt, write_from
 from collab_cli.methods.method import Method
 from collab_cli.methods.problem import Problem
@@ -35,6 +37,7 @@ def merging(name: str, count: int) -> Method:
         revision="thoughts1",
         full_replies="by request",
         overrides={"samples": [count]},
+        fills=partial(_fill, count=count),
     )
 
 
@@ -55,6 +58,13 @@ def _write(problem: Problem, count: int) -> Task[Trace]:
     thoughts = yield from _think(problem, long_prompt(problem, problem.posed(problem.text)), count)
     lanes = [past_thought(problem, thought) for thought in thoughts]
     return _with_thoughts((yield from write_from(problem, lanes, thought_tokens=0)), thoughts)
+
+
+def _fill(problem: Problem, count: int) -> Task[Trace]:
+    source = yield from problem.once(find_source)
+    thoughts = yield from _think(problem, source.sheet.prompt(0), count)
+    lanes = [past_thought(problem, thought) for thought in thoughts]
+    return _with_thoughts((yield from fused_over(problem, source, lanes)), thoughts)
 
 
 def _think(

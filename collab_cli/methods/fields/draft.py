@@ -1,0 +1,64 @@
+"""A value that the model wrote under a schema's grammar, and how sure it was of each part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from collab_cli.engine.request import Completion
+from collab_cli.llama.vocabulary import Vocabulary
+from collab_cli.schemas import Schema, UnfitError
+from collab_cli.schemas.schema import loaded
+from collab_cli.schemas.shape import Place
+from collab_cli.schemas.values import Part, at, parts
+
+
+@dataclass(frozen=True)
+class Draft:
+    value: Any
+    """With null for each optional key that is to be left out."""
+    sureness: dict[Place, float]
+    completion: Completion
+    starts: dict[Place, str]
+    """For each field outside a list, what the model had written before its value."""
+
+
+def drafts_of(completions: Sequence[Completion], schema: Schema, vocabulary: Vocabulary) -> list[Draft]:
+    """Those that are whole and valid. If none is, the first one's fault is raised."""
+    drafts, faults = [], []
+    for completion in completions:
+        try:
+            drafts.append(_draft(completion, schema, vocabulary))
+        except UnfitError as fault:
+            faults.append(fault)
+    if not drafts:
+        raise faults[0]
+    return drafts
+
+
+def _draft(completion: Completion, schema: Schema, vocabulary: Vocabulary) -> Draft:
+    if completion.looped and completion.finish != "stop":
+        raise UnfitError(
+            "The model kept repeating itself before the value was whole; limit the schema's lengths."
+        )
+    if completion.finish != "stop":
+        raise UnfitError("The output was cut off before the value was whole; raise --max-tokens or --ctx.")
+    value = loaded(completion.text)
+    schema.validated(value)
+    pieces = [vocabulary.piece(step.token) for step in completion.steps]
+    written, ends = b"".join(pieces) or completion.text.encode(), np.array(list(accumulate(map(len, pieces))))
+    # The lanes' mean is low where they disagree.
+    probabilities = np.array([step.probabilities.mean() for step in completion.steps])
+
+    def sureness(part: Part) -> float:
+        """That of its least likely token, up to the one that ends it. A list has only to end there."""
+        start = part.end - 1 if isinstance(at(value, part.place), list | dict) else part.start
+        first, last = ends.searchsorted([start, part.end], side="right")
+        return float(probabilities[first : last + 1].min(initial=1))
+
+    found = parts(written)
+    outside_lists = [part for part in found if all(isinstance(step, str) for step in part.place)]
+    starts = {part.place: written[: part.start].decode().rstrip() for part in outside_lists}
+    return Draft(value, {part.place: sureness(part) for part in found}, completion, starts)
