@@ -292,10 +292,21 @@ def test_what_a_text_holds(text, answer, expected):
     assert holds(text, answer) == expected
 
 
-def test_the_first_quote_is_the_one_about_the_question():
-    passage = Passage("p", "", "Ines likes tea. Ines owns the gateway. Bob owns a boat.")
-    quotes = [source.quote for source in support("Ines", "Who owns the gateway?", [passage])]
-    assert quotes == ["Ines owns the gateway.", "Ines likes tea."]
+@pytest.mark.parametrize(
+    ("text", "question", "quotes"),
+    [
+        ("Ines likes tea. Ines owns the gateway.", "Who owns the gateway?", ["Ines owns the gateway."]),
+        (
+            "Ines rests the week after. Ines works this week.",
+            "Who is it this week?",
+            ["Ines works this week."],
+        ),
+        ("Ines sings. Ines sails. Ines eats.", "Who sings and sails?", ["Ines sings.", "Ines sails."]),
+        ("Ines trinkt Tee. Ines leitet den Verein.", "Wer leitet den Verein?", ["Ines leitet den Verein."]),
+    ],
+)
+def test_only_sentences_about_the_question_are_quoted(text, question, quotes):
+    assert [source.quote for source in support("Ines", question, [Passage("p", "", text)])] == quotes
 
 
 @pytest.mark.parametrize("method", ["auto", "origin", "collab"])

@@ -57,8 +57,9 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
         key=lambda entry: -entry[0],
     )
     best = {passage: source for match, passage, source in reversed(ranked) if match > 0}
+    holding = [(passage, source) for _, passage, source in ranked if holds(source.quote, answer)]
     found = (
-        [source for _, _, source in ranked if holds(source.quote, answer)]
+        _without_asides(holding, question)
         or [
             passage.quote(at, at + len(answer))
             for passage in passages
@@ -68,6 +69,22 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
         or [source for passage, source in best.items() if holds(passage.title, answer)]
     )
     return list(dict.fromkeys(found))[:MOST_SOURCES]
+
+
+def _without_asides(sentences: Sequence[tuple[Passage, Quote]], question: str) -> list[Quote]:
+    """Drops a sentence if another has all that it shares with the question, and more.
+
+    Content words come first. Words such as "this" only tell apart sentences that share the same ones.
+    """
+    for words_of in (terms, all_terms):
+        asked = set(words_of(question))
+        shared = [asked.intersection(words_of(f"{passage.title} {one.quote}")) for passage, one in sentences]
+        sentences = [
+            sentence
+            for sentence, words in zip(sentences, shared, strict=True)
+            if not any(words < other for other in shared)
+        ]
+    return [source for _, source in sentences]
 
 
 def restates(question: str, sentences: Iterable[Quote]) -> bool:
