@@ -1,5 +1,6 @@
 """Many mixed requests to `collab serve`, with bad ones, disconnects and stalled readers, and its memory."""
 
+import json
 import random
 import socket
 import sys
@@ -14,13 +15,14 @@ from typing import Any
 
 import click
 import psutil
+from jsonschema import Draft202012Validator
 
 from benchmarks.serve_client import CHAT, COLLAB_SERVE, Server, started
 from collab_cli.server.run import PATIENCE
 
 _KINDS = {
-    **{"chat": 20, "stream": 18, "text": 12, "method": 5, "decision": 4},
-    **{"bad": 20, "left": 10, "left a stream": 10, "stalled": 1},
+    **{"chat": 14, "stream": 14, "text": 10, "method": 5, "decision": 4, "tools": 8, "schema": 6},
+    **{"bad": 18, "left": 8, "left a stream": 8, "left a call": 4, "stalled": 1},
 }
 """With their shares in percent."""
 _METHODS = {"auto": {"effort": "low"}, "sc": {"samples": 5}, "collab": {"paraphrases": 1}}
@@ -68,9 +70,9 @@ def _try(server: Server, name: str, stalled: list[HTTPConnection], kind: str, nu
     question = f"What is {number} * {dice.randint(2, 99)}?"
     asked = {"model": name, "max_tokens": dice.randint(1, 6), "n": dice.choice([1, 1, 1, 2]), "seed": number}
     chat = asked | {"messages": [{"role": "user", "content": question}], "logprobs": dice.random() < 0.2}
-    chat |= dice.choice(
-        [{}, {"presence_penalty": 1.5, "keep_alive": "5m"}, {"tools": [{"type": "function"}]}]
-    )
+    chat |= dice.choice([{}, {"presence_penalty": 1.5, "keep_alive": "5m"}])
+    schema = _schema(number)
+    tools = [{"type": "function", "function": {"name": "times", "parameters": schema}}]
     match kind:
         case "chat":
             return _is_answered(*server.call(CHAT, chat), chat["n"])
@@ -92,6 +94,22 @@ def _try(server: Server, name: str, stalled: list[HTTPConnection], kind: str, nu
                 "/v1/systemone", {"model": name, "state": question, "questions": questions}
             )
             return status == HTTPStatus.OK and 0 <= reply["answers"]["even"]["noul"] <= 1
+        case "tools":
+            offer = {"tools": tools, "tool_choice": dice.choice(["auto", "required"]), "max_tokens": 40}
+            model = name + dice.choice(["", "", "", ":sc"]) * (offer["tool_choice"] == "required")
+            status, reply = server.call(CHAT, chat | offer | {"model": model, "n": 1})
+            return _is_answered(status, reply, 1) and _has_valid_calls(reply["choices"][0], offer, schema)
+        case "schema":
+            form = {"type": "json_schema", "json_schema": {"name": "factors", "schema": schema}}
+            chunks = server.stream(chat | {"response_format": form, "max_tokens": 40, "n": 1})
+            deltas = [choice["delta"] for chunk in chunks for choice in chunk.get("choices", [])]
+            return _is_valid("".join(delta.get("content", "") for delta in deltas), schema)
+        case "left a call":
+            with closing(
+                server.send(CHAT, chat | {"tools": tools, "tool_choice": "required", "max_tokens": -1})
+            ):
+                time.sleep(dice.random())
+            return True
         case "stalled":
             connection = server.send("/v1/completions", asked | _FLOOD | {"prompt": question * 12})
             stalled.append(connection)
@@ -106,6 +124,25 @@ def _try(server: Server, name: str, stalled: list[HTTPConnection], kind: str, nu
             return True
     with closing(server.stream(chat | {"max_tokens": 2000})) as stream:
         return "choices" in next(stream)
+
+
+def _schema(number: int) -> dict[str, Any]:
+    """A new one for each request, so that whatever is kept of them would show in the memory."""
+    factor = {"type": "integer", "minimum": 0, "maximum": number + 100}
+    return {"type": "object", "properties": {"a": factor}, "required": ["a"]}
+
+
+def _has_valid_calls(choice: dict[str, Any], offer: dict[str, Any], schema: dict[str, Any]) -> bool:
+    calls = choice["message"].get("tool_calls", [])
+    valid = all(_is_valid(call["function"]["arguments"], schema) for call in calls)
+    return valid and (bool(calls) or offer["tool_choice"] == "auto")
+
+
+def _is_valid(text: str, schema: dict[str, Any]) -> bool:
+    try:
+        return Draft202012Validator(schema).is_valid(json.loads(text))
+    except ValueError:
+        return False
 
 
 def _was_dropped(connection: HTTPConnection) -> bool:
@@ -126,6 +163,7 @@ def _faults(chat: dict[str, Any]) -> list[tuple[dict[str, Any] | bytes, int]]:
     return [
         (b'{"model": ', 400),
         (chat | {"tool_choice": "required"}, 400),
+        (chat | {"response_format": {"type": "json_object", "schema": {"type": "dict"}}}, 400),
         (chat | {"n": 100_000}, 400),
         (chat | {"messages": [{"role": "user", "content": "7 " * 50_000}]}, 400),
         (chat | {"model": "other"}, 404),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 
 from collab_cli.engine.engine import Engine
 from collab_cli.engine.grammar import Grammar
@@ -94,7 +95,7 @@ class _Listener:
             str(self.prompter.settings.seed),
             sampling,
             top=self.options.top or 0,
-            logit_bias=self.options.logit_bias,
+            logit_bias={**self.options.logit_bias, **dict.fromkeys(self.options.avoided, -inf)},
         )
 
     def _logprobs(self, step: Step) -> list[Logprob]:
@@ -104,8 +105,8 @@ class _Listener:
 class Chat(_Listener):
     """Words, or JSON. With tools, calls may follow the words or take the place of either."""
 
-    def write(self, prompt: Prompt, most_characters: int | None = None) -> Task[bool]:
-        """Whether it began a call. It is cut off if it has not after `most_characters`."""
+    def write(self, prompt: Prompt, most_characters: int | None = None) -> Task[float | None]:
+        """How sure the model was to call, or None if it did not. Words end after `most_characters`."""
         offer, schema = self.options.offer, self.options.schema
         self._writer = Writer(self.index, self.options, self.emit)
         self._most = self.prompter.settings.max_tokens or _CHAT_TOKENS
@@ -119,10 +120,10 @@ class Chat(_Listener):
             whole = yield from self._caller.write(words, self._most - self._chosen, self._writer.call)
             self.counts.completion += self._caller.written
             self._writer.end(cut_off=not whole)
-            return True
+            return self._caller.sureness(words)
         if schema:
             self._end_json(schema, words)
-        return False
+        return None
 
     def _words(self, prompt: Prompt) -> Request:
         """A model may think though it was not asked to, so a thought is always allowed."""

@@ -31,6 +31,7 @@ from collab_cli.server.answering import answer_all, reply_to, without_footer
 from collab_cli.server.errors import HttpError
 from collab_cli.server.formats import instruction_for
 from collab_cli.server.messages import merged
+from collab_cli.server.tools.calls import without_calls
 from collab_cli.server.tools.turn import ToolTurn
 from collab_cli.server.writer import Options, Work
 
@@ -116,6 +117,8 @@ class Service:
             self._check_length(self.engine.template.encode("\n".join(one.text for one in messages)))
             system, history, question = _as_question(messages)
             return self._answers(self._askers(method, options, system), [question], history, options)
+        if _has_calls(messages) and not options.offer:
+            options = without_calls(options, self.engine.template)
         prompter = self.prompter(options.flags)
         return partial(plain.chat, prompter, self._chat_prompt(prompter, messages, options), options)
 
@@ -144,12 +147,12 @@ class Service:
         system, history, question = _as_question(spoken) if is_question else ("", (), "")
         askers = self._askers(method, options, system)
         prompters = [Prompter(self.engine, asker.settings, self._prompts) for asker in askers]
-        prompt = self._chat_prompt(prompters[0], messages, options)
+        prompt_for = partial(self._chat_prompt, prompters[0], messages)
 
         def turns() -> Iterator[Work]:
             for asker, prompter in zip(askers, prompters, strict=True):
                 problem = self._problem(asker, question, history) if question.strip() else None
-                yield ToolTurn(asker, prompter, prompt, problem, options, self._footer).reply
+                yield ToolTurn(asker, prompter, prompt_for, problem, options, self._footer).reply
 
         return partial(answer_all, turns())
 

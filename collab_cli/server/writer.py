@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from collab_cli.documents import Quote
 from collab_cli.engine.request import Step, Task
 from collab_cli.engine.template import ToolCall
+from collab_cli.llama import Tokens
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import Partial, Sentence
 from collab_cli.schemas import Schema
@@ -37,6 +38,8 @@ class Options:
     schema: Schema | None = None
     """What a reply must be, if it is no call."""
     offer: Offer | None = None
+    avoided: Tokens = ()
+    """Tokens that a reply in words never holds."""
 
 
 class Logprob(NamedTuple):

@@ -6,17 +6,20 @@ So a reply in words is written as in any chat, and only a tool that is called ha
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
+from math import exp
 from typing import Any
 
 from collab_cli.engine.constraints import Constraint, Either, OneOf
 from collab_cli.engine.grammar import Grammar
 from collab_cli.engine.request import Completion, Prompt, Request, Sampling, Task, TooLongError
-from collab_cli.engine.template import ToolCall
+from collab_cli.engine.template import Template, ToolCall
 from collab_cli.engine.tool_format import CLOSE, OPEN, head
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Prompter
 from collab_cli.schemas import UnfitError
 from collab_cli.server.tools.offer import Offer
+from collab_cli.server.writer import Options
 
 _OPENING = f"{OPEN}\n"
 _SPELLED_OPENINGS = (_OPENING, *(OPEN + space + start for space in ("", " ") for start in "{["))
@@ -31,6 +34,17 @@ class _CutOffError(Exception):
     """The reply has no room for the rest of a call."""
 
 
+def without_calls(options: Options, template: Template) -> Options:
+    """A model that is shown no tools may still copy the calls that its conversation holds."""
+    return replace(options, offer=None, avoided=_tag_token(template))
+
+
+def _tag_token(template: Template) -> Tokens:
+    """If the model has one, only that opens a call. A user's text never holds it, nor does a copy of that."""
+    tag = template.markup(OPEN)
+    return tag if len(tag) == 1 else ()
+
+
 class Caller:
     """Writes the calls of one reply."""
 
@@ -40,9 +54,7 @@ class Caller:
         self._prompter = prompter
         self._offer = offer
         self._markup = prompter.template.markup
-        tag = self._markup(OPEN)
-        self._tag_token = tag if len(tag) == 1 else ()
-        """If the model has one, only that opens a call. A user's text never holds it, nor a copy of that."""
+        self._tag_token = _tag_token(prompter.template)
 
     def watching(self, request: Request) -> Request:
         """The request for a reply's words, made to stop where a call opens."""
@@ -63,6 +75,13 @@ class Caller:
             return words.ended_by in self._tag_token
         ending = self._spelled(words.tokens[-len(_OPENING) - 2 :])
         return words.ended_by is None and any(stop in ending for stop in words.request.stop)
+
+    def sureness(self, words: Completion) -> float:
+        """The model's probability of opening its call. 1 if it had to, or if the request was not scored."""
+        if self._offer.required or not words.request.scored:
+            return 1.0
+        steps = [step for step in (*words.steps, words.stop_step) if step]
+        return exp(steps[-1 if self._tag_token else -self._tokens_since_tag(words)].logprob)
 
     def without_begun_tag(self, text: str) -> str:
         """For the last text of a reply that is cut off."""
@@ -89,11 +108,12 @@ class Caller:
         prompt = words.request.prompts[0]
         if self._tag_token:
             return prompt.extended(words.tokens + self._markup(_OPENING))
-        kept = len(words.tokens)
-        while OPEN not in self._spelled(words.tokens[kept:]):
-            kept -= 1
+        kept = len(words.tokens) - self._tokens_since_tag(words)
         before = self._spelled(words.tokens[kept:]).partition(OPEN)[0]
         return prompt.extended(words.tokens[:kept] + self._markup(before + _OPENING))
+
+    def _tokens_since_tag(self, words: Completion) -> int:
+        return next(size for size in count(1) if OPEN in self._spelled(words.tokens[-size:]))
 
     def _name(self, prompt: Prompt) -> Task[tuple[str, Prompt]]:
         names = {self._prompter.template.encode(head(name)): name for name in self._offer.schemas}

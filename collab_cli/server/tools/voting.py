@@ -1,19 +1,22 @@
 """A vote on what to call, in which making no call is a choice like any other."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from collab_cli.engine.request import Prompt, Task, together
 from collab_cli.engine.template import ToolCall
 from collab_cli.engine.tool_format import as_json
+from collab_cli.methods.method import Method
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.self_consistency import next_wave
 from collab_cli.server.plain import Chat
 from collab_cli.server.tools.offer import Offer
-from collab_cli.server.writer import Counts, Emit, Options, Piece, joined
+from collab_cli.server.writer import Counts, Emit, Options, Piece, Work, joined
 
 NO_CALL = "no call"
+_BALLOTS = {"low": 3, "normal": 5, "high": 9}
+"""The most at each effort, for a method that takes no number of samples."""
 _LONGEST_PREAMBLE = 200
 """In characters. A reply that has opened no call by then is a vote for none, and need not be finished."""
 
@@ -23,7 +26,9 @@ class Ballot:
     reply: Piece
     choice: str | None
     """Its calls in one spelling, or `NO_CALL`. None if they were cut off."""
-    rewrite: Callable[[Emit], Task[bool]]
+    sureness: float
+    """The part of its vote that goes to its choice. The rest goes to no call."""
+    rewrite: Work
     """Writes the same reply again, to its end."""
 
 
@@ -36,46 +41,68 @@ class Tally:
         return dict(Counter(ballot.choice for ballot in self.ballots if ballot.choice).most_common())
 
     @property
-    def winner(self) -> Ballot:
-        """Whether to call, then which tools, then with what: free text in arguments would split the vote."""
-        left = [ballot for ballot in self.ballots if ballot.choice] or self.ballots
-        for aspect in (_calls_any, _tools_called, _choice):
-            [(commonest, _)] = Counter(map(aspect, left)).most_common(1)
-            left = [ballot for ballot in left if aspect(ballot) == commonest]
-        return left[0]
+    def winner(self) -> Ballot | None:
+        """None for no call. Free text in arguments would split the vote, so the tools are settled first."""
+        calling = [ballot for ballot in self.ballots if ballot.choice not in (None, NO_CALL)]
+        if not self.votes:
+            return self.ballots[0]
+        if sum(ballot.sureness for ballot in calling) / len(self.ballots) <= self.share(NO_CALL):
+            return None
+        for aspect in (_tools_called, _choice):
+            [(commonest, _)] = Counter(map(aspect, calling)).most_common(1)
+            calling = [ballot for ballot in calling if aspect(ballot) == commonest]
+        return calling[0]
 
     def share(self, choice: str | None) -> float:
-        return self.votes.get(choice or "", 0) / len(self.ballots)
+        valid = [ballot for ballot in self.ballots if ballot.choice]
+        own = sum(ballot.sureness for ballot in valid if ballot.choice == choice)
+        doubts = sum(1 - ballot.sureness for ballot in valid) if choice == NO_CALL else 0
+        return (own + doubts) / len(self.ballots)
 
 
-def vote(
-    prompter: Prompter, prompt: Prompt, options: Options, most: int, rule: str, greedy_first: bool
-) -> Task[Tally]:
-    """Up to `most` ballots, in waves that end where the `rule` of --stop could first settle the vote."""
-    greedy = Prompter(prompter.engine, prompter.settings.model_copy(update={"temperature": 0}), {})
+def vote(prompter: Prompter, prompt: Prompt, options: Options, method: Method) -> Task[Tally]:
+    """The ballots come in waves, which end where the vote could first be settled."""
+    settings = prompter.settings
+    most, rule = _BALLOTS[settings.effort], settings.stop or "exact"
+    if "samples" in method.settings or not method.votes:
+        most, rule = settings.samples[-1] if method.votes else 1, settings.stop or "none"
     # A thought that is written greedily is apt to loop.
-    first = greedy if greedy_first and not prompter.settings.think else prompter
+    first = _greedy(prompter) if method.weighs_chains and not settings.think else prompter
     ballots: list[Ballot] = []
     while wave := next_wave(list(Tally(ballots).votes.values()), most - len(ballots), rule):
         numbers = range(len(ballots), len(ballots) + wave)
         ballots += yield from together(
-            [_ballot(prompter if n else first, prompt, options, n) for n in numbers]
+            [
+                _ballot(prompter if one else first, prompt, options, one, method.weighs_chains)
+                for one in numbers
+            ]
         )
     return Tally(ballots)
 
 
-def _ballot(prompter: Prompter, prompt: Prompt, options: Options, number: int) -> Task[Ballot]:
-    assert options.offer
+def _greedy(prompter: Prompter) -> Prompter:
+    return Prompter(
+        prompter.engine, prompter.settings.model_copy(update={"temperature": 0}), prompter.prompts
+    )
 
-    def write(emit: Emit, most_characters: int | None = None) -> Task[bool]:
-        chat = Chat(prompter, replace(options, n=number + 1), number, Counts(), emit)
-        return chat.write(prompt, most_characters)
+
+def _ballot(prompter: Prompter, prompt: Prompt, options: Options, number: int, weighed: bool) -> Task[Ballot]:
+    """A call has one way to open and words have many, so a call can be the likeliest token and yet unlikely.
+
+    A `weighed` ballot counts for its call only as far as the model was sure to open one.
+    """
+    assert options.offer
+    own = replace(options, n=number + 1, top=(options.top or 0) if weighed else options.top)
+
+    def write(emit: Emit, most_characters: int | None = None) -> Task[float | None]:
+        return Chat(prompter, own, number, Counts(), emit).write(prompt, most_characters)
 
     pieces: list[Piece] = []
-    opened = yield from write(pieces.append, _LONGEST_PREAMBLE)
+    sureness = yield from write(pieces.append, _LONGEST_PREAMBLE)
     [reply] = joined(pieces)
-    is_cut_off = reply.finish == "length" and (opened or options.offer.required)
-    return Ballot(reply, None if is_cut_off else spelling(reply.calls, options.offer), write)
+    is_cut_off = reply.finish == "length" and (sureness is not None or options.offer.required)
+    choice = None if is_cut_off else spelling(reply.calls, options.offer)
+    return Ballot(reply, choice, sureness if weighed and sureness is not None else 1.0, write)
 
 
 def spelling(calls: Sequence[ToolCall], offer: Offer) -> str:
@@ -97,10 +124,6 @@ def _normal(value: object) -> object:
     if isinstance(value, list):
         return list(map(_normal, value))
     return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _calls_any(ballot: Ballot) -> Hashable:
-    return bool(ballot.reply.calls)
 
 
 def _tools_called(ballot: Ballot) -> Hashable:
