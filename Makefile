@@ -4,10 +4,12 @@ BIN := .venv/bin
 ONLY_LLAMA := SKBUILD_BUILD_TARGETS=llama \
 	SKBUILD_CMAKE_DEFINE="LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/only-llama.cmake"
 
-.PHONY: demo test check docs
+.PHONY: demo install test check docs
 
 demo: .venv/.installed
 	$(BIN)/collab ask -m smollm2-360m -f samples/documents "Who is on call this week?"
+
+install: .venv/.installed
 
 test: .venv/.installed
 	$(BIN)/pytest

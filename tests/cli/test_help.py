@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 WRITER = runpy.run_path(str(ROOT / "docs/write_commands.py"))
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "samples/README.md"]
 
 
 def test_the_command_reference_is_current():
@@ -29,10 +30,25 @@ def test_help_loads_no_heavy_library():
     }
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_between_pages_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_examples_use_flags_that_exist(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    examples = " ".join(re.findall(r"(?:^|[`$|] ?)collab [^`#\n]*", text, re.MULTILINE))
+    flag = re.compile(r"(?<= )--[a-z-]+")
+    assert set(flag.findall(examples)) <= set(flag.findall(WRITER["PAGE"].read_text(encoding="utf-8")))
 
 
 def test_doctor_shows_the_build_and_where_models_go(collab):

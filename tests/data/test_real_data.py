@@ -1,4 +1,4 @@
-"""Opt-in: COLLAB_TEST_DATA names a folder of the published benchmarks, laid out as in docs/data.md.
+"""Opt-in: COLLAB_TEST_DATA names a folder of the published benchmarks, under the names used below.
 
 Each is checked against a plain reading of its own file, so a slice serves as well as the whole.
 """
