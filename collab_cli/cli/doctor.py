@@ -1,5 +1,6 @@
 import platform
 import shutil
+import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -9,12 +10,6 @@ from collab_cli.version import __version__
 
 if TYPE_CHECKING:
     from collab_cli.llama.devices import Gpu
-
-# The same in every shell, unlike setting CMAKE_ARGS.
-_REBUILD = (
-    "pip install --force-reinstall --no-deps --no-cache-dir "
-    'llama-cpp-python=={version} --config-settings "cmake.args=-DGGML_{backend}=on"'
-)
 
 
 @click.command("doctor")
@@ -59,8 +54,20 @@ def command(as_json: bool) -> None:
         )
         for hardware, backend in (("NVIDIA", "CUDA"), ("AMD or Intel", "VULKAN")):
             click.echo(f"For an {hardware} GPU:")
-            click.echo("  " + _REBUILD.format(backend=backend, version=library.version()))
+            click.echo("  " + rebuild_command(backend))
         click.echo("On Apple silicon the usual install has Metal; check that Python is an arm64 build.")
+
+
+def rebuild_command(backend: str) -> str:
+    """The same in every shell, unlike setting CMAKE_ARGS. An environment that uv made has no pip."""
+    from importlib.metadata import distribution
+
+    binding = distribution("llama-cpp-python")
+    if (binding.read_text("INSTALLER") or "").strip() == "uv":
+        install = f'uv pip install --python "{sys.executable}" --reinstall --no-deps --no-cache'
+    else:
+        install = "pip install --force-reinstall --no-deps --no-cache-dir"
+    return f'{install} llama-cpp-python=={binding.version} --config-settings "cmake.args=-DGGML_{backend}=on"'
 
 
 def _describe(gpu: "Gpu") -> str:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from collab_cli.cli.doctor import rebuild_command
+
 ROOT = Path(__file__).parents[2]
 WRITER = runpy.run_path(str(ROOT / "docs/write_commands.py"))
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "samples/README.md"]
@@ -54,3 +56,16 @@ def test_examples_use_flags_that_exist(page):
 def test_doctor_shows_the_build_and_where_models_go(collab):
     facts = collab("doctor", "--json")
     assert ("CPU" in facts["build"], Path(facts["model_folder"]).name) == (True, "models")
+
+
+@pytest.mark.parametrize(
+    ("installer", "command"), [("pip", "pip install "), ("uv", "uv pip install --python")]
+)
+def test_a_gpu_build_is_made_by_the_program_that_installed_collab(installer, command, tmp_path, monkeypatch):
+    record = tmp_path / "llama_cpp_python-9.9.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: llama_cpp_python\nVersion: 9.9\n")
+    (record / "INSTALLER").write_text(f"{installer}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert rebuild_command("CUDA").startswith(command)
+    assert "llama-cpp-python==9.9" in rebuild_command("CUDA")
