@@ -1,7 +1,9 @@
 // Offers the kernels to llama.cpp as an accelerator that works in ordinary memory. ggml gives it the
 // operations that it supports, and keeps the rest on its own CPU backend.
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "ggml-backend.h"
 #include "kernels.h"
@@ -100,7 +102,17 @@ static void properties(void *self, struct ggml_backend_dev_props *out) {
         .caps = {.buffer_from_host_ptr = true, .mmap_support = true}};
 }
 
+// A narrow step waits for the weights, which come sooner from huge pages. Where Linux can gather a file's
+// cached pages into those, they stay so for later processes. Elsewhere it refuses, which does no harm.
+static void ask_for_huge_pages(void *start, size_t size) {
+    enum { HUGE_PAGE = 2 << 20, COLLAPSE = 25 /* MADV_COLLAPSE, which older headers lack */ };
+    const uintptr_t end = (uintptr_t)start + size;
+    for (uintptr_t page = GGML_PAD((uintptr_t)start, HUGE_PAGE); page + HUGE_PAGE <= end; page += HUGE_PAGE)
+        if (madvise((void *)page, HUGE_PAGE, COLLAPSE) && errno != EAGAIN) return;
+}
+
 static ggml_backend_buffer_t wrap_memory(void *self, void *start, size_t size, size_t largest_tensor) {
+    ask_for_huge_pages(start, size);
     return ggml_backend_cpu_buffer_from_ptr(start, size);
 }
 

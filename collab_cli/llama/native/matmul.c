@@ -62,13 +62,13 @@ INLINE void add_group(enum ggml_type type, int tokens, int group, const Unpacked
 }
 
 INLINE void add_tile(enum ggml_type type, int tokens, const Unpacked *weights, const Inputs *inputs,
-                     Floats (*sums)[PARTS], const char **coming, int lines_a_group) {
+                     Floats (*sums)[PARTS], Coming *coming, int lines_a_group) {
     ROLLED for (int group = 0; group < groups_of(type); group++) {
         fetch(coming, lines_a_group);
         // The inputs of a wide step outgrow the nearest cache, so the next tile's are fetched too.
-        const int lines = tokens > 2 ? (tokens * sizeof(Inputs) / groups_of(type) + 63) / 64 : 0;
+        const int lines = tokens > 2 ? (tokens * sizeof(Inputs) / groups_of(type) - 1) / LINE + 1 : 0;
         UNROLLED for (int line = 0; line < lines; line++)
-            _mm_prefetch((const char *)(inputs + tokens) + 64 * (lines * group + line), _MM_HINT_T0);
+            _mm_prefetch((const char *)(inputs + tokens) + LINE * (lines * group + line), _MM_HINT_T0);
         add_group(type, tokens, group, weights, inputs, sums);
     }
 }
@@ -88,19 +88,20 @@ INLINE void multiply_panel(enum ggml_type type, const struct ggml_tensor *node, 
     // A group that takes several runs needs twice the registers.
     const int most = run_of(type) < 64 / groups_of(type) ? TILE * 2 / 3 : TILE;
     const int tiles = (count + most - 1) / most, turns = tiles * groups_of(type);
-    const int lines_a_group = (PANEL * span_bytes / 2 / 64 + turns - 1) / turns;
+    const int lines_a_group = (PANEL * span_bytes / 2 / LINE + turns - 1) / turns;
     Floats sums[TOKENS][PARTS];
     memset(sums, 0, count * sizeof *sums);
     for (int64_t span = 0; span < spans; span++) {
-        const char *coming = rows + output * stride + PANEL * (stride + span * span_bytes);
-        const char *enough = coming + PANEL * span_bytes;
+        const size_t share = PANEL * span_bytes / STREAMS;
+        Coming coming = {rows + (output + PANEL) * stride + span * share, spans * share};
+        const char *enough = coming.at + share;
         const bool last = span == spans - 1;
         Unpacked weights[PARTS];
         ROLLED for (int p = 0; p < PARTS; p++)
             unpack(type, rows + part[p] * stride + span * span_bytes, stride, weights + p, &coming);
         for (int done = 0, left = tiles; left; left--) {
             const Inputs *tile = inputs + span * tokens + first + done;
-            const int size = (count - done) / left, lines = coming < enough ? lines_a_group : 0;
+            const int size = (count - done) / left, lines = coming.at < enough ? lines_a_group : 0;
             // Results go out tile by tile, to memory that is fetched meanwhile.
             for (int t = done; last && t < done + size; t++)
                 UNROLLED for (int p = 0; p < PARTS; p++)

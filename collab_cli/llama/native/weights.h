@@ -11,13 +11,23 @@ typedef struct {
 
 // The coming weights are fetched a few lines at a time, half while these are unpacked and half while they
 // are multiplied. That hides the wait for memory, where a burst of requests would stall the processor.
-INLINE void fetch(const char **coming, int lines) {
-    // The compiler would gather calls of _mm_prefetch into a burst.
-    for (int line = 0; line < lines; line++, *coming += 64) __asm__ volatile("prefetcht1 %0" ::"m"(**coming));
+// They are fetched at several places at once, since the processor reads only so far ahead of each.
+enum { STREAMS = 8, LINE = 64 };
+typedef struct {
+    const char *at;
+    size_t apart;  // are the streams
+    int owed;      // lines
+} Coming;
+
+INLINE void fetch(Coming *coming, int lines) {
+    for (coming->owed += lines; coming->owed > 0; coming->owed -= STREAMS, coming->at += LINE)
+        UNROLLED for (int stream = 0; stream < STREAMS; stream++)
+            // The compiler would gather calls of _mm_prefetch into a burst.
+            __asm__ volatile("prefetcht1 (%0,%1)" ::"r"(coming->at), "r"(stream * coming->apart));
 }
 
 // words[j] gets the j-th 4 bytes of every row. `count` is a multiple of 4.
-INLINE void transpose(const char *rows, size_t stride, int count, Words *words, const char **coming) {
+INLINE void transpose(const char *rows, size_t stride, int count, Words *words, Coming *coming) {
     UNROLLED for (int j = 0; j < count; j += 4) {
         fetch(coming, LANES / 8);
         Words v[4];
@@ -44,7 +54,7 @@ INLINE Floats signed_byte_at(Words word, int place) {
 }
 
 // Q4_0 and Q8_0: blocks of a 16-bit scale and `size` words. Every other block begins in mid-word.
-INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *out, const char **coming) {
+INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *out, Coming *coming) {
     Words words[68];
     transpose(rows, stride, 8 * size + 4, words, coming);
     UNROLLED for (int block = 0; block < 8; block++) {
@@ -65,7 +75,7 @@ INLINE void unpack_blocks(const char *rows, size_t stride, int size, Unpacked *o
 
 // Q4_K and Q5_K: two 16-bit factors, eight 6-bit scales and minimums, the fifth bits if any, the nibbles.
 INLINE void unpack_with_minimums(const char *rows, size_t stride, bool fifth_bit, Unpacked *out,
-                                 const char **coming) {
+                                 Coming *coming) {
     Words words[44];
     transpose(rows, stride, fifth_bit ? 44 : 36, words, coming);
     const Words *nibbles = words + (fifth_bit ? 12 : 4);
@@ -83,7 +93,7 @@ INLINE void unpack_with_minimums(const char *rows, size_t stride, bool fifth_bit
 }
 
 // Q6_K: the low four bits, the high two, sixteen 8-bit scales and a 16-bit factor.
-INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out, const char **coming) {
+INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out, Coming *coming) {
     Words words[52], last[4];
     transpose(rows, stride, 52, words, coming);
     transpose(rows + 194, stride, 4, last, coming);
@@ -96,7 +106,7 @@ INLINE void unpack_six_bits(const char *rows, size_t stride, Unpacked *out, cons
     }
 }
 
-INLINE void unpack(enum ggml_type type, const char *rows, size_t stride, Unpacked *out, const char **coming) {
+INLINE void unpack(enum ggml_type type, const char *rows, size_t stride, Unpacked *out, Coming *coming) {
     if (type == GGML_TYPE_Q4_0 || type == GGML_TYPE_Q8_0)
         unpack_blocks(rows, stride, type == GGML_TYPE_Q4_0 ? 4 : 8, out, coming);
     else if (type == GGML_TYPE_Q6_K)
