@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -32,8 +33,32 @@ def rule_of(schema: Node, **options: bool) -> str:
 def nearest_rule_of(schema: Node) -> str:
     """What a grammar cannot express is left out, if need be all but that the value is an object."""
     rules = rule_of(schema), rule_of(schema, lenient=True), rule_of(_without_patterns(schema), lenient=True)
-    compiling = (rule for rule in rules if not LLMatcher.validate_grammar(f"start: {rule}"))
-    return next(compiling, rule_of({"type": "object"}))
+    return next(filter(_compiles, rules), rule_of({"type": "object"}))
+
+
+def any_order_rule_of(schema: Node) -> str | None:
+    """A grammar keeps keys in the schema's order, so an optional one that is passed over is lost.
+
+    This one lets them come in any order, and so also twice or never. None if there is no need or no way.
+    """
+    schema = _narrowed(schema)
+    nodes = [
+        node
+        for _, node in subschemas(schema)
+        if node.get("additionalProperties") is False and "patternProperties" not in node
+        if not _required(node).issuperset(list(node.get("properties", ()))[:-1])
+    ]
+    for node in nodes:
+        known = node.pop("properties")
+        node["patternProperties"] = {f"^{re.escape(name)}$": part for name, part in known.items()}
+        node.setdefault("minProperties", len(_required(node)))
+        node.setdefault("maxProperties", len(known))
+        node.pop("required", None)
+    return rule if nodes and _compiles(rule := rule_of(schema)) else None
+
+
+def _compiles(rule: str) -> bool:
+    return not LLMatcher.validate_grammar(f"start: {rule}")
 
 
 def _without_patterns(schema: Node) -> Node:

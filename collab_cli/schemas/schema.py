@@ -15,7 +15,7 @@ from typing import Any
 
 import pydantic
 import regex
-from jsonschema import Draft202012Validator, SchemaError, ValidationError
+from jsonschema import Draft202012Validator, FormatChecker, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
@@ -25,6 +25,7 @@ from referencing.exceptions import Unresolvable
 
 from collab_cli.errors import CollabError, InputError
 from collab_cli.schemas.compiling import (
+    any_order_rule_of,
     check_self_contained,
     check_supported,
     nearest_rule_of,
@@ -41,6 +42,8 @@ MAX_CHARACTERS = 50_000
 MAX_DEPTH = 40
 """Of its JSON, in which an object within an object takes two levels."""
 _PATTERN_SECONDS = 1
+_PATTERNS = FormatChecker(formats=())
+_PATTERNS.checks("regex", regex.error)(lambda given: not isinstance(given, str) or bool(regex.compile(given)))
 
 
 class UnfitError(CollabError):
@@ -62,6 +65,10 @@ class Schema:
     def nearest_rule(self) -> str:
         """The same for a schema that need not be enforceable. Only `validated` tells whether a value fits."""
         return nearest_rule_of(self.json)
+
+    @cached_property
+    def any_order_rule(self) -> str | None:
+        return any_order_rule_of(self.json)
 
     @cached_property
     def may_mend(self) -> bool:
@@ -135,7 +142,7 @@ def _pattern(validator: Validator, pattern: str, value: Any, schema: Any) -> Ite
 
 def loaded(text: str) -> Any:
     try:
-        return json.loads(text, parse_float=_finite)
+        return json.loads(text, parse_float=_finite, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
         raise UnfitError("The model's output is not whole JSON.") from None
 
@@ -159,7 +166,7 @@ def read_schema(given: GivenSchema, enforceable: bool = True, as_fields: bool = 
     if _depth(schema) > MAX_DEPTH:
         raise InputError(f"--schema is nested deeper than the limit of {MAX_DEPTH} levels.")
     try:
-        _dialect(schema).check_schema(schema)
+        _dialect(schema).check_schema(schema, format_checker=_PATTERNS)
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
         raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None
@@ -216,6 +223,13 @@ def _depth(value: Any) -> int:
 
 def _with_causes(error: Any) -> list[Any]:
     return [error, *(cause for inner in error.context for cause in _with_causes(inner))]
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise UnfitError("The model's output has a key twice.")
+    return value
 
 
 def _finite(text: str) -> float:

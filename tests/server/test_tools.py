@@ -154,6 +154,17 @@ def test_arguments_validate_where_no_grammar_can_ensure_it(served, keywords):
     assert ("weather", {"city": "Rome"}) in outcomes and OSLO not in outcomes
 
 
+def test_an_optional_argument_may_follow_one_that_it_precedes_in_the_schema(served):
+    parameters = {
+        "properties": {"town": {"type": "string"}, "where": {"type": "string"}},
+        "required": ["where"],
+    }
+    reply = served.chat(tools=[tool("go", parameters)], tool_choice=named("go"), temperature=1, seed=0, n=32)
+    written = [choice.message.tool_calls[0].function.arguments for choice in reply.choices]
+    orders = {tuple(json.loads(text)) for text in written}
+    assert ("where", "town") in orders and all("where" in order for order in orders)
+
+
 def test_a_call_that_cannot_be_made_valid_is_an_error(served):
     with pytest.raises(openai.UnprocessableEntityError, match="simplify its schema"):
         ask(served, tools=city(**{"not": {"type": "string"}}), tool_choice="required")

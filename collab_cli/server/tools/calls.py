@@ -3,7 +3,7 @@
 So a reply in words is written as in any chat, and only a tool that is called has its grammar compiled.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
@@ -17,7 +17,7 @@ from collab_cli.engine.template import Template, ToolCall
 from collab_cli.engine.tool_format import CLOSE, OPEN, head
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Prompter
-from collab_cli.schemas import UnfitError
+from collab_cli.schemas import Schema, UnfitError
 from collab_cli.server.tools.offer import Offer
 from collab_cli.server.writer import Options
 
@@ -25,7 +25,7 @@ _OPENING = f"{OPEN}\n"
 _SPELLED_OPENINGS = (_OPENING, *(OPEN + space + start for space in ("", " ") for start in "{["))
 """Where the tag is no token of its own, what follows it tells a call from a mention."""
 _MOST_CALLS = 32
-_ATTEMPTS = 4
+_RETRIES = 3
 """At arguments, where a grammar cannot ensure all that the schema asks."""
 _VARIED = Sampling(temperature=1.0)
 
@@ -122,16 +122,23 @@ class Caller:
 
     def _arguments(self, name: str, prompt: Prompt) -> Task[tuple[dict[str, Any], Prompt]]:
         schema = self._offer.schemas[name]
-        # One token often holds the closing braces and the line break, so the grammar covers them too.
-        source = f'start: " " arguments "}}\\n"\narguments: {schema.nearest_rule}'
-        grammar = Grammar(source, self._prompter.vocabulary)
-        for sampling in [self._prompter.chain_sampling, *[_VARIED] * (_ATTEMPTS - 1)]:
+        for rule, sampling in self._attempts(schema):
+            # One token often holds the closing braces and the line break, so the grammar covers them too.
+            grammar = Grammar(f'start: " " arguments "}}\\n"\narguments: {rule}', self._prompter.vocabulary)
             tokens = yield from self._follow(prompt, grammar, sampling)
             try:
                 return schema.parse(self._spelled(tokens).removesuffix("}\n")), prompt.extended(tokens)
             except UnfitError as error:
                 fault = error
-        raise UnfitError(f"No call of {name} was valid in {_ATTEMPTS} attempts; simplify its schema. {fault}")
+        raise UnfitError(f"The model wrote no valid call of {name}; simplify its schema. {fault}")
+
+    def _attempts(self, schema: Schema) -> Iterator[tuple[str, Sampling]]:
+        """Each is made only if the one before gave no valid arguments."""
+        sampling = self._prompter.chain_sampling
+        if schema.any_order_rule:
+            yield schema.any_order_rule, sampling
+        yield schema.nearest_rule, sampling
+        yield from [(schema.nearest_rule, _VARIED)] * _RETRIES
 
     def _between_calls(self, prompt: Prompt) -> Task[Completion]:
         """The few tokens in which another call would open. Words here would be a made-up result."""
