@@ -8,7 +8,7 @@ from functools import partial
 from itertools import pairwise
 
 from collab_cli.answers import vote
-from collab_cli.api.answer import Answer
+from collab_cli.api.answer import NOT_SURE, Answer
 from collab_cli.api.asker import Asker
 from collab_cli.api.grounds import grounds
 from collab_cli.engine.request import Completion, Request, T, Task, TooLongError, shared_length
@@ -54,7 +54,8 @@ def reply_to(asker: Asker, problem: Problem, options: Options, footer: bool, emi
     output = _output_behind(answer, problem.question.choices)
     if output and output.thought and not writer.thought:
         writer.think(output.thought)
-    if not writer.wrote:
+    refusal = NOT_SURE if answer.abstained and options.schema else None
+    if not writer.wrote and not refusal:
         writer.write(_text(answer, output))
     verdict = Verdict.model_validate(answer, from_attributes=True)
     if answer.kind == "long":
@@ -65,8 +66,8 @@ def reply_to(asker: Asker, problem: Problem, options: Options, footer: bool, emi
     cut_off = bool(output and output.finish == "length" and output.forced is None)
     vocabulary = problem.prompter.vocabulary
     logprobs = _logprobs(output.text, completions, vocabulary) if output and options.top is not None else []
-    below = footer_of(verdict, grounds(answer)) if footer else ""
-    writer.end(cut_off, text=below, verdict=verdict, logprobs=logprobs)
+    below = footer_of(verdict, grounds(answer)) if footer and not options.schema else ""
+    writer.end(cut_off, text=below, verdict=verdict, logprobs=logprobs, refusal=refusal)
 
 
 def _adjust(options: Options, request: Request) -> Request:

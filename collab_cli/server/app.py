@@ -177,8 +177,8 @@ class _Site:
         method, options = self._method_of(body), body.options(self._service)
         if method and options.continue_final:
             raise invalid("continue_final_message", "a method writes its own answer; ask for plain chat")
-        if method and options.schema:
-            raise invalid("response_format", "a method does not take one; ask for plain chat")
+        if options.schema and (body.collab.choices or body.collab.kind):
+            raise invalid("response_format", "it does not go with 'collab.choices' or 'collab.kind'")
         with _naming_fields(body):
             work = self._service.chat(method, [message.message() for message in body.messages], options)
         reply = ChatReply(body, options)

@@ -31,6 +31,10 @@ def _read(text: str, enforceable: bool) -> Schema:
     return read_schema(json.loads(text), enforceable)
 
 
+def names_no_fields(schema: Schema) -> bool:
+    return not schema.shape.fields and schema.shape.types in ((), ("object",))
+
+
 def instruction_for(schema: Schema) -> str:
     """A grammar tells the model nothing of what the fields mean."""
     if schema.json == _ANY_OBJECT:
@@ -57,7 +61,7 @@ class ResponseFormat(Fields):
             return None
         if named := self.json_schema:
             described = {"description": named.description} if named.description else {}
-            return schema_in("response_format.json_schema.schema", described | named.given)
+            return schema_in("response_format.json_schema.schema", described | (named.given or _ANY_OBJECT))
         if self.type == "json_schema" and not self.given:
             field = "response_format.json_schema"
             raise HttpError(400, f"'{field}' is required.", field, "missing_required_parameter")

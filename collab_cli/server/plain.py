@@ -11,11 +11,14 @@ from collab_cli.engine.grammar import Grammar
 from collab_cli.engine.request import Completion, Markers, Prompt, Request, Sampling, Step, Task, together
 from collab_cli.engine.tool_format import as_json
 from collab_cli.llama import Tokens
+from collab_cli.methods.fields.draft import drafts_of
 from collab_cli.methods.prompter import Prompter
+from collab_cli.methods.trace import FieldScore
 from collab_cli.schemas import Schema
+from collab_cli.schemas.shape import name_of
 from collab_cli.server.errors import invalid
 from collab_cli.server.tools.calls import Caller
-from collab_cli.server.writer import NO_LIMIT, Counts, Cutter, Emit, Logprob, Options, Piece, Writer
+from collab_cli.server.writer import NO_LIMIT, Counts, Cutter, Emit, Logprob, Options, Piece, Verdict, Writer
 
 _CHAT_TOKENS, _TEXT_TOKENS = 4096, 16
 """The longest reply, unless the caller says."""
@@ -137,7 +140,7 @@ class Chat(_Listener):
             constraint=Grammar(schema.grammar, prompter.vocabulary) if schema else None,
             stop_on_loop=True,
             check=self._goes_on,
-            scored=self.options.top is not None,
+            scored=self.options.top is not None or self.options.rates_fields,
             on_text=None if self._json_is_held else self._write,
             on_thought=self._think,
             on_step=lambda step: self._writer.score(self._logprobs(step)),
@@ -171,7 +174,13 @@ class Chat(_Listener):
         value = schema.parse(words.text) if whole else None
         if self._json_is_held:
             self._writer.write(as_json(value) if whole else words.text)
-        self._writer.end(cut_off=not whole)
+        verdict = Verdict()
+        if whole and self.options.rates_fields:
+            [draft] = drafts_of([words], schema, self.prompter.vocabulary)
+            rated = {name_of(place): sure for place, sure in draft.sureness.items() if place}
+            verdict.fields = {name: FieldScore(confidence=min(1, sure)) for name, sure in rated.items()}
+            verdict.confidence = min(rated.values(), default=None)
+        self._writer.end(cut_off=not whole, verdict=verdict)
 
 
 class _Text(_Listener):

@@ -42,7 +42,8 @@ class Reply(ABC):
     def chunks(self, pieces: Sequence[Piece]) -> Iterator[Json]:
         """The one with a reply's `finish_reason` holds nothing else of it, since some clients stop there."""
         for piece in joined(pieces):
-            if piece.text or piece.thought or piece.calls or piece.logprobs or piece.index not in self._begun:
+            parts = piece.text, piece.thought, piece.calls, piece.refusal, piece.logprobs
+            if any(parts) or piece.index not in self._begun:
                 yield self._chunk([self._choice(replace(piece, finish=None), streamed=True)])
             if piece.finish:
                 end = self._choice(Piece(piece.index, finish=piece.finish), streamed=True)
@@ -79,12 +80,13 @@ class ChatReply(Reply):
         self._calls: Counter[int] = Counter()
 
     def _content(self, piece: Piece, streamed: bool) -> Json:
-        opening: Json = {"role": "assistant", "content": None if piece.calls else ""}
+        opening: Json = {"role": "assistant", "content": None if piece.calls or piece.refusal else ""}
         calls = [self._call(piece.index, call, streamed) for call in piece.calls]
-        parts = {"content": piece.text, "reasoning_content": piece.thought, "tool_calls": calls}
+        parts: Json = {"content": piece.text, "reasoning_content": piece.thought, "tool_calls": calls}
+        parts["refusal"] = piece.refusal
         message = {} if piece.index in self._begun else opening
         message |= {name: part for name, part in parts.items() if part}
-        return {"delta": message} if streamed else {"message": message | {"refusal": None}}
+        return {"delta": message} if streamed else {"message": {"refusal": None} | message}
 
     def _call(self, index: int, call: ToolCall, streamed: bool) -> Json:
         place = {"index": self._calls[index]} if streamed else {}

@@ -29,10 +29,10 @@ from collab_cli.notices import notify
 from collab_cli.server import plain
 from collab_cli.server.answering import answer_all, reply_to, without_footer
 from collab_cli.server.errors import HttpError
-from collab_cli.server.formats import instruction_for
+from collab_cli.server.formats import instruction_for, names_no_fields
 from collab_cli.server.messages import merged
 from collab_cli.server.tools.calls import without_calls
-from collab_cli.server.tools.turn import ToolTurn
+from collab_cli.server.turn import Turn
 from collab_cli.server.writer import Options, Work
 
 _STDIN = "-"
@@ -111,8 +111,8 @@ class Service:
                 for one in messages
             ]
         messages = merged(messages)
-        if method and (options.offer or _has_calls(messages)):
-            return self._with_tools(method, messages, options)
+        if method and (options.offer or not self._is_question(messages, options)):
+            return self._turns(method, messages, options)
         if method:
             self._check_length(self.engine.template.encode("\n".join(one.text for one in messages)))
             system, history, question = _as_question(messages)
@@ -140,11 +140,20 @@ class Service:
         # A fixed prefix takes a pass of its own, which here would only delay the first token.
         return replace(prompt, fixed=0)
 
-    def _with_tools(self, method: Method, messages: Sequence[Message], options: Options) -> Work:
-        """A method reads no tool's result, so it answers after one only if it has documents to read."""
-        spoken = [one for one in messages if one.role != "tool" and (one.text or not one.tool_calls)]
-        is_question = messages[-1].role == "user" and (bool(self._documents) or not _has_calls(messages))
-        system, history, question = _as_question(spoken) if is_question else ("", (), "")
+    def _is_question(self, messages: Sequence[Message], options: Options) -> bool:
+        """A method reads no tool's result and fills in only named fields, unless it has documents to read."""
+        if self._documents and messages[-1].role == "user":
+            return True
+        return not _has_calls(messages) and not (options.schema and names_no_fields(options.schema))
+
+    def _turns(self, method: Method, messages: Sequence[Message], options: Options) -> Work:
+        is_question = messages[-1].role == "user" and self._is_question(messages, options)
+        system, history, question = _as_question(messages) if is_question else ("", (), "")
+        if options.schema and not is_question:
+            # It is then written as in plain chat, and not filled in.
+            options = replace(options, rates_fields=True)
+            if "min_confidence" in options.flags and not options.offer:
+                raise UnusedSettingError("min_confidence")
         askers = self._askers(method, options, system)
         prompters = [Prompter(self.engine, asker.settings, self._prompts) for asker in askers]
         prompt_for = partial(self._chat_prompt, prompters[0], messages)
@@ -152,7 +161,7 @@ class Service:
         def turns() -> Iterator[Work]:
             for asker, prompter in zip(askers, prompters, strict=True):
                 problem = self._problem(asker, question, history) if question.strip() else None
-                yield ToolTurn(asker, prompter, prompt_for, problem, options, self._footer).reply
+                yield Turn(asker, prompter, prompt_for, problem, options, self._footer).reply
 
         return partial(answer_all, turns())
 
@@ -197,6 +206,8 @@ class Service:
     def _askers(self, method: Method, options: Options, system: str = "") -> list[Asker]:
         """One for each reply to a question."""
         flags: dict[str, Any] = self._flags | options.flags | ({"system": system} if system else {})
+        if options.schema and not options.rates_fields:
+            flags["schema"] = options.schema.json
         for name in PENALTIES:
             # Many clients always send these. Short answers have none anyway, and keep their calibration.
             if name not in self._flags and flags.get(name) == getattr(Sampling(), name):
@@ -264,7 +275,10 @@ def _has_calls(messages: Sequence[Message]) -> bool:
 def _as_question(messages: Sequence[Message]) -> tuple[str, Examples, str]:
     """The system messages, the earlier turns and the last one."""
     system = "\n\n".join(message.text for message in messages if message.role == "system").strip()
-    turns = merged([message for message in messages if message.role != "system"])
+    spoken = [
+        one for one in messages if one.role in ("user", "assistant") and (one.text or not one.tool_calls)
+    ]
+    turns = merged(spoken)
     if not turns or turns[-1].role != "user":
         raise InputError("A method answers a question, so the last message must be the user's.")
     # A conversation may open with the assistant's greeting.

@@ -12,7 +12,7 @@ from collab_cli.engine.request import Step, Task
 from collab_cli.engine.template import ToolCall
 from collab_cli.llama import Tokens
 from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.methods.trace import Partial, Sentence
+from collab_cli.methods.trace import FieldScore, Partial, Sentence
 from collab_cli.schemas import Schema
 from collab_cli.server.tools.offer import Offer
 
@@ -37,6 +37,8 @@ class Options:
     """Settings of `ask` that replace the service's own."""
     schema: Schema | None = None
     """What a reply must be, if it is no call."""
+    rates_fields: bool = False
+    """Whether JSON that is written as in plain chat gets a confidence for each field."""
     offer: Offer | None = None
     avoided: Tokens = ()
     """Tokens that a reply in words never holds."""
@@ -67,6 +69,7 @@ class Verdict(BaseModel):
     answer: str | None = None
     choice: str | None = None
     probabilities: dict[str, float] | None = None
+    fields: dict[str, FieldScore] = {}
     abstained: bool = False
     candidates: list[str] = []
     sources: list[Quote] = []
@@ -90,6 +93,8 @@ class Piece:
     retracts: bool = False
     """Whether the reply's text so far is void. No stream has such a piece."""
     calls: list[ToolCall] = field(default_factory=list)
+    refusal: str | None = None
+    """Why there is no JSON, where that was asked for."""
 
 
 Emit = Callable[[Piece], None]

@@ -69,3 +69,33 @@ def test_only_the_limit_cuts_json_and_says_so(served):
 def test_a_thought_is_free(served):
     message = served.chat(response_format=PLACE, reasoning_effort="low").choices[0].message
     assert (message.reasoning_content, message.content) == ("Hm", OSLO)
+
+
+@pytest.mark.parametrize("method", ["auto", "origin", "sc", "collab"])
+def test_a_method_gives_each_field_a_confidence(served, method):
+    messages = [{"role": "user", "content": "Oslo is twinned with Oslo."}]
+    reply = served.openai.chat.completions.parse(
+        model=f"tiny:{method}", messages=messages, response_format=Place, top_p=0.1
+    )
+    assert reply.choices[0].message.parsed == Place(city="Oslo", twin="Oslo")
+    sure = {name: field["confidence"] for name, field in reply.collab["fields"].items()}
+    assert list(sure) == ["city", "twin"] and 0 < reply.collab["confidence"] == min(sure.values()) < 0.9
+
+
+def test_json_that_is_not_sure_enough_is_a_refusal(served):
+    asked = {
+        "model": "tiny:origin",
+        "response_format": PLACE,
+        "extra_body": {"collab": {"min_confidence": 0.9}},
+    }
+    message = served.chat(**asked).choices[0].message
+    assert (message.content, message.refusal) == (None, "not sure")
+    assert "not sure" in [chunk.choices[0].delta.refusal for chunk in served.chat(stream=True, **asked)]
+
+
+def test_a_method_rates_the_fields_that_the_model_names(serving):
+    script = {"{": '"a":', '"a":': {" 1}": 0.8, " 2}": 0.2}}
+    with serving(script, "--temperature", 0) as served:
+        reply = served.chat(model="tiny:origin", response_format={"type": "json_object"})
+    assert reply.choices[0].message.content == '{"a": 1}'
+    assert reply.collab["fields"] == {"a": {"confidence": pytest.approx(0.8, abs=0.01), "quote": None}}

@@ -1,4 +1,4 @@
-"""A method's turn in a conversation with tools: first the vote on calls, and with no call, an answer."""
+"""A method's turn in a chat that is more than a question: a vote on calls, and with none, an answer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,13 +20,13 @@ _CALLS_ROUTE = "tools"
 
 
 @dataclass(frozen=True)
-class ToolTurn:
+class Turn:
     asker: Asker
     prompter: Prompter
     prompt_for: Callable[[Options], Prompt]
     """The whole conversation, with the tools that the options offer."""
     problem: Problem | None
-    """The last message as a question, if the method can answer that without the tools' results."""
+    """The last message as a question, if the method can answer that by itself."""
     options: Options
     footer: bool
 
@@ -45,6 +45,8 @@ class ToolTurn:
         verdict = self._verdict(tally, winner.choice)
         if winner.choice and (verdict.confidence or 0) < (self.asker.trust.min_confidence or 0):
             verdict.abstained, verdict.answer = True, NOT_SURE
+            if self.options.schema:
+                return Piece(0, finish="stop", verdict=verdict, refusal=NOT_SURE)
             return Piece(0, NOT_SURE + footer_of(verdict) * self.footer, finish="stop", verdict=verdict)
         return replace(winner.reply, verdict=verdict)
 
@@ -81,7 +83,7 @@ class ToolTurn:
 
         def with_verdict(piece: Piece) -> None:
             calls.extend(piece.calls)
-            piece.verdict = Verdict(method=self.asker.method.name, route="long")
+            piece.verdict.method, piece.verdict.route = self.asker.method.name, "long"
             if piece.finish and calls and tally and self.options.offer:
                 # It has come to a call after a long preamble, and is one more ballot.
                 late = replace(in_words[-1], choice=spelling(calls, self.options.offer))
