@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+DEMO := -m smollm2-360m
 # Compile only the library that collab calls.
 ONLY_LLAMA := SKBUILD_BUILD_TARGETS=llama \
 	SKBUILD_CMAKE_DEFINE="LLAVA_BUILD=OFF;CMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/only-llama.cmake"
@@ -7,7 +8,13 @@ ONLY_LLAMA := SKBUILD_BUILD_TARGETS=llama \
 .PHONY: demo install test check docs
 
 demo: .venv/.installed
-	$(BIN)/collab ask -m smollm2-360m -f samples/documents "Who is on call this week?"
+	$(BIN)/collab ask $(DEMO) -f samples/documents "Who is on call this week?"
+	@echo
+	$(BIN)/collab ask $(DEMO) -n 5 "Ana has 3 boxes with 4 apples in each. How many apples does she have?"
+	@echo && mkdir -p runs && rm -f runs/demo.csv
+	$(BIN)/collab label $(DEMO) samples/reviews.csv --choice positive --choice negative \
+		-i "Is the review positive or negative?" -o runs/demo.csv
+	@echo && cat runs/demo.csv
 
 install: .venv/.installed
 
