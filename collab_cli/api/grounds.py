@@ -1,6 +1,7 @@
 """What the documents bear out of an answer and what they do not, as lines for a reader."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from collab_cli.api.answer import Answer
 from collab_cli.methods.trace import Sentence
@@ -19,7 +20,10 @@ def grounds(answer: Answer) -> Iterator[str]:
     elif answer.sentences:
         yield from _one_by_one(answer.sentences)
     else:
-        yield from (f"{source.place}: {source.quote}" for source in answer.sources)
+        for heading, sources in groupby(answer.sources, lambda source: source.heading):
+            yield from (f"{source.place}: {source.quote}" for source in sources)
+            if heading:
+                yield f"  under: {_shortened(heading)}"
 
 
 def _by_field(answer: Answer) -> Iterator[str]:

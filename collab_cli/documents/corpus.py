@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Self
 
 from collab_cli.documents import formats
@@ -102,12 +102,17 @@ class Corpus:
 
     def section(self, passage: Passage) -> list[Passage]:
         """It and its neighbours under the same title, in order."""
-        for document, path in self._documents:
-            if path == passage.path:
-                for _, run in groupby(self._index.passages(document, path), lambda one: one.title):
-                    if passage in (section := list(run)):
-                        return section
-        return [passage]
+        return next((section for section in self._sections(passage.path) if passage in section), [passage])
+
+    def section_before(self, passage: Passage) -> list[Passage]:
+        pairs = pairwise(self._sections(passage.path))
+        return next((before for before, section in pairs if passage in section), [])
+
+    def _sections(self, path: str) -> Iterator[list[Passage]]:
+        for document, shown in self._documents:
+            if shown == path:
+                passages = self._index.passages(document, path)
+                yield from (list(run) for _, run in groupby(passages, lambda one: one.title))
 
     @property
     def sha256(self) -> str:

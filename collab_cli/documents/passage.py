@@ -1,10 +1,16 @@
 """A piece of a document that the model can read, and the quotes that can be taken from it."""
 
 from dataclasses import dataclass, field
+from itertools import dropwhile
+from pathlib import PurePath
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from collab_cli.documents.sentences import Span, sentence_spans
+
+TITLE_SEPARATOR = " > "
+EARLIER_MAIL = "quoted from an earlier mail"
+"""The heading that is put above what a reply or a forwarded mail repeats."""
 
 
 class Quote(BaseModel):
@@ -18,6 +24,8 @@ class Quote(BaseModel):
     quote: str
     page_label: str | None = Field(default=None, exclude_if=lambda label: label is None)
     """The number that is printed on the page, where it is not `page`."""
+    heading: str | None = Field(default=None, exclude_if=lambda heading: heading is None)
+    """The headings above it, which may show that it is about something else."""
 
     @property
     def place(self) -> str:
@@ -45,21 +53,35 @@ class Passage:
     def place(self) -> str:
         return _place(self)
 
+    @property
+    def is_earlier_mail(self) -> bool:
+        return self.title.endswith(TITLE_SEPARATOR + EARLIER_MAIL)
+
+    def spans(self) -> list[Span]:
+        """Of its sentences. A heading, a list item, a table's row and a line of code each count as one."""
+        return sentence_spans(self.text, self.rows)
+
     def sentences(self) -> list[Quote]:
-        """In order. A heading, a list item, a table's row and a line of code each count as one."""
-        return [self._source(*span) for span in sentence_spans(self.text, self.rows)]
+        return [self._source(*span) for span in self.spans()]
 
     def quote(self, start: int, end: int) -> Quote:
         """The whole sentences around `text[start:end]`."""
-        spans = sentence_spans(self.text, self.rows) or [(0, 0)]
+        spans = self.spans() or [(0, 0)]
         first = next((span for span in spans if span[1] > start), spans[-1])
         last = max([first, *(span for span in spans if span[0] < end)])
         return self._source(first[0], last[1])
 
     def _source(self, start: int, end: int) -> Quote:
         quote = " ".join(self.text[start:end].split())
-        line = self._line_at(start)
-        return Quote(path=self.path, line=line, page=self.page, quote=quote, page_label=self.page_label)
+        headings = dropwhile(PurePath(self.path).parts.__contains__, self.title.split(TITLE_SEPARATOR))
+        return Quote(
+            path=self.path,
+            line=self._line_at(start),
+            page=self.page,
+            quote=quote,
+            page_label=self.page_label,
+            heading=TITLE_SEPARATOR.join(headings) or None,
+        )
 
     def _line_at(self, offset: int) -> int | None:
         if self.line_starts:

@@ -6,7 +6,7 @@ import math
 import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 
-from collab_cli.documents.splitting import TITLE_SEPARATOR
+from collab_cli.documents.passage import TITLE_SEPARATOR
 from collab_cli.documents.words import all_terms, asked_codes, closed_up, terms
 
 _TITLE_WEIGHT = 3.0

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from collab_cli.documents.corpus import Corpus
-from collab_cli.documents.passage import Passage
-from collab_cli.documents.splitting import TITLE_SEPARATOR
+from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
 from collab_cli.documents.words import all_terms, asked_codes, codes, terms
 
 _STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
@@ -48,14 +47,14 @@ def _pairs(
     )
     for_rest = corpus.search(rest, _DEPTH)
     whole_scores, rest_scores = ({passage: passage.score for passage in one} for one in (found, for_rest))
-    in_question, in_first = _spelled(question), _spelled(first.text)
+    in_question, in_first = spelled(question), spelled(first.text)
     for second in dict.fromkeys(
         [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *corpus.search(names, 4 * _CANDIDATES)]
     ):
         if second != first:
             match = first.score + _REST * rest_scores.get(second, 0) + _WHOLE * whole_scores.get(second, 0)
-            named = [_is_named(passage, in_question) for passage in (first, second)]
-            linked = not named[1] and _subject(second) != _subject(first) and _is_named(second, in_first)
+            named = [is_named(passage, in_question) for passage in (first, second)]
+            linked = not named[1] and _subject(second) != _subject(first) and is_named(second, in_first)
             yield match / (found[0].score or 1) + _LINKED * linked + _NAMED * sum(named), first, second
 
 
@@ -67,9 +66,10 @@ def _subject(passage: Passage) -> str:
     return re.sub(r"\s*\([^()]*\)$|\.[a-z]{1,4}$", "", name)
 
 
-def _is_named(passage: Passage, spelled: str) -> bool:
-    return bool(terms(subject := _subject(passage))) and _spelled(subject) in spelled
+def is_named(passage: Passage, words: str) -> bool:
+    """Whether its subject stands in `words`, which come from `spelled`."""
+    return bool(terms(subject := _subject(passage))) and spelled(subject) in words
 
 
-def _spelled(text: str) -> str:
+def spelled(text: str) -> str:
     return f" {' '.join(all_terms(text))} "

@@ -20,6 +20,8 @@ _ENTRY = re.compile(
     r"\s*(?:[*_]{0,2}\w[\w '-]{0,24}[*_]{0,2}(?::[*_]*\s|：| = )|.{0,12}\d\d[:-]\d\d[:-]\d\d)"
 )
 _PUNCTUATED = re.compile(r"(?<!\s)[.!?][\"'”’)\]*_]*(?:\s|$)|[。！？।]|[:：]\s*$")
+# Many languages write "the 18th" so. Where it did end a sentence, a quote is merely longer.
+_ORDINAL, _ORDINAL_REACH = re.compile(r"(?<![\w.,:/-])\d\d?\.\s+$"), 8
 _LONGEST_ROW = 400
 _NARROWEST_WRAP = 40
 
@@ -85,7 +87,8 @@ def _sentences(text: str, start: int, end: int) -> list[Span]:
     # The "1." of a list item is no sentence.
     marker = _ITEM.match(text, start, end)
     body = marker.end() if marker else start
-    cuts = [body + offset for offset in _later_starts(text[body:end])]
+    starts = (body + offset for offset in _later_starts(text[body:end]))
+    cuts = [cut for cut in starts if not _ORDINAL.search(text, max(body, cut - _ORDINAL_REACH), cut)]
     return list(pairwise([start, *cuts, end]))
 
 

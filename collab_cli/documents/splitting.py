@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from semantic_text_splitter import TextSplitter
 
-from collab_cli.documents.passage import Passage
+from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
 from collab_cli.documents.sentences import PARAGRAPH, Span, sentence_spans, trimmed
 
 # Sizes are in bytes of UTF-8, which follow the number of tokens across scripts better than characters do.
@@ -20,7 +20,6 @@ _RECORD_BYTES = 2000
 _WINDOW = 12_000
 _LONGEST_NAME = 200
 _LONGEST_HEADER = 600
-TITLE_SEPARATOR = " > "
 _BEFORE_AN_OBJECT = re.compile(r"(?<=\},)(?:\n (?= *\{)| (?=\{))")
 _VISIBLE = re.compile(r"\S")
 

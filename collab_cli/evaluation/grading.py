@@ -10,7 +10,7 @@ from collab_cli.answers import normalise, score
 from collab_cli.answers.kinds import by_letter
 from collab_cli.data.question import Question
 from collab_cli.documents import Passage
-from collab_cli.documents.splitting import TITLE_SEPARATOR
+from collab_cli.documents.passage import TITLE_SEPARATOR
 from collab_cli.errors import CollabError
 from collab_cli.evaluation.records import FieldMark, Manifest, Record, Result
 from collab_cli.methods.prediction import predict, read_output

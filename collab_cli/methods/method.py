@@ -34,6 +34,7 @@ _READING_PROMPTS = (
     "read-long",
     "read-route",
     "read-fact",
+    "read-yesno",
     "read-explain",
     "read-support",
 )

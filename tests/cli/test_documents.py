@@ -10,7 +10,9 @@ from tiny import END
 from collab_cli import Collab
 from collab_cli.documents import Corpus, Passage, two_hop_search
 from collab_cli.engine.template import Template
-from collab_cli.methods.reading.evidence import holds, support
+from collab_cli.methods.reading.cells import is_from_another_cell
+from collab_cli.methods.reading.evidence import Match, claims_of, holds, support
+from collab_cli.methods.reading.names import about
 from collab_cli.methods.reading.passages import shown
 
 NOTES = "# Team\n\nReleases go out on Tuesdays.\n\n## Rota\n\nThe pager is blue. Ines is on call this week.\n"
@@ -57,12 +59,14 @@ def write_passages(passages, filler=50):
 @pytest.mark.parametrize("method", ["auto", "origin", "collab", "direct"])
 def test_the_answer_comes_with_its_sentence(ask, method):
     result = ask({":": " Ines"}, "-f", "notes.md", "--method", method)
-    assert (result.stdout, result.stderr.splitlines()[0]) == ("Ines\n", f"notes.md:7: {QUOTE}")
+    assert result.stdout == "Ines\n"
+    assert result.stderr.splitlines()[:2] == [f"notes.md:7: {QUOTE}", "  under: Team > Rota"]
 
 
 def test_sources_in_json(ask):
     answer = ask({":": " Ines"})
-    assert answer["sources"] == [{"path": "notes.md", "line": 7, "page": None, "quote": QUOTE}]
+    source = {"path": "notes.md", "line": 7, "page": None, "quote": QUOTE, "heading": "Team > Rota"}
+    assert answer["sources"] == [source]
     assert (answer["abstained"], answer["route"], answer["kind"]) == (False, "read", "text")
 
 
@@ -154,7 +158,7 @@ def test_every_sentence_of_a_summary_is_kept_and_marked(ask, yes, supported):
     said = [
         "The pager is blue.",
         "This week Ines is on call.",
-        "Ines is on call in week 7.",
+        "Ines is on call in week 7 too.",
         "Bob bakes bread.",
     ]
     script = {"\n\n": " ".join(said)}
@@ -317,19 +321,27 @@ def test_a_thought_that_ends_in_unknown_abstains(ask, method):
 
 
 @pytest.mark.parametrize(
-    ("text", "yes", "kept"),
+    ("text", "letter", "answer"),
     [
-        ("当番は田中さんです。", 0.9, True),
-        ("当番は田中さんです。", 0.45, False),
-        ("Something else entirely.", 0.9, False),
+        ("当番は田中さんです。", "y", "yes"),
+        ("当番は田中さんです。", "n", "no"),
+        ("当番は田中さんです。", "u", "not sure"),
+        ("Something else entirely.", "n", "not sure"),
     ],
 )
-def test_a_yes_or_no_needs_a_sentence_that_bears_it_out(ask, text, yes, kept):
+def test_a_yes_or_no_needs_a_sentence_to_follow_from(ask, text, letter, answer):
     Path("notes.md").write_text(text, encoding="utf-8")
-    # The model copies and concludes with the same words.
-    answer = ask({":": "当番は田中さんですね"}, question="当番は田中さんですか", wants="yesno", yes=yes)
-    assert [source["quote"] for source in answer["sources"]] == [text] * kept
-    assert answer["abstained"] != kept
+    script = {":": "当番は田中さんですね", " ": {letter: 0.01}}
+    found = ask(script, question="当番は田中さんですか", wants="yesno")
+    assert found["answer"] == answer
+    assert [source["quote"] for source in found["sources"]] == [text] * (answer != "not sure")
+
+
+def test_a_choice_that_begins_like_a_yes_or_no_gets_its_fact(ask):
+    answer = ask(
+        {":": " Ines", " ": {"c": 0.01}}, question="Is Bob or Ines on call this week?", wants="yesno"
+    )
+    assert answer["answer"] == "Ines"
 
 
 def test_wordings_that_are_not_used_are_named(ask):
@@ -365,3 +377,82 @@ def test_an_answer_that_is_cut_off_says_so(ask):
 def test_an_answer_from_another_row_of_a_table_is_not_kept(ask, reply, answer):
     Path("notes.md").write_text("| name | branch |\n| --- | --- |\n| Joss | Harbour |\n| Ines | Mill |\n")
     assert ask({":": reply}, question="Which branch is Ines at?")["answer"] == answer
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " | "])
+@pytest.mark.parametrize(
+    ("question", "answer", "row", "is_wrong"),
+    [
+        ("What is the phone of Ines?", "14", "Ines", True),
+        ("What is the phone of Ines?", "555", "Pavel", True),
+        ("Which locker has Pavel?", "14", "Ines", True),
+        ("Which locker has Pavel?", "555", "Pavel", True),
+        ("Which locker has Ines?", "14", "Ines", False),
+        ("Who has locker 14?", "Ines", "Ines", False),
+        ("What are the phone and locker of Pavel?", "555", "Pavel", False),
+    ],
+)
+def test_an_empty_cell_is_not_answered_from_its_neighbour(collab, mark, question, answer, row, is_wrong):
+    file = Path("staff.md" if "|" in mark else "staff.csv")
+    file.write_text("name,phone,locker\nJoss,444,12\nInes,,14\nPavel,555,\n".replace(",", mark))
+    with Corpus.open([file], print) as corpus:
+        [passage] = corpus.passages()
+    sources = [source for source in passage.sentences() if row in source.quote]
+    assert is_from_another_cell(answer, sources, question, [passage]) == is_wrong
+
+
+def lease(shop, rent):
+    return f"# {shop}\n\n## Rent\n\nThe rent is {rent}.\n\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"1.md": lease("Alder Street", 900), "2.md": lease("Birch Street", 700)},
+        {"all.md": lease("Alder Street", 900) + lease("Birch Street", 700)},
+        {
+            "1.md": "The shop in Alder Street.\n\n" + lease("Terms", 900),
+            "2.md": "The shop in Birch Street.\n\n" + lease("Terms", 700),
+        },
+    ],
+)
+@pytest.mark.parametrize(
+    ("names", "rents"), [(["birch street"], ["700"]), (["Cedar Street"], []), ([], ["900", "700"])]
+)
+def test_only_passages_about_what_is_named_are_read(collab, files, names, rents):
+    for name, text in files.items():
+        Path(name).write_text(text)
+    with Corpus.open(list(files), print) as corpus:
+        fitting = filter(about(corpus, "What does it cost?", names), corpus.passages())
+        assert [one.text[-4:-1] for one in fitting if "rent" in one.text] == rents
+
+
+def test_a_passage_that_the_named_one_leads_to_is_read():
+    texts = {"Holes": "It is by Louis Sachar.", "Louis Sachar": "He is from Meadow.", "Ann Bo": "From Ely."}
+    with Corpus.of(list(texts.items()), "all.jsonl") as corpus:
+        fitting = filter(about(corpus, "Where is the author of Holes from?", ["Holes"]), corpus.passages())
+        assert [passage.title for passage in fitting] == ["Holes", "Louis Sachar"]
+
+
+def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
+    answer = ask({":": " Initech"}, question="Who is on call at Initech?")
+    assert (answer["answer"], answer["nearest"][0]["quote"]) == ("not sure", QUOTE)
+    assert not any(QUOTE in prompt for prompt in prompts)
+
+
+def test_a_quoted_mail_is_read_with_the_reply_after_it(ask, prompts):
+    Path("a.eml").write_text("Subject: Re: Hi\n\nMake that Friday.\n\n> The oven is delivered on Monday.\n")
+    ask({":": " Friday"}, "-f", "a.eml", "--json", question="When is the oven delivered?")
+    [read] = {prompt for prompt in prompts if "Monday" in prompt}
+    assert read.index("earlier mail") < read.index("Monday") < read.index("Friday")
+
+
+def test_a_heading_is_no_claim():
+    text = "## 1. Rota\nInes is on call.\n\n**Pagers:**\nIt is **blue**.\n\n# Rent is 900"
+    assert claims_of(text) == ["Ines is on call.", "It is **blue**.", "# Rent is 900"]
+
+
+def test_a_count_quotes_the_whole_list():
+    passage = Passage("p", "", "Our vans:\n\n- red\n- blue\n- white\n\nAll are old.")
+    quotes = [Match(passage, span).with_its_list().source.quote for span in passage.spans()]
+    assert quotes == ["Our vans:", *["- red - blue - white"] * 3, "All are old."]

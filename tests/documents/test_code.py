@@ -118,6 +118,7 @@ struct point *copy(struct point *p) {
     "a.php": ("<?php\nclass Sale {\n  public function sum($a) {\n  }\n}", ["", "Sale > sum"]),
     "a.kt": ("data class Sale(val n: Int) {\n  override fun sum(): Int = n\n}", ["Sale > sum"]),
     "a.swift": ("extension Sale {\n  class func sum() -> Int {\n  }\n}", ["Sale > sum"]),
+    "b.py": ("A = 1\nDEFAULTS = {\n    'size': 3,\n}\nB = 2", ["", "DEFAULTS", ""]),
     "a.sh": ("set -e\nbuild() {\n  make\n}\nbuild", ["", "build", ""]),
 }
 

@@ -22,6 +22,7 @@ def sentences(text):
             "It cost $3.50, e.g. for tea.",
             "Was v1.2 out?",
         ],
+        ["Das Sommerfest findet dieses Jahr am 18. Juli im Garten statt.", "Es gilt bis 2031.", "Komm!"],
         [
             "The harbour master sent Ines Marchwood and Tobin Quillfeather to New Marrowfen Quay.",
             "It rained.",

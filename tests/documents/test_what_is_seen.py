@@ -429,6 +429,23 @@ def test_mail_is_decoded_with_its_attachments(read, tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("rest", "is_earlier"),
+    [
+        ("> It is on Monday.\n>\n> Ann", True),
+        ("Am 3.3.2031 schrieb Ann:\n> It is on Monday.", True),
+        ("On 3 March 2031, Ann <a@example.org> wrote:\n\nIt is on Monday.", True),
+        ("-----Original-----\nVon: a@example.org\nGesendet: 3. März 2031 09:00\nAn: Bo\n\nMonday.", True),
+        ("On 3 March 2031, Ann <a@example.org> wrote:\n> When?\nOn Monday.", False),
+        ("Mail: bo@example.org\nPhone: 5550\nOpen: Monday 9:00\nFax: none\n", False),
+        ("Send these to a@example.org by 3 March 2031:\n\nMonday's forms.", False),
+    ],
+)
+def test_what_a_reply_repeats_is_set_apart(tmp_path, rest, is_earlier):
+    found = passages(tmp_path, "a.eml", f"Subject: Re: Oven\n\nMake that Friday.\n\n{rest}\n")
+    assert [one.text for one in found if one.is_earlier_mail] == [rest] * is_earlier
+
+
 def test_a_mailbox_has_a_title_for_each_mail(tmp_path):
     box = "".join(
         f"From a@example.org Mon Mar  3 09:00:00 2031\nSubject: {n}\n\nCafé\n\n" for n in ("Ä", "B")

@@ -45,6 +45,8 @@ _FUNCTIONS = (
         r"(?:function\b|(?:\(.*\)(?::[^=]*)?|\w+) *=> *[{(]?$)"
     ),
 )
+# A constant that takes several lines, such as a table of defaults.
+_TABLE = re.compile(rf"{_MODIFIERS}(?P<name>[^\W\d]\w*) *(?::[^=]*)?= *[{{\[]$")
 # As in C and Java, where a type stands in place of a keyword.
 _SIGNATURE = re.compile(rf"(?P<type>[\w\s*&<>\[\],.:?@]*?)(?P<name>(?:\w+::)*~?[\w$]++){_GENERICS} *\(")
 _OPENS_BODY = re.compile(r"[^;={}]*\{")
@@ -131,6 +133,8 @@ def _definition(line: _Line, masked: str) -> _Definition | None:
         if found and not _is_statement(line.code):
             name = ".".join(filter(None, [found.groupdict().get("owner"), found["name"]]))
             return _Definition(name, line.indent, is_type=pattern is _TYPE)
+    if not line.indent and (found := _TABLE.match(line.code)):
+        return _Definition(found["name"], 0, is_type=False)
     found = _SIGNATURE.match(line.code)
     if found and not _STATEMENT.match(line.code) and not found["type"].endswith((".", "@")):
         opening = masked.rindex(line.code, 0, line.end) + found.end()

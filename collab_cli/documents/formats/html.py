@@ -15,8 +15,9 @@ from collab_cli.documents.formats import notation, tables
 from collab_cli.documents.formats.plain import decode, decode_as
 from collab_cli.documents.formats.styles import Style, is_unseen, styles_of
 from collab_cli.documents.limits import MAX_MARKUP_BYTES, Unreadable, check_cells, check_size
+from collab_cli.documents.passage import TITLE_SEPARATOR
 from collab_cli.documents.sentences import Span
-from collab_cli.documents.splitting import TITLE_SEPARATOR, Heading, Table, Text
+from collab_cli.documents.splitting import Heading, Table, Text
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "iframe", "datalist", "rt", "rp"}
 _STRUCK = {"del", "s", "strike"}

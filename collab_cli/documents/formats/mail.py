@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from email.message import EmailMessage
+from itertools import takewhile
 from mimetypes import guess_extension
 from typing import cast
 
@@ -13,13 +14,20 @@ from collab_cli import stored
 from collab_cli.documents.formats.html import read_markup
 from collab_cli.documents.formats.plain import decode_as
 from collab_cli.documents.limits import MAX_MARKUP_BYTES, check_size
-from collab_cli.documents.splitting import TITLE_SEPARATOR, Text
+from collab_cli.documents.passage import EARLIER_MAIL, TITLE_SEPARATOR
+from collab_cli.documents.splitting import Heading, Text
 
 Warn = Callable[[str], None]
 ReadAttachment = Callable[[bytes, str], Iterable[Text]]
 
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 _NEXT_IN_MAILBOX = re.compile(rb"^From \S+ .*\d:\d\d.*\n", re.MULTILINE)
+# Mail programs word these lines in the user's language, so they are told by their shape.
+_ENTRY = r"[\w ]{1,20}[:：].+\n+"
+_COPIED_HEADERS = re.compile(
+    rf"^(?:[-_]{{2}}.*\n+)?(?=.*\S@\S)(?:{_ENTRY}){{1,3}}(?=.*\d{{4}})(?=.*\d:\d\d)(?:{_ENTRY}){{2}}", re.M
+)
+_WHO_WROTE = re.compile(r"^(?=.*\d{4})(?=.*@[\w.-]+ ?>|.*\n+>).*[:：] ?$", re.M)
 
 
 def read_mail(data: bytes, name: str, warn: Warn, read_attachment: ReadAttachment) -> Iterator[Text]:
@@ -42,7 +50,8 @@ def _message(message: EmailMessage, name: str, warn: Warn, read_attachment: Read
         content = cast(bytes, part.get_payload(decode=True) or b"")
         kind, charset = part.get_content_type(), part.get_content_charset()
         if kind in ("text/plain", "text/html") and not part.get_filename():
-            yield _body(top, decode_as(content, _encoding(charset), warn), kind, title)
+            body = _body(top, decode_as(content, _encoding(charset), warn), kind, title)
+            yield _with_history_apart(body, len(top))
             top = ""
         elif part.is_attachment() or part.get_content_maintype() != "image":
             file = stored.well_formed(part.get_filename() or f"attachment{guess_extension(kind) or ''}")
@@ -92,3 +101,25 @@ def _body(top: str, text: str, kind: str, title: str) -> Text:
         headings=[one._replace(start=one.start + shift, end=one.end + shift) for one in page.headings],
         tables=[one._replace(start=one.start + shift, end=one.end + shift) for one in page.tables],
     )
+
+
+def _with_history_apart(body: Text, start: int) -> Text:
+    """The mails that it repeats at its end get a heading. Answers between quoted lines stay with them."""
+    text = body.text
+    lines = list(re.finditer(r"^.*\S.*", text[start:], re.M))
+    quoted_end = list(takewhile(lambda line: line[0].startswith(">"), reversed(lines)))
+    starts = [start + line.start() for line in quoted_end[-1:]]
+    if copied := _COPIED_HEADERS.search(text, start):
+        starts.append(copied.start())
+    if (wrote := _WHO_WROTE.search(text, start)) and _only_quotes_follow(text[wrote.end() :]):
+        starts.append(wrote.start())
+    if not starts:
+        return body
+    history = min(starts)
+    own = [heading for heading in body.headings if heading.start < history]
+    return replace(body, headings=[*own, Heading(history, history, 0, EARLIER_MAIL)])
+
+
+def _only_quotes_follow(rest: str) -> bool:
+    """In an HTML mail, no line has the mark."""
+    return len({line.startswith(">") for line in rest.splitlines() if line.strip()}) == 1

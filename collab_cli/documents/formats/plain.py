@@ -8,7 +8,8 @@ import webencodings
 
 from collab_cli import stored
 from collab_cli.documents.limits import Unreadable
-from collab_cli.documents.splitting import TITLE_SEPARATOR, Text
+from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.documents.splitting import Text
 from collab_cli.stored import well_formed, with_newlines
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)

@@ -8,7 +8,8 @@ from io import StringIO
 from itertools import accumulate, chain, groupby, islice, pairwise, zip_longest
 from typing import NamedTuple
 
-from collab_cli.documents.splitting import TITLE_SEPARATOR, Table, Text
+from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.documents.splitting import Table, Text
 
 _TOP_ROWS = 30
 """How far down a header is looked for."""

@@ -16,7 +16,8 @@ from openpyxl.utils import range_boundaries
 
 from collab_cli.documents.formats import notation, office, tables
 from collab_cli.documents.limits import MAX_WORKBOOK_BYTES, check_cells
-from collab_cli.documents.splitting import TITLE_SEPARATOR, Text
+from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.documents.splitting import Text
 
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"')

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from collab_cli.answers.normal_form import UNSPACED
@@ -12,6 +12,7 @@ from collab_cli.documents.words import all_terms
 
 MOST_SOURCES = 3
 LIST_MARK = re.compile(r"[\s#*]*(?:\d{1,3}[.)]|[-*•])\**\s")
+_HEADING = re.compile(r"^(?:#+ (?:\d+\. )?[^\d\n]*|\*\*(?:\d+\. )?[^\d\n*]*[^\d\n*.!。]\*\*:? *)$", re.M)
 
 
 class Match(NamedTuple):
@@ -25,6 +26,20 @@ class Match(NamedTuple):
     @property
     def source(self) -> Quote:
         return self.passage.quote(*self.span)
+
+    def with_its_list(self) -> "Match":
+        """A row or a list's item together with those around it, since a count needs them all."""
+        start, end = self.span
+        for is_listed, run in groupby(self.passage.spans(), lambda span: _is_item(self.passage, span)):
+            spans = list(run)
+            if is_listed and spans[0][0] < end and start < spans[-1][1]:
+                return Match(self.passage, (min(start, spans[0][0]), max(end, spans[-1][1])))
+        return self
+
+
+def _is_item(passage: Passage, span: Span) -> bool:
+    line = passage.text[passage.text.rfind("\n", 0, span[0]) + 1 : span[1]]
+    return bool(LIST_MARK.match(line)) or any(start <= span[0] < end for start, end in passage.rows)
 
 
 def holds(text: str, answer: str) -> bool:
@@ -93,18 +108,6 @@ def restates(question: str, sentences: Iterable[Quote]) -> bool:
     return any(asked <= set(terms(sentence.quote)) for sentence in sentences)
 
 
-def is_from_another_row(sources: Sequence[Quote], question: str, passages: Sequence[Passage]) -> bool:
-    """Whether the quotes are rows of a table that has a row more like the question."""
-    asked = set(terms(question))
-    for passage in passages:
-        rows = [source for source in passage.sentences() if "|" in source.quote][1:]
-        likeness = {row: len(asked.intersection(terms(row.quote))) for row in rows}
-        quoted = [likeness[source] for source in sources if source in likeness]
-        if quoted and max(quoted) < max(likeness.values()):
-            return True
-    return False
-
-
 def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
     """Of each of the first passages, the sentence that is most like the question."""
     asked = set(terms(question))
@@ -115,6 +118,11 @@ def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
 def sentences_of(text: str) -> list[str]:
     """Those that have a word. A rule or a fence says nothing that could be checked."""
     return [text[start:end] for start, end in sentence_spans(text) if all_terms(text[start:end])]
+
+
+def claims_of(text: str) -> list[str]:
+    """Its sentences, without the headings. One with a number may well claim something."""
+    return sentences_of(_HEADING.sub("", text))
 
 
 def without_list_mark(sentence: str) -> str:
@@ -129,7 +137,7 @@ def matches(sentences: Sequence[str], passages: Sequence[Passage]) -> list[Match
     """
     places = []
     for passage in passages:
-        spans = sentence_spans(passage.text, passage.rows)
+        spans = passage.spans()
         title = set(terms(passage.title))
         for start, end in [*spans, *((first[0], second[1]) for first, second in pairwise(spans))]:
             places.append((set(terms(passage.text[start:end])), title, Match(passage, (start, end))))

@@ -1,23 +1,25 @@
 """Asking the model whether passages answer a question, and whether a quote bears out a statement."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, zip_longest
 
 import regex
 
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.engine.request import Completion, Prompt, Task
+from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples
+from collab_cli.methods.reading.evidence import Match, matches, sentences_of
 from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
+from collab_cli.methods.trace import Output
 
 ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
 _YES_OR_NO = ("yes", "no")
 _SUPPORT = Decision(_YES_OR_NO, prompt="read-support")
 _WORD = regex.compile(r"\w+", regex.WORD)
-_MOST_LACKING = 20
+_MOST_LACKING, _EVIDENCE_TOKENS = 20, 80
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,23 @@ class Verdict:
     prompt: Prompt
     """It ends with the model's yes. An answer that goes on from here finds the passages in the cache."""
     completions: list[Completion]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one reading of some passages gave."""
+
+    completions: list[Completion]
+    answer: Output | None = None
+    sources: list[Quote] = field(default_factory=list)
+    is_settled: bool = False
+    """Whether no more passages need be read."""
+    may_answer: bool = False
+    """Whether the passages seem to be the right ones, though no answer was kept."""
+
+    @property
+    def confidence(self) -> float:
+        return (self.answer.probability or 0) if self.answer else -1
 
 
 def judge_for_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
@@ -42,15 +61,15 @@ def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
 
 
 def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: Examples) -> Task[Verdict]:
-    prompter, text = problem.prompter, _with_lacking_words(with_question(problem, passages))
-    solved = tuple(Example(_with_lacking_words(asked), answer) for asked, answer in examples)
+    prompter, text = problem.prompter, with_lacking_words(with_question(problem, passages))
+    solved = tuple(Example(with_lacking_words(asked), answer) for asked, answer in examples)
     decision = Decision(_YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
     outcome = yield from decide(prompter, decision, text, lanes=1)
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))
     return Verdict(passages, float(outcome.probabilities[0]), prompt, outcome.completions)
 
 
-def _with_lacking_words(text: str) -> str:
+def with_lacking_words(text: str) -> str:
     """A small model overlooks that a passage never names the thing asked about, unless it is told."""
     passages, _, question = text.rpartition(QUESTION)
     held = set(terms(passages))
@@ -68,6 +87,15 @@ def _reply(answer: str) -> str:
         return "no"
     evidence, _, conclusion = answer.rpartition("\n")
     return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
+
+
+def copy_evidence(
+    problem: Problem, prompt: Prompt, passages: Sequence[Passage]
+) -> Task[tuple[list[Match], Completion]]:
+    """The sentences that the model gives as its reason, where `prompt` ends with its verdict."""
+    prompt = prompt.extended(problem.prompter.template.encode(BECAUSE))
+    [[copy]] = yield [Request([prompt], _EVIDENCE_TOKENS, stop=("\n",), scored=False)]
+    return list(dict.fromkeys(filter(None, matches(sentences_of(copy.text), passages)))), copy
 
 
 def bears_out(

@@ -10,12 +10,12 @@ from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import Match, matches, sentences_of, support, without_list_mark
+from collab_cli.methods.reading.evidence import Match, claims_of, matches, support, without_list_mark
 from collab_cli.methods.reading.judge import bears_out, judge_for_steps
 from collab_cli.methods.reading.passages import PASSAGES, find, may_read_all, not_found, shown
 from collab_cli.methods.reading.steps import judge_in_turn
 from collab_cli.methods.trace import Partial, Sentence, Trace
-from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
+from collab_cli.methods.tuning import SURE_TO_ANSWER
 from collab_cli.notices import notify
 
 Run = Callable[[Problem], Task[Trace]]
@@ -81,11 +81,10 @@ def _gather(problem: Problem) -> Task[_Gathered]:
         passages, completions = yield from _for_the_whole(problem, corpus, passages)
         return _Gathered(passages, open_book(problem, passages), completions, _partial(len(passages), corpus))
     if problem.purpose == "steps":
-        verdicts = yield from judge_in_turn(problem)
-        completions = [completion for verdict in verdicts for completion in verdict.completions]
-        if not verdicts or verdicts[0].probability < MAY_HOLD_STEPS:
+        is_found, read, completions = yield from judge_in_turn(problem)
+        if not is_found:
             return _Gathered(passages, None, completions)
-        passages = list(dict.fromkeys([*verdicts[0].passages, *passages]))
+        passages = list(dict.fromkeys([read[0], *passages]))
     if problem.long and may_read_all(problem):
         everything = _spread(problem, corpus)
         passages = everything if len(everything) == len(corpus) else passages
@@ -145,7 +144,7 @@ def cited(problem: Problem, trace: Trace) -> Task[Trace]:
 def _checked(problem: Problem, answer: str, trace: Trace) -> Task[Trace]:
     """Every sentence is kept, and marked."""
     problem.on_stage("Checking")
-    texts, sentences, completions = sentences_of(answer), [], []
+    texts, sentences, completions = claims_of(answer), [], []
     for text, match in zip(texts, matches(texts, trace.passages), strict=True):
         supported, work = (yield from _supports(problem, match, text)) if match else (False, [])
         source = match.source if match and supported else None

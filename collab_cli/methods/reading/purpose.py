@@ -1,16 +1,17 @@
-"""What a request wants of the documents, and what a follow-up is about. The model decides both."""
+"""What a request wants of the documents, what it names, and what a follow-up is about. The model decides."""
 
 from typing import get_args
 
 from collab_cli.engine.request import Completion, Request, Task, TooLongError
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Form, Problem, Purpose
+from collab_cli.methods.reading.evidence import holds
 from collab_cli.methods.route import choose_form, excerpt
 
 _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
 _LONG: tuple[Purpose, ...] = ("steps", "write", "all")
-_ROUTE = Decision(_PURPOSES, prompt="read-route")
+_NAMES, _NAMES_TOKENS = "\nNames:", 40
 _FOLLOW, _SAME, _REWRITTEN = "read-follow", "same", "follow-up\nIn full:"
 _TURNS, _REWRITE_TOKENS = 3, 80
 
@@ -22,9 +23,9 @@ def route_with_documents(
     standalone, completions = yield from _written_out(problem)
     purpose: Purpose = "fact"
     if len(forms) > 1 or "long" in forms or (needs_purpose and "choice" not in forms):
-        request = f"{problem.settings.system or ''} {standalone or problem.text}"
+        decision, request = _route(problem, standalone or problem.text)
         try:
-            outcome = yield from decide(problem.prompter, _ROUTE, excerpt(request), lanes=1)
+            outcome = yield from decide(problem.prompter, decision, request, lanes=1)
             shares = dict(zip(_PURPOSES, outcome.probabilities, strict=True))
             completions += outcome.completions
             if outcome.confidence < 0.5:
@@ -39,6 +40,27 @@ def route_with_documents(
     routed = problem.in_form(wanted if wanted in forms else forms[0])
     routed.purpose, routed.standalone = purpose, standalone
     return routed, completions
+
+
+def _route(problem: Problem, request: str) -> tuple[Decision, str]:
+    examples = []
+    for text, answer in problem.prompter.prompts["read-route"].examples:
+        mark, _, names = answer.partition(": ")
+        examples.append(Example(text, f"{mark}{_NAMES} {names or '-'}"))
+    decision = Decision(_PURPOSES, prompt="read-route", examples=tuple(examples))
+    return decision, excerpt(f"{problem.settings.system or ''} {request}")
+
+
+def names_in_request(problem: Problem) -> Task[tuple[list[str], list[Completion]]]:
+    """The model lists them, since capitals do not mark names in every language, nor as people type."""
+    prompter = problem.prompter
+    prompt = lane_prompt(prompter, *_route(problem, problem.sought), 0)
+    prompt = prompt.extended(prompter.template.encode(f" {problem.purpose}{_NAMES}"))
+    try:
+        [[listed]] = yield [Request([prompt], _NAMES_TOKENS, stop=("\n",), scored=False)]
+    except TooLongError:
+        return [], []
+    return [name.strip() for name in listed.text.split(";") if holds(problem.sought, name.strip())], [listed]
 
 
 def _likeliest(shares: dict[Purpose, float], forms: tuple[Form, ...]) -> Purpose:

@@ -6,13 +6,13 @@ The model only says which passage answers it. Asked to pick sentences too, it le
 from itertools import pairwise, takewhile
 
 from collab_cli.documents import Corpus, Passage, terms
-from collab_cli.documents.sentences import sentence_spans
-from collab_cli.documents.splitting import TITLE_SEPARATOR
-from collab_cli.engine.request import Task
+from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.choosing import choose_passages
 from collab_cli.methods.reading.evidence import LIST_MARK, Match
 from collab_cli.methods.reading.judge import Verdict, judge_for_steps
-from collab_cli.methods.reading.passages import find, may_read_all, not_found
+from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.trace import Output, Sentence, Trace
 from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
 
@@ -22,10 +22,8 @@ _GAP = "\n[…]\n"
 
 
 def quote_steps(problem: Problem) -> Task[Trace]:
-    verdicts = yield from judge_in_turn(problem)
-    read = [passage for verdict in verdicts for passage in verdict.passages]
-    completions = [completion for verdict in verdicts for completion in verdict.completions]
-    if not verdicts or verdicts[0].probability < MAY_HOLD_STEPS:
+    is_found, read, completions = yield from judge_in_turn(problem)
+    if not is_found:
         return not_found(read, completions)
     assert problem.corpus
     parts = _in_context(problem.corpus, read[0])
@@ -43,19 +41,24 @@ def quote_steps(problem: Problem) -> Task[Trace]:
     )
 
 
-def judge_in_turn(problem: Problem) -> Task[list[Verdict]]:
-    """Passages are read one by one until the model is sure of one. The best verdict comes first."""
-    assert problem.corpus
-    passages = find(problem, count=_PASSAGES[problem.settings.effort])
-    if problem.settings.effort != "low" and may_read_all(problem):
-        passages = list(dict.fromkeys([*passages, *problem.corpus.passages()]))
+def judge_in_turn(problem: Problem) -> Task[tuple[bool, list[Passage], list[Completion]]]:
+    """Whether a passage answers it; those that were read, the best first; and the work that this took.
+
+    They are read one by one until the model is sure of one.
+    """
+    chosen = yield from choose_passages(problem, Corpus.search, _PASSAGES[problem.settings.effort])
     verdicts: list[Verdict] = []
-    for number, passage in enumerate(passages, 1):
+    for number, passage in enumerate(chosen.everything or chosen.best, 1):
         problem.on_stage(f"Reading passage {number}")
         verdicts.append((yield from judge_for_steps(problem, passage)))
         if verdicts[-1].probability >= SURE_TO_ANSWER:
             break
-    return sorted(verdicts, key=lambda verdict: -verdict.probability)
+    completions = [*chosen.completions, *(one for verdict in verdicts for one in verdict.completions)]
+    if not verdicts:
+        return False, chosen.nearest, completions
+    verdicts.sort(key=lambda verdict: -verdict.probability)
+    read = [passage for verdict in verdicts for passage in verdict.passages]
+    return verdicts[0].probability >= MAY_HOLD_STEPS, read, completions
 
 
 def _in_context(corpus: Corpus, passage: Passage) -> list[Match]:
@@ -74,7 +77,7 @@ def _in_context(corpus: Corpus, passage: Passage) -> list[Match]:
 
 def _opening(passage: Passage) -> Match:
     """Its first sentence that does not just repeat the title."""
-    sentences = [Match(passage, span) for span in sentence_spans(passage.text, passage.rows)]
+    sentences = [Match(passage, span) for span in passage.spans()]
     title = set(terms(passage.title))
     return next((one for one in sentences if set(terms(one.text)) - title), sentences[0])
 
@@ -90,6 +93,6 @@ def _written(parts: list[Match]) -> str:
 
 def _sentences(part: Match) -> list[Sentence]:
     passage, (start, end) = part
-    spans = (span for span in sentence_spans(passage.text, passage.rows) if start <= span[0] < end)
+    spans = (span for span in passage.spans() if start <= span[0] < end)
     found = (Match(passage, span) for span in spans)
     return [Sentence(text=match.text, supported=True, source=match.source) for match in found]
