@@ -33,6 +33,8 @@ MAY_HOLD_STEPS = 0.25
 """In place of the first, for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
 """Below this probability of an answer from passages, other beginnings are tried."""
+LEAST_READING = 0.1
+"""Below this one it is a guess, and is not given."""
 
 
 # collab eval gsm8k/test.jsonl --method chat,auto

@@ -456,3 +456,20 @@ def test_a_count_quotes_the_whole_list():
     passage = Passage("p", "", "Our vans:\n\n- red\n- blue\n- white\n\nAll are old.")
     quotes = [Match(passage, span).with_its_list().source.quote for span in passage.spans()]
     assert quotes == ["Our vans:", *["- red - blue - white"] * 3, "All are old."]
+
+
+@pytest.mark.parametrize(("rival", "answer"), [(" Friday", "Friday"), (" Sunday", "Monday")])
+def test_an_answer_from_a_quoted_mail_yields_to_one_from_the_reply(ask, rival, answer):
+    Path("a.eml").write_text("Subject: Re: Hi\n\nMake that Friday.\n\n> The oven is delivered on Monday.\n")
+    script = {":": {" Monday": 0.75, rival: 0.2, " x": 0.05}}
+    assert ask(script, "-f", "a.eml", "--json", question="When is the oven delivered?")["answer"] == answer
+
+
+def test_an_unlikely_answer_is_not_given(ask):
+    assert ask({":": {" Bob": 0.9, " Ines": 0.06, " x": 0.04}})["abstained"]
+
+
+def test_a_yes_or_no_in_doubt_is_not_given(ask):
+    assert ask({":": f" {QUOTE}", " ": {"u": 1e-4}}, question="Is Ines on call?", wants="yesno", yes=0.6)[
+        "abstained"
+    ]

@@ -11,6 +11,7 @@ import numpy as np
 
 from collab_cli.answers import extract
 from collab_cli.documents import Passage, Quote
+from collab_cli.documents.passage import EARLIER_MAIL
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
@@ -26,7 +27,7 @@ from collab_cli.methods.reading.judge import (
 )
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
 from collab_cli.methods.trace import Output
-from collab_cli.methods.tuning import MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
+from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
 
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
@@ -57,7 +58,8 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     # A quote with every word of the question needs no verdict.
     relevance = 1 if restates(problem.sought, attempt.sources) else verdict.probability
     answer, is_sure = attempt.answer, relevance >= SURE_TO_ANSWER
-    if not answer or relevance < MAY_ANSWER or not (is_sure or answer.probability >= SURE_READING):
+    needed = LEAST_READING if is_sure else SURE_READING
+    if not answer or relevance < MAY_ANSWER or answer.probability < needed:
         return Finding(attempt.completions, may_answer=may_answer)
     output = Output.of(answer).model_copy(update={"probability": relevance * answer.probability})
     return Finding(attempt.completions, output, attempt.sources, is_settled=is_sure)
@@ -66,7 +68,8 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
 def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     """The likeliest whole answer that stands in the passages, unless the model much prefers another.
 
-    Where the model is unsure, it also tries other first tokens.
+    Where the model is unsure, it also tries other first tokens. An answer from a quoted mail yields to one
+    from the reply, since the model prefers the mail that is worded like the question.
     """
     passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
     if problem.settings.think:
@@ -74,7 +77,8 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     else:
         request = problem.line_request([prompt.extended(problem.prompter.template.encode(ANSWER))])
     [completions] = yield [request]
-    if not request.thought_tokens and completions[0].probability < SURE_READING:
+    may_be_overruled = any(passage.is_earlier_mail for passage in passages)
+    if not request.thought_tokens and (completions[0].probability < SURE_READING or may_be_overruled):
         most = min(request.max_tokens, _RIVAL_TOKENS)
         completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
     attempt.completions += completions
@@ -88,9 +92,13 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
         # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
         if holds(problem.sought, text) and answer.probability < SURE_READING:
             return
-        attempt.sources = support(text, problem.sought, passages)
-        if attempt.sources and not is_from_another_cell(text, attempt.sources, problem.sought, passages):
-            attempt.answer = answer
+        sources = support(text, problem.sought, passages)
+        if not sources or is_from_another_cell(text, sources, problem.sought, passages):
+            continue
+        is_earlier = all((source.heading or "").endswith(EARLIER_MAIL) for source in sources)
+        if not attempt.answer or not is_earlier:
+            attempt.answer, attempt.sources = answer, sources
+        if not is_earlier:
             return
 
 

@@ -1,4 +1,4 @@
-"""A question of yes or no. The model must answer alike from the passages and from its quotes alone."""
+"""A question of yes or no. The model must be sure, and say the same from its quotes alone."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,6 +11,7 @@ from collab_cli.methods.reading.fact import find_fact
 from collab_cli.methods.reading.judge import BECAUSE, Finding, copy_evidence, with_lacking_words
 from collab_cli.methods.reading.passages import UNKNOWN, with_question
 from collab_cli.methods.trace import Output
+from collab_cli.methods.tuning import SURE_TO_ANSWER
 
 _CHOICE = "choice"
 """The answer to "Is it on Monday or on Friday?", which only begins like a question of yes or no."""
@@ -21,11 +22,9 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     prompter, decision = problem.prompter, _decision(problem)
     text = with_lacking_words(with_question(problem, passages))
     first = yield from decide(prompter, decision, text, lanes=1)
-    answer = _OPTIONS[first.best]
-    if answer == UNKNOWN:
-        return Finding(first.completions)
-    if answer == _CHOICE:
-        fact = yield from find_fact(problem, passages)
+    answer, shares = _OPTIONS[first.best], dict(zip(_OPTIONS, first.probabilities, strict=True))
+    if max(shares["yes"], shares["no"]) < SURE_TO_ANSWER:
+        fact = (yield from find_fact(problem, passages)) if shares[_CHOICE] > shares[UNKNOWN] else Finding([])
         return replace(fact, completions=[*first.completions, *fact.completions])
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(f" {answer}"))
     evidence, copy = yield from copy_evidence(problem, prompt, passages)
