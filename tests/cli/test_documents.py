@@ -417,13 +417,13 @@ def lease(shop, rent):
     ],
 )
 @pytest.mark.parametrize(
-    ("names", "rents"), [(["birch street"], ["700"]), (["Cedar Street"], []), ([], ["900", "700"])]
+    ("name", "rents"), [("birch street", ["700"]), ("Cedar Street", []), ("premises", ["900", "700"])]
 )
-def test_only_passages_about_what_is_named_are_read(collab, files, names, rents):
-    for name, text in files.items():
-        Path(name).write_text(text)
+def test_only_passages_about_what_is_named_are_read(collab, files, name, rents):
+    for path, text in files.items():
+        Path(path).write_text(text)
     with Corpus.open(list(files), print) as corpus:
-        fitting = filter(about(corpus, "What does it cost?", names), corpus.passages())
+        fitting = filter(about(corpus, f"What does {name} cost?", [name]), corpus.passages())
         assert [one.text[-4:-1] for one in fitting if "rent" in one.text] == rents
 
 

@@ -61,8 +61,11 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     needed = LEAST_READING if is_sure else SURE_READING
     if not answer or relevance < MAY_ANSWER or answer.probability < needed:
         return Finding(attempt.completions, may_answer=may_answer)
-    output = Output.of(answer).model_copy(update={"probability": relevance * answer.probability})
-    return Finding(attempt.completions, output, attempt.sources, is_settled=is_sure)
+    confidence = relevance * answer.probability
+    output = Output.of(answer).model_copy(update={"probability": confidence})
+    return Finding(
+        attempt.completions, output, attempt.sources, is_settled=is_sure or confidence >= SURE_READING
+    )
 
 
 def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:

@@ -35,6 +35,11 @@ class _Name:
 
 
 def about(corpus: Corpus, question: str, names: Sequence[str]) -> Callable[[Passage], bool]:
-    """Tells whether a passage can be about one of the names. None can if the documents lack them all."""
-    known = [_Name(corpus, name) for name in names if terms(name)]
+    """Tells whether a passage can be about one of the names. None can if the documents lack them all.
+
+    The model also takes common words for names, and those may have synonyms. So one that the documents lack
+    does not count if it was typed in small letters.
+    """
+    found = {name: _Name(corpus, name) for name in names if terms(name)}
+    known = [one for name, one in found.items() if one.holders or (name in question and not name.islower())]
     return lambda passage: not known or any(name.fits(passage, question) for name in known)
