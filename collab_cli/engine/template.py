@@ -194,6 +194,9 @@ class Template:
             if message.role == "tool":
                 name = message.name or called.get(message.tool_call_id, "")
                 turn |= self._escaped({"tool_call_id": message.tool_call_id, "name": name})
+                if form == "content":
+                    # Unmarked, it would pass for the user's words, and the model would call again.
+                    turn["content"] = tool_format.as_result(content)
             turns.append(turn)
         return turns
 

@@ -15,16 +15,18 @@ Tool = dict[str, Any]
 """As in OpenAI's API: {"type": "function", "function": {"name", "description", "parameters"}}."""
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
-_INSTRUCTION = f"""You have these tools, each described on a line of JSON:
+_INSTRUCTION = f"""You are talking with a user, and you have these tools:
 <tools>
 {{tools}}
 </tools>
 
-To use a tool, reply in this form, once for each call:
+Most messages need no tool. Answer those in plain words, as you always do.
+Only if the user asks for just what one of the tools does, call it in this form:
 {OPEN}
 {{{{"name": "the tool's name", "arguments": {{{{"a parameter": "its value"}}}}}}}}
 {CLOSE}
-You will then be sent the result. If no tool is needed, or you have the result, reply in plain words."""
+If no tool fits the message, do not call one, and answer in plain words."""
+_AFTER_RESULTS = "Go on. If that is all you need, explain the result to me in words."
 
 
 def head(name: str) -> str:
@@ -36,6 +38,10 @@ def written(name: str, arguments: object) -> str:
     return f"{OPEN}\n{head(name)} {as_json(arguments)}}}\n{CLOSE}"
 
 
+def as_result(text: str) -> str:
+    return f"<tool_response>\n{text}\n</tool_response>"
+
+
 def is_written_in(rendered: str, name: str, arguments: object) -> bool:
     """Whether a template has written this call in our form, white space apart."""
     return _unspaced(written(name, arguments)) in _unspaced(rendered)
@@ -43,18 +49,25 @@ def is_written_in(rendered: str, name: str, arguments: object) -> bool:
 
 def as_plain_turns(turns: Sequence[Turn], tools: Sequence[Tool]) -> list[Turn]:
     """The general format: the system message lists the tools, and the user brings their results."""
-    plain = [
-        {"role": "user", "content": f"<tool_response>\n{turn['content']}\n</tool_response>"}
-        if turn["role"] == "tool"
-        else turn
-        for turn in turns
-    ]
+    plain: list[Turn] = []
+    for are_results, run in groupby(turns, lambda turn: turn["role"] == "tool"):
+        if are_results:
+            results = "\n".join(_quoted(turn["content"]) for turn in run)
+            plain.append({"role": "user", "content": f"{results}\n\n{_AFTER_RESULTS}"})
+        else:
+            plain += run
     if tools:
         listed = "\n".join(as_json(tool["function"]) for tool in tools)
         place = int(plain[0]["role"] == "system")
         plain.insert(place, {"role": "system", "content": _INSTRUCTION.format(tools=listed)})
     runs = [list(run) for _, run in groupby(plain, lambda turn: turn["role"])]
     return [run[-1] | {"content": "\n\n".join(turn["content"] for turn in run)} for run in runs]
+
+
+def _quoted(result: str) -> str:
+    """A small model copies tags that it does not know. The result cannot end a fence longer than its own."""
+    fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', result)))
+    return f"The tool's result is:\n{fence}\n{result}\n{fence}"
 
 
 def as_json(value: object) -> str:

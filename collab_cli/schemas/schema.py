@@ -166,7 +166,7 @@ def read_schema(given: GivenSchema, enforceable: bool = True, as_fields: bool = 
     if _depth(schema) > MAX_DEPTH:
         raise InputError(f"--schema is nested deeper than the limit of {MAX_DEPTH} levels.")
     try:
-        _dialect(schema).check_schema(schema, format_checker=_PATTERNS)
+        _dialect(schema).check_schema(schema, format_checker=_PATTERNS)  # type: ignore[call-arg]
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
         raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None

@@ -138,7 +138,7 @@ def _text(answer: Answer, output: Output | None) -> str:
     return output.text
 
 
-def footer_of(verdict: Verdict, sources: Sequence[str] = ()) -> str:
+def footer_of(verdict: Verdict, sources: Iterable[str] = ()) -> str:
     lines = []
     if verdict.p_correct is not None:
         lines.append(f"Chance of being right: {verdict.p_correct:.2f}")

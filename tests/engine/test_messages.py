@@ -55,7 +55,7 @@ def test_tools_calls_and_results_reach_the_model(vocabulary, form):
     text = spelled(vocabulary, exchange(template))
     assert template.takes_tools
     assert "Gets x" in text.partition("[user]")[0]
-    result = "got x" if form == "content" else "getx#12345678x=got x"
+    result = "<tool_response>\ngot x\n</tool_response>" if form == "content" else "getx#12345678x=got x"
     assert text.partition("Why?[assistant]")[2] == f"{CALL}[tool]{result}[assistant]"
 
 
@@ -74,7 +74,7 @@ def test_any_other_template_gets_the_general_format(vocabulary, form):
     system, _, rest = spelled(vocabulary, exchange(template)).partition("[user]Why?[assistant]")
     assert not template.takes_tools
     assert system.startswith("[system]") and system.count("Gets x") == 1 and "<tool_call>" in system
-    assert rest == f"{CALL}[user]<tool_response>\ngot x\n</tool_response>[assistant]"
+    assert rest.startswith(f'{CALL}[user]The tool\'s result is:\n"""\ngot x\n"""\n')
 
 
 def test_a_past_thought_goes_to_the_template(vocabulary):
