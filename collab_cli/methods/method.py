@@ -35,6 +35,7 @@ _READING_PROMPTS = (
     "read-route",
     "read-fact",
     "read-yesno",
+    "read-reply",
     "read-explain",
     "read-support",
 )

@@ -440,13 +440,6 @@ def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
     assert not any(QUOTE in prompt for prompt in prompts)
 
 
-def test_a_quoted_mail_is_read_with_the_reply_after_it(ask, prompts):
-    Path("a.eml").write_text("Subject: Re: Hi\n\nMake that Friday.\n\n> The oven is delivered on Monday.\n")
-    ask({":": " Friday"}, "-f", "a.eml", "--json", question="When is the oven delivered?")
-    [read] = {prompt for prompt in prompts if "Monday" in prompt}
-    assert read.index("earlier mail") < read.index("Monday") < read.index("Friday")
-
-
 def test_a_heading_is_no_claim():
     text = "## 1. Rota\nInes is on call.\n\n**Pagers:**\nIt is **blue**.\n\n# Rent is 900"
     assert claims_of(text) == ["Ines is on call.", "It is **blue**.", "# Rent is 900"]
@@ -458,11 +451,13 @@ def test_a_count_quotes_the_whole_list():
     assert quotes == ["Our vans:", *["- red - blue - white"] * 3, "All are old."]
 
 
-@pytest.mark.parametrize(("rival", "answer"), [(" Friday", "Friday"), (" Sunday", "Monday")])
-def test_an_answer_from_a_quoted_mail_yields_to_one_from_the_reply(ask, rival, answer):
+@pytest.mark.parametrize(("changes", "answer"), [(0.9, "not sure"), (0.1, "Monday")])
+def test_a_quoted_mail_gives_no_answer_if_the_reply_changes_something(ask, changes, answer):
     Path("a.eml").write_text("Subject: Re: Hi\n\nMake that Friday.\n\n> The oven is delivered on Monday.\n")
-    script = {":": {" Monday": 0.75, rival: 0.2, " x": 0.05}}
-    assert ask(script, "-f", "a.eml", "--json", question="When is the oven delivered?")["answer"] == answer
+    found = ask(
+        {":": " Monday"}, "-f", "a.eml", "--json", question="When is the oven delivered?", yes=changes
+    )
+    assert found["answer"] == answer
 
 
 def test_an_unlikely_answer_is_not_given(ask):

@@ -6,7 +6,7 @@ from collab_cli.documents import Passage, terms, two_hop_search
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.auto.reasoning import reason
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.choosing import Chosen, choose_passages, in_order_of_time
+from collab_cli.methods.reading.choosing import Chosen, choose_passages
 from collab_cli.methods.reading.fact import find_fact
 from collab_cli.methods.reading.judge import Finding
 from collab_cli.methods.reading.open_book import open_book
@@ -30,7 +30,7 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
         try:
-            findings.append((yield from answer_from(problem, in_order_of_time(passages))))
+            findings.append((yield from answer_from(problem, passages)))
         except TooLongError:
             if not findings:
                 raise
@@ -63,8 +63,8 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
 
 
 def _needs_two(question: str, found: Sequence[Passage]) -> bool:
-    """Whether the question is long, or the second passage is an earlier mail or adds a word by its title."""
-    if len(found) < 2 or found[1].is_earlier_mail:
+    """Whether the question is long, or the second passage's title has a word of it that the first lacks."""
+    if len(found) < 2:
         return True
     asked = set(terms(question))
     only_second = set(terms(found[1].title)) - set(terms(f"{found[0].title} {found[0].text}"))

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 from collab_cli.documents import Corpus, Passage
 from collab_cli.engine.request import Completion, Task
+from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.names import about
 from collab_cli.methods.reading.passages import Search, may_read_all
 from collab_cli.methods.reading.purpose import names_in_request
+from collab_cli.methods.tuning import SURE_TO_ANSWER
 
+_CHANGES = Decision(("yes", "no"), prompt="read-reply")
 _SPARE = 20
 """The search gives this many more passages than are wanted, since some may be about something else."""
 
@@ -34,8 +37,24 @@ def choose_passages(problem: Problem, search: Search, count: int) -> Task[Chosen
         found += corpus.passages()
     best = list(dict.fromkeys(_replies_first(corpus, filter(fits, found))))[:count]
     reads_all = problem.settings.effort != "low" and may_read_all(problem)
-    everything = [*best, *filter(fits, corpus.passages())] if reads_all else []
-    return Chosen(best, list(dict.fromkeys(everything)), list(dict.fromkeys(found))[:count], completions)
+    everything = list(dict.fromkeys([*best, *filter(fits, corpus.passages())])) if reads_all else []
+    overruled, checks = yield from _overruled(problem, corpus, everything or best)
+    best, everything = ([one for one in some if one not in overruled] for some in (best, everything))
+    return Chosen(best, everything, list(dict.fromkeys(found))[:count], [*completions, *checks])
+
+
+def _overruled(
+    problem: Problem, corpus: Corpus, passages: list[Passage]
+) -> Task[tuple[set[Passage], list[Completion]]]:
+    """The quoted mails whose reply may change something. A model that is shown both overlooks that."""
+    overruled, completions = set(), []
+    for passage in passages:
+        for reply in corpus.section_before(passage)[:1] if passage.is_earlier_mail else ():
+            outcome = yield from decide(problem.prompter, _CHANGES, " ".join(reply.text.split()), lanes=1)
+            completions += outcome.completions
+            if outcome.probabilities[1] < SURE_TO_ANSWER:
+                overruled.add(passage)
+    return overruled, completions
 
 
 def _replies_first(corpus: Corpus, passages: Iterable[Passage]) -> Iterator[Passage]:
@@ -44,8 +63,3 @@ def _replies_first(corpus: Corpus, passages: Iterable[Passage]) -> Iterator[Pass
         if passage.is_earlier_mail:
             yield from corpus.section_before(passage)[:1]
         yield passage
-
-
-def in_order_of_time(passages: Iterable[Passage]) -> list[Passage]:
-    """The model takes the last word for the one that holds."""
-    return sorted(passages, key=lambda passage: not passage.is_earlier_mail)

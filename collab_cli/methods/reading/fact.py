@@ -11,7 +11,6 @@ import numpy as np
 
 from collab_cli.answers import extract
 from collab_cli.documents import Passage, Quote
-from collab_cli.documents.passage import EARLIER_MAIL
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
@@ -71,8 +70,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
 def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     """The likeliest whole answer that stands in the passages, unless the model much prefers another.
 
-    Where the model is unsure, it also tries other first tokens. An answer from a quoted mail yields to one
-    from the reply, since the model prefers the mail that is worded like the question.
+    Where the model is unsure, it also tries other first tokens.
     """
     passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
     if problem.settings.think:
@@ -80,8 +78,7 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     else:
         request = problem.line_request([prompt.extended(problem.prompter.template.encode(ANSWER))])
     [completions] = yield [request]
-    may_be_overruled = any(passage.is_earlier_mail for passage in passages)
-    if not request.thought_tokens and (completions[0].probability < SURE_READING or may_be_overruled):
+    if not request.thought_tokens and completions[0].probability < SURE_READING:
         most = min(request.max_tokens, _RIVAL_TOKENS)
         completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
     attempt.completions += completions
@@ -96,12 +93,8 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
         if holds(problem.sought, text) and answer.probability < SURE_READING:
             return
         sources = support(text, problem.sought, passages)
-        if not sources or is_from_another_cell(text, sources, problem.sought, passages):
-            continue
-        is_earlier = all((source.heading or "").endswith(EARLIER_MAIL) for source in sources)
-        if not attempt.answer or not is_earlier:
+        if sources and not is_from_another_cell(text, sources, problem.sought, passages):
             attempt.answer, attempt.sources = answer, sources
-        if not is_earlier:
             return
 
 
