@@ -20,7 +20,7 @@ import click
 from benchmarks.server import await_health, call, start
 from collab_cli import Collab
 from collab_cli.engine.engine import Hardware, open_engine
-from collab_cli.engine.request import Prompt
+from collab_cli.engine.request import Prompt, shared_length
 from collab_cli.llama.threads import default_threads
 from collab_cli.methods.decide import LANES, Decision, lane_prompt, run_lanes
 from collab_cli.methods.prompter import Prompter
@@ -95,20 +95,33 @@ def _store_prefixes(model: str, threads: int, labels: tuple[str, ...]) -> None:
 def _server(
     command: Sequence[str], model: str, threads: int, labels: tuple[str, ...], texts: list[str]
 ) -> Timing:
-    prompts = _prompts(model, labels, texts)
-    cells = _SLOTS * (max(len(prompt.tokens) for prompt in prompts) + _LONGEST_LABEL)
     grammar = "root ::= " + " | ".join(json.dumps(f" {label}", ensure_ascii=False) for label in labels)
+    return time_server(
+        command, model, threads, _prompts(model, labels, texts), {"grammar": grammar}, _LONGEST_LABEL
+    )
+
+
+def time_server(
+    command: Sequence[str],
+    model: str,
+    threads: int,
+    prompts: list[Prompt],
+    constraint: dict[str, Any],
+    longest: int,
+) -> Timing:
+    cells = _SLOTS * (max(len(prompt.tokens) for prompt in prompts) + longest)
+    shared = prompts[0].tokens[: min(shared_length(prompts[0].tokens[:-1], one.tokens) for one in prompts)]
 
     def complete(prompt: Prompt) -> Any:
-        body = {"prompt": prompt.tokens, "grammar": grammar, "n_predict": _LONGEST_LABEL}
+        body = {"prompt": prompt.tokens, "n_predict": longest} | constraint
         return call(port, "/completion", body | {"temperature": 0, "top_k": 1, "cache_prompt": True})
 
     process, port = start(command, model, _SLOTS, cells, threads)
     with process:
         try:
             await_health(process, port)
-            # This leaves the labels in every slot.
-            call(port, "/completion", {"prompt": [prompts[0].prefix] * _SLOTS, "n_predict": 1})
+            # This leaves what the prompts share in every slot.
+            call(port, "/completion", {"prompt": shared, "n_cmpl": _SLOTS, "n_predict": 1})
             started = time.perf_counter()
             with ThreadPoolExecutor(_SLOTS) as pool:
                 replies = list(pool.map(complete, prompts))

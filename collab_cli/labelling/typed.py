@@ -31,7 +31,8 @@ class Typed:
         ]
 
     def identity(self, prompter: Prompter) -> object:
-        return [self.schema.json, self.instruction, prompter.prompts["fields"].sha256()]
+        prompts = [prompter.prompts[name].sha256() for name in ("fields", "fields-kind")]
+        return [self.schema.json, self.instruction, *prompts]
 
     def find(self, prompter: Prompter, text: str) -> Task[Findings]:
         question = Question("", text, labels=True, instruction=self.instruction, schema=self.schema)

@@ -116,7 +116,7 @@ class Method:
         values = prompter.setting_values() | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
-        prompts += ("fields",) * typed
+        prompts += ("fields", "fields-kind") * typed
         common = (
             _THINKING_REVISION * prompter.settings.think
             + _LABELS_REVISION * labels

@@ -53,8 +53,8 @@ def _draft(completion: Completion, schema: Schema, vocabulary: Vocabulary) -> Dr
     probabilities = np.array([step.probabilities.mean() for step in completion.steps])
 
     def sureness(part: Part) -> float:
-        """That of its least likely token, up to the one that ends it. A list has only to end there."""
-        start = part.end - 1 if isinstance(at(value, part.place), list | dict) else part.start
+        """That of its least likely token, with the marks on either side. Of a list, only the end counts."""
+        start = part.end - 1 if isinstance(at(value, part.place), list | dict) else max(0, part.start - 1)
         first, last = ends.searchsorted([start, part.end], side="right")
         return float(probabilities[first : last + 1].min(initial=1))
 

@@ -27,6 +27,10 @@ def quote(value: Any, text: str, about: str) -> str | None:
     return max(quotes, key=lambda one: len(wanted.intersection(terms(one))), default=None)
 
 
+def stands_in(value: Any, text: str) -> bool:
+    return bool(_spans(value, text))
+
+
 def _spans(value: Any, text: str) -> list[Span]:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return list(_numbers(abs(value), text))
