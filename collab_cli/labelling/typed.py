@@ -9,6 +9,7 @@ from collab_cli.data.question import Question
 from collab_cli.engine.request import Task
 from collab_cli.labelling.fields import Field, Finding, Findings, probe, state_of
 from collab_cli.methods.fields import with_checks
+from collab_cli.methods.method import FIELD_PROMPTS
 from collab_cli.methods.problem import prepare
 from collab_cli.methods.prompter import Prompter
 from collab_cli.schemas import Schema
@@ -31,7 +32,7 @@ class Typed:
         ]
 
     def identity(self, prompter: Prompter) -> object:
-        prompts = [prompter.prompts[name].sha256() for name in ("fields", "fields-kind")]
+        prompts = [prompter.prompts[name].sha256() for name in FIELD_PROMPTS]
         return [self.schema.json, self.instruction, *prompts]
 
     def find(self, prompter: Prompter, text: str) -> Task[Findings]:

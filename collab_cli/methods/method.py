@@ -20,6 +20,8 @@ SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", *S
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
+FIELD_PROMPTS = ("fields", "fields-kind", "fields-trim")
+"""And those behind fields that are taken from a text."""
 _THINKING_REVISION = "+think2"
 """How a thought is prompted and cut is common to all methods, and has a revision of its own."""
 _LABELS_REVISION = "+labels1"
@@ -116,7 +118,7 @@ class Method:
         values = prompter.setting_values() | self.overrides
         settings = (*SETTINGS, *self.settings, *(["passages"] if documents else ()))
         prompts = (*self.prompts, *(_READING_PROMPTS if documents else ()), *["label"] * labels)
-        prompts += ("fields", "fields-kind") * typed
+        prompts += FIELD_PROMPTS * typed
         common = (
             _THINKING_REVISION * prompter.settings.think
             + _LABELS_REVISION * labels

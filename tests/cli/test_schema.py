@@ -18,8 +18,8 @@ from collab_cli.schemas import read_schema
 from collab_cli.schemas.values import places
 
 # After a space: a town, "y" for yes, or "n" for no and null.
-AFFIRMS = {" ": {'"Lyon"': 0.6, "y": 0.3, "n": 0.1}, '"Lyon"': "}"}
-DENIES = {" ": {'"Lyon"': 0.6, "y": 0.1, "n": 0.3}, '"Lyon"': "}"}
+AFFIRMS = {":": " ", " ": {'"Lyon"': 0.6, "y": 0.3, "n": 0.1}, '"Lyon"': "}"}
+DENIES = {":": " ", " ": {'"Lyon"': 0.6, "y": 0.1, "n": 0.3}, '"Lyon"': "}"}
 CLOSED = {
     "type": "object",
     "properties": {
@@ -61,6 +61,17 @@ def test_a_denied_value_is_null_or_left_out_unless_it_is_required(scripted):
         )
     assert (nullable.value, optional.value, required.value) == ({"town": None}, {}, {"town": "Lyon"})
     assert required.confidence == pytest.approx(0.6 * 0.25, abs=0.01)
+
+
+def test_an_empty_field_is_read_again_and_a_copy_is_cut_where_it_runs_on(scripted):
+    hesitant = {" ": {"n": 0.3, '"': 0.1, "y": 0.6}, '"': "Lyon", "Lyon": '"}', "n": "u"}
+    with Collab(scripted(hesitant), threads=1) as model:
+        assert model.ask("In Lyon.", schema="town", method="origin").value == {"town": None}
+        assert model.ask("In Lyon.", schema="town").value == {"town": "Lyon"}
+    with Collab(
+        scripted({" ": {'"Lyon, France"': 0.6, "y": 0.4}, '"Lyon, France"': "}"}), threads=1
+    ) as model:
+        assert model.ask("In Lyon, France.", schema="town").value == {"town": "Lyon"}
 
 
 def test_a_class_gives_its_own_object(scripted):

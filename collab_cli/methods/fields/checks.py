@@ -1,12 +1,14 @@
 """Decisions about a draft: which option a closed field has, and whether the text gives any other's value."""
 
 import json
+import re
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
-from collab_cli.engine.request import Completion, Request, Task
+from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.llama import Tokens
-from collab_cli.methods.decide import LANES, Decision, Outcome, decide, weigh, while_in_doubt
+from collab_cli.methods.decide import LANES, Decision, Outcome, lane_prompt, weigh, while_in_doubt
 from collab_cli.methods.fields.draft import Draft
 from collab_cli.methods.fields.filled import Filled
 from collab_cli.methods.fields.prompts import Sheet, check_question
@@ -16,6 +18,7 @@ from collab_cli.schemas.shape import Place, name_of
 from collab_cli.schemas.values import at, places, replaced
 
 _YES_OR_NO = ("yes", "no")
+_GAP = re.compile(r"[,;:]? ")
 _EVEN = 0.5
 _DISPUTED = 0.5
 """Where the draft is overruled, one of two readings agrees with the result."""
@@ -32,7 +35,9 @@ def checked(sheet: Sheet, draft: Draft, probe: Tokens) -> Task[tuple[Filled, lis
             if len(shape.choices) > 1 and place in draft.starts:
                 yield from check.closed(place, draft.starts[place], probe)
         elif sheet.prompter.settings.effort != "low" and not isinstance(value, list | dict):
-            yield from (check.open if place in draft.starts else check.listed)(place)
+            yield from (
+                check.open(place, draft.starts[place]) if place in draft.starts else check.listed(place)
+            )
     return check.filled, check.completions
 
 
@@ -47,7 +52,7 @@ class _Check:
         sheet, choices = self.sheet, self.sheet.schema.shape.at(place).choices
         # A text is left open, as the model closes it in several ways.
         answers = tuple(json.dumps(one, ensure_ascii=False).removesuffix('"') for one in choices)
-        lead = f"{sheet.file.lead} {written.lstrip()}".rstrip()
+        lead = sheet.lead_for(written)
 
         def run(lane: int) -> Task[Outcome]:
             return weigh(sheet.prompter.template, [sheet.prompt(lane, lead)], answers, () if lane else probe)
@@ -57,22 +62,20 @@ class _Check:
         if self._set(place, choices[outcome.best], outcome.confidence):
             self.filled.decisions[place] = outcome
 
-    def open(self, place: Place) -> Task[None]:
+    def open(self, place: Place, written: str) -> Task[None]:
         """The draft's value if it holds up, else a second reading if that does, else null."""
-        value, sureness = at(self.filled.value, place), self.filled.confidence[place]
-        support = 0.0 if value is None else (yield from self._support(place, value))
-        if not isinstance(value, str | None):
-            # A number cannot be judged alone, so the draft is the second view.
-            support = (support + sureness) / 2 if stands_in(value, self.sheet.text) else support
-        self.filled.confidence[place] = sureness * (1 if value is None else support)
+        value, sureness, support = at(self.filled.value, place), self.filled.confidence[place], 0.0
+        if value is not None:
+            value, whole = yield from self._trimmed(place, value)
+            support = yield from self._support(place, value, written)
+            self._set(place, value, sureness * whole * support)
         if support <= _EVEN or not stands_in(value, self.sheet.text):
             copy = yield from self._copy(place)
             if copy and copy.text != value:
                 second = yield from self._support(place, copy.text)
                 if second > _EVEN and self._set(place, copy.text, second * copy.probability * _DISPUTED):
                     return
-                if support <= _EVEN:
-                    support = max(support, min(second, _EVEN))
+                support = max(support, min(second, _EVEN))
         if support <= _EVEN:
             self._set(place, None, (1 - support) * (sureness if value is None else _DISPUTED))
 
@@ -85,19 +88,47 @@ class _Check:
             if support <= _EVEN:
                 self._set(place, None, (1 - support) * _DISPUTED)
 
-    def _support(self, place: Place, value: Any) -> Task[float]:
-        """That the text gives this value. Any words of the text look right, so they are judged alone too."""
-        sheet, prompter = self.sheet, self.sheet.prompter
-        name = name_of(tuple(step for step in place if isinstance(step, str)))
-        lanes = [
-            (yield from weigh(prompter.template, [sheet.prompt(0, check_question(name, value))], _YES_OR_NO))
+    def _support(self, place: Place, value: Any, written: str = "") -> Task[float]:
+        """That the text gives this value. The model is asked, and a value in the text gets a second view.
+
+        Words are judged without the text. A number cannot be, so it is weighed against null in the draft.
+        """
+        sheet = self.sheet
+        views = [(sheet.prompt(0, check_question(_name(place), value)), _YES_OR_NO)]
+        if stands_in(value, sheet.text):
+            if isinstance(value, str):
+                views.append((self._alone("fields-kind", place, value), _YES_OR_NO))
+            else:
+                views.append((sheet.prompt(0, sheet.lead_for(written)), (json.dumps(value), "null")))
+        shares = []
+        for prompt, answers in views:
+            shares.append((yield from self._weigh(prompt, answers)).probabilities[0])
+        return fmean(shares)
+
+    def _trimmed(self, place: Place, value: Any) -> Task[tuple[Any, float]]:
+        """The words of a copy that belong to the field, and how surely it ends there."""
+        is_copy = isinstance(value, str) and excerpt(value) == value and stands_in(value, self.sheet.text)
+        beginnings = [value[: gap.start()] for gap in _GAP.finditer(value)] if is_copy else []
+        cuts = [
+            one
+            for one in beginnings
+            if one and self.sheet.schema.allows(replaced(self.filled.value, place, one))
         ]
-        if isinstance(value, str) and stands_in(value, sheet.text):
-            about = ": ".join(filter(None, [name, sheet.schema.shape.at(place).description]))
-            asked = f"Field: {excerpt(about)}\nValue: {excerpt(value)}"
-            lanes.append((yield from decide(prompter, Decision(_YES_OR_NO, prompt="fields-kind"), asked, 1)))
-        self.completions += [completion for lane in lanes for completion in lane.completions]
-        return sum(float(lane.probabilities[0]) for lane in lanes) / len(lanes)
+        if not cuts:
+            return value, 1.0
+        outcome = yield from self._weigh(self._alone("fields-trim", place, value), (value, *cuts))
+        return (value, *cuts)[outcome.best], outcome.confidence * (_DISPUTED if outcome.best else 1)
+
+    def _alone(self, file: str, place: Place, value: str) -> Prompt:
+        """About a field and its value, without the text."""
+        about = ": ".join(filter(None, [_name(place), self.sheet.schema.shape.at(place).description]))
+        asked = f"Field: {excerpt(about)}\nValue: {excerpt(value)}"
+        return lane_prompt(self.sheet.prompter, Decision(_YES_OR_NO, prompt=file), asked, 0)
+
+    def _weigh(self, prompt: Prompt, answers: tuple[str, ...]) -> Task[Outcome]:
+        outcome = yield from weigh(self.sheet.prompter.template, [prompt], answers)
+        self.completions += outcome.completions
+        return outcome
 
     def _copy(self, place: Place) -> Task[Completion | None]:
         """What the model copies from the text if this field comes first and may not be null.
@@ -125,3 +156,7 @@ class _Check:
         if is_allowed := self.sheet.schema.allows(changed):
             self.filled.value, self.filled.confidence[place] = changed, confidence
         return is_allowed
+
+
+def _name(place: Place) -> str:
+    return name_of(tuple(step for step in place if isinstance(step, str)))

@@ -64,6 +64,10 @@ class Sheet:
             f"{system}\n\n" * bool(system) + fixed, f"{earlier}{text}\n{lead}"
         )
 
+    def lead_for(self, written: str) -> str:
+        """For a prompt that goes on with a value that was `written` this far."""
+        return f"{self.file.lead} {written.strip()}".rstrip()
+
     def _asked(self, lane: int, shape: Shape, text: str, instruction: str = "") -> str:
         return (self.file.wordings or [_PLAIN_WORDING])[lane % self.lanes].format(
             question=" ".join(filter(None, [self.file.instruction, instruction])),
