@@ -1,11 +1,14 @@
 """The short form of a schema: `company, total float: the sum paid, urgent bool`."""
 
+import re
 from typing import Any
 
 from collab_cli.errors import InputError
 
 _TYPES = {"str": "string", "int": "integer", "float": "number", "bool": "boolean"}
 _LIST = "[]"
+_NAME = re.compile(r"""[^|`"'{}\[\]]+(?:\[\])?""")
+"""These marks belong to JSON or to a code fence around it."""
 
 
 def from_short_form(text: str) -> dict[str, Any]:
@@ -16,7 +19,7 @@ def from_short_form(text: str) -> dict[str, Any]:
     for entry in filter(None, map(str.strip, entries)):
         head, _, description = entry.partition(":")
         name, kind = [*head.split(maxsplit=1), "", ""][:2]
-        if not name or "|" in name or "," in head:
+        if not _NAME.fullmatch(name) or "," in head:
             raise InputError(f'--schema: "{entry:.60}" must be one field, and begin with its name.')
         name, kind = (name.removesuffix(_LIST), _LIST) if name.endswith(_LIST) and not kind else (name, kind)
         if name in properties:

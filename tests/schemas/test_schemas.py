@@ -54,6 +54,7 @@ def doubling(depth):
     [
         ("invoice number", '"number" is not a type'),
         ("total float: the sum, with tax", '"tax" is not a type'),
+        ("```json\n{}\n```", "must be one field"),
         ("a, a", "given twice"),
         (" , ", "is empty"),
         ('{"type": ', "not valid JSON"),
