@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.bfcl import Call, Row, is_right, kind_of, request_of
 from benchmarks.serve_client import COLLAB_SERVE, Server, started
 from collab_cli.analysis.statistics import auroc, difference
+from collab_cli.engine.tool_format import CLOSE, OPEN
 from collab_cli.llama.threads import default_threads
 from collab_cli.models import resolve
 
@@ -89,8 +90,10 @@ def _answer(
             # This shapes only the answer that follows a vote for no call, which then streams.
             asked |= {"collab": {"kind": "long"}}
         text, calls, confidence = _reply(server, request_of(row) | _ASKED | asked)
+        in_text = side == _PEER and not calls and OPEN in text
+        calls = _calls_in(text) if in_text else calls
         scored = {"side": side, "id": row["id"], "right": is_right(calls, row), "confidence": confidence}
-        results.append(scored | {"calls": calls, "text": text})
+        results.append(scored | {"calls": calls, "text": text, "in_text": in_text})
     return results
 
 
@@ -106,9 +109,15 @@ def _reply(server: Server, body: dict[str, Any]) -> tuple[str, list[Call], float
                     own = parts.setdefault(call["index"], {"name": "", "arguments": ""})
                     for key in own:
                         own[key] += call["function"].get(key, "")
-            if len(text) > _ENOUGH_WORDS and not parts:
+            if len(text) > _ENOUGH_WORDS and not parts and OPEN not in text:
                 break
     return text, [(own["name"], _loaded(own["arguments"])) for own in parts.values()], confidence
+
+
+def _calls_in(text: str) -> list[Call]:
+    """llama-server leaves some models' calls in the text, where no client finds them. They count here."""
+    written = [_loaded(part.partition(CLOSE)[0]) for part in text.split(OPEN)[1:]]
+    return [(one.get("name"), one.get("arguments")) if isinstance(one, dict) else ("", {}) for one in written]
 
 
 def _loaded(arguments: str) -> Any:
@@ -129,6 +138,8 @@ def _report(results: Sequence[Result]) -> None:
         )
         each = ", ".join(f"{kind} {right[kind]} of {asked[kind]}" for kind in asked)
         click.echo(f"{side}: {right.total()} of {len(own)} right; {each}")
+        if in_text := sum(one.get("in_text", False) for one in own.values()):
+            click.echo(f"  {in_text} replies had their calls only in the text")
         baseline = _PEER if side == _PLAIN else _PLAIN
         if side != _PEER and baseline in sides:
             pairs = [
