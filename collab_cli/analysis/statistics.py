@@ -60,7 +60,13 @@ def interval(values: Values) -> Interval | None:
     known = values[~np.isnan(values)]
     if is_binary(known):
         return wilson(int(known.sum()), known.size) if known.size else None
-    return _middle(_resampled_means(known)) if known.size > 1 else None
+    if known.size < 2:
+        return None
+    if np.ptp(known) == 0:
+        # A bootstrap of equal shares has no width.
+        right = known.sum()
+        return wilson(int(right), known.size)[0], wilson(int(np.ceil(right)), known.size)[1]
+    return _middle(_resampled_means(known))
 
 
 def clustered_interval(tallies: Values) -> Interval | None:

@@ -174,6 +174,8 @@ class _Tally:
         if not findings:
             return
         self._counts.update(self._key(one, findings[one.name].value) for one in self._fields if one.options)
+        for one in (one for one in self._fields if one.shape.item and one.shape.item.options):
+            self._counts.update(self._key(one, label) for label in findings[one.name].value or ())
         if not is_checked and text not in self._doubts:
             name = min(findings, key=lambda name: findings[name].confidence)
             values = {name: findings[name].value}

@@ -20,7 +20,7 @@ SETTINGS = ("seed", "style", "system", "think", "think_tokens", "max_tokens", *S
 """The settings behind any answer."""
 PROMPTS = ("answer", "cloze", "choice")
 """The prompt files behind a short answer."""
-FIELD_PROMPTS = ("fields", "fields-kind", "fields-trim")
+FIELD_PROMPTS = ("fields", "fields-kind", "fields-own", "fields-trim")
 """And those behind fields that are taken from a text."""
 _THINKING_REVISION = "+think2"
 """How a thought is prompted and cut is common to all methods, and has a revision of its own."""

@@ -100,7 +100,7 @@ class Schema:
 
     def allows(self, value: Any) -> bool:
         with suppress(UnfitError):
-            self.validated(value)
+            self.instance(json.dumps(self.validated(value)))
             return True
         return False
 
@@ -169,7 +169,8 @@ def read_schema(given: GivenSchema, enforceable: bool = True, as_fields: bool = 
         _dialect(schema).check_schema(schema, format_checker=_PATTERNS)  # type: ignore[call-arg]
     except SchemaError as error:
         place = "/".join(["#", *map(str, error.absolute_path)])
-        raise InputError(f"--schema is wrong at {place:.200}: {error.message:.200}.") from None
+        cause = error.context[0] if error.context else error
+        raise InputError(f"--schema is wrong at {place:.200}: {cause.message:.200}.") from None
     check_self_contained(schema)
     if enforceable:
         check_supported(schema)

@@ -18,6 +18,9 @@ def from_short_form(text: str) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     for entry in filter(None, map(str.strip, entries)):
         head, _, description = entry.partition(":")
+        if description.strip().removesuffix(_LIST) in _TYPES:
+            # As in Python: "total: float".
+            head, description = f"{head} {description}", ""
         name, kind = [*head.split(maxsplit=1), "", ""][:2]
         if not _NAME.fullmatch(name) or "," in head:
             raise InputError(f'--schema: "{entry:.60}" must be one field, and begin with its name.')

@@ -17,9 +17,9 @@ from collab_cli.methods.fields.filled import voted
 from collab_cli.schemas import read_schema
 from collab_cli.schemas.values import places
 
-# After a space: a town, "y" for yes, or "n" for no and null.
-AFFIRMS = {":": " ", " ": {'"Lyon"': 0.6, "y": 0.3, "n": 0.1}, '"Lyon"': "}"}
-DENIES = {":": " ", " ": {'"Lyon"': 0.6, "y": 0.1, "n": 0.3}, '"Lyon"': "}"}
+# After a space: a town, "y" for yes, or "n" for no and null. "d" says that a field is a detail.
+AFFIRMS = {":": " ", " ": {"d": 1e-6, '"Lyon"': 0.6, "y": 0.3, "n": 0.1}, '"Lyon"': "}"}
+DENIES = {":": " ", " ": {"d": 1e-6, '"Lyon"': 0.6, "y": 0.1, "n": 0.3}, '"Lyon"': "}"}
 CLOSED = {
     "type": "object",
     "properties": {
@@ -64,14 +64,36 @@ def test_a_denied_value_is_null_or_left_out_unless_it_is_required(scripted):
 
 
 def test_an_empty_field_is_read_again_and_a_copy_is_cut_where_it_runs_on(scripted):
-    hesitant = {" ": {"n": 0.3, '"': 0.1, "y": 0.6}, '"': "Lyon", "Lyon": '"}', "n": "u"}
+    hesitant = {" ": {"d": 1e-6, "n": 0.3, '"': 0.1, "y": 0.6}, '"': "Lyon", "Lyon": '"}', "n": "u"}
     with Collab(scripted(hesitant), threads=1) as model:
         assert model.ask("In Lyon.", schema="town", method="origin").value == {"town": None}
         assert model.ask("In Lyon.", schema="town").value == {"town": "Lyon"}
     with Collab(
-        scripted({" ": {'"Lyon, France"': 0.6, "y": 0.4}, '"Lyon, France"': "}"}), threads=1
+        scripted({" ": {"d": 1e-6, '"Lyon, France"': 0.6, "y": 0.4}, '"Lyon, France"': "}"}), threads=1
     ) as model:
         assert model.ask("In Lyon, France.", schema="town").value == {"town": "Lyon"}
+
+
+def test_a_field_in_the_models_own_words_is_never_lacking(scripted):
+    script = {" ": {"c": 0.1, "n": 0.8, '"': 0.1}, '"': "Fine", "Fine": '"}'}
+    with Collab(scripted(script), threads=1) as model:
+        answer = model.ask("All is well.", schema="summary")
+    assert answer.value == {"summary": "Fine"} and answer.confidence > 0.9
+
+
+def test_no_second_reading_breaks_a_format(scripted):
+    script = {" ": {"d": 1e-6, "n": 0.3, '"': 0.1, "y": 0.6}, '"': "Monday", "Monday": '"}'}
+    schema = {"properties": {"due": {"type": ["string", "null"], "format": "date"}}}
+    with Collab(scripted(script), threads=1) as model:
+        assert model.ask("On Monday.", schema=schema).value == {"due": None}
+
+
+def test_several_labels_are_decided_one_after_another(scripted):
+    script = {" ": "[", "[": {'"': 0.9, "]": 0.1}, '"': {"b": 0.5, "a": 0.1, "]": 0.3, ",": 0.1}, "b": '"'}
+    with Collab(scripted(script), threads=1) as model:
+        answer = model.ask("Hi.", schema="tags a|b[]")
+    assert answer.value == {"tags": ["b"]}
+    assert answer.fields["tags.0"].confidence == pytest.approx(0.9 * 5 / 6, abs=0.01)
 
 
 def test_a_class_gives_its_own_object(scripted):

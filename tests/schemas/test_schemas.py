@@ -60,7 +60,7 @@ def doubling(depth):
         ('{"type": ', "not valid JSON"),
         ("[1]", "must be a JSON Schema object"),
         ('{"company": "string", "total": "number"}', "says nothing of the answer"),
-        ({"properties": {"a": {"type": "text"}}}, "wrong at #/properties/a/type"),
+        ({"properties": {"a": {"type": "text"}}}, "wrong at #/properties/a/type: .*'string'"),
         ({"properties": {"a": {"items": {"not": {}}}, "b": {}}}, "not supported at #/properties/a/items"),
         ({"properties": {"a": {"$ref": "other.json"}}}, "another document at #/properties/a"),
         ({"properties": {"a": {"$ref": "#/$defs/gone"}}}, "not supported at #/properties/a"),
@@ -84,6 +84,10 @@ class Order(BaseModel):
     state: Literal["open", "paid"] | None
     lines: list[Line]
     parent: "Order | None" = None
+
+
+def test_a_type_may_follow_a_colon():
+    assert read_schema("a: str, b: float").json == read_schema("a, b float").json
 
 
 def test_a_class_is_listed_through_its_references():
@@ -169,6 +173,12 @@ def test_values_differ_by_more_than_case_and_spacing():
 )
 def test_a_quote_is_the_line_that_holds_the_value(value, text, found):
     assert quote(value, text, "total") == found
+
+
+def test_an_item_is_quoted_from_its_own_line():
+    text = "Invoice of 2 March\n2 x Lamp at 15.00\n15 x Bulb"
+    assert quote(2, text, "qty", ["Lamp", 15.0]) == "2 x Lamp at 15.00"
+    assert quote(15, text, "qty", ["Bulb", None]) == "15 x Bulb"
 
 
 @given(st.text("ab \n", max_size=300), st.text("ab \n", max_size=300))

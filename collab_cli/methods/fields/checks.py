@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -15,52 +16,100 @@ from collab_cli.methods.fields.prompts import Sheet, check_question
 from collab_cli.methods.fields.quotes import stands_in
 from collab_cli.methods.route import excerpt
 from collab_cli.schemas.shape import Place, name_of
-from collab_cli.schemas.values import at, places, replaced
+from collab_cli.schemas.values import at, normal_form, places, replaced
 
 _YES_OR_NO = ("yes", "no")
 _GAP = re.compile(r"[,;:]? ")
 _EVEN = 0.5
 _DISPUTED = 0.5
 """Where the draft is overruled, one of two readings agrees with the result."""
-_LONGEST_COPY = 48
+_LONGEST_COPY, _LONGEST_WRITTEN = 48, 200
 """In tokens."""
 
 
 def checked(sheet: Sheet, draft: Draft, probe: Tokens) -> Task[tuple[Filled, list[Completion]]]:
-    check = _Check(sheet, Filled(draft.value, dict(draft.sureness)))
+    check = _Check(sheet, draft, Filled(draft.value, dict(draft.sureness)))
     # A decision does not see a thought, and must not overrule one.
     for place in () if draft.completion.thought else places(draft.value):
         shape, value = sheet.schema.shape.at(place), at(draft.value, place)
         if shape.options:
             if len(shape.choices) > 1 and place in draft.starts:
                 yield from check.closed(place, draft.starts[place], probe)
-        elif sheet.prompter.settings.effort != "low" and not isinstance(value, list | dict):
-            yield from (
-                check.open(place, draft.starts[place]) if place in draft.starts else check.listed(place)
-            )
+        elif sheet.prompter.settings.effort == "low" or isinstance(value, dict):
+            continue
+        elif isinstance(value, list):
+            if shape.item and shape.item.options and place in draft.starts:
+                yield from check.labels(place, draft.starts[place], shape.item.options)
+        elif place not in draft.starts:
+            yield from check.listed(place)
+        elif (yield from check.is_written(place)):
+            yield from check.in_own_words(place, draft.starts[place])
+        else:
+            yield from check.open(place, draft.starts[place])
     return check.filled, check.completions
 
 
 @dataclass
 class _Check:
     sheet: Sheet
+    draft: Draft
     filled: Filled
     completions: list[Completion] = field(default_factory=list)
 
     def closed(self, place: Place, written: str, probe: Tokens) -> Task[None]:
-        """A decision at the place of the field's value, after what was `written` before it."""
-        sheet, choices = self.sheet, self.sheet.schema.shape.at(place).choices
-        # A text is left open, as the model closes it in several ways.
-        answers = tuple(json.dumps(one, ensure_ascii=False).removesuffix('"') for one in choices)
-        lead = sheet.lead_for(written)
+        choices = self.sheet.schema.shape.at(place).choices
+        outcome = yield from self._decide(written, [_left_open(one) for one in choices], probe)
+        if self._set(place, choices[outcome.best], outcome.confidence):
+            self.filled.decisions[place] = outcome
+
+    def labels(self, place: Place, written: str, options: Sequence[Any]) -> Task[None]:
+        """A list of options grows by decisions, each between its end and the options that it lacks."""
+        chosen: list[Any] = []
+        steps = []
+        while left := [one for one in options if one not in chosen]:
+            longer = [_left_open([*chosen, one]) for one in left]
+            outcome = yield from self._decide(written, [json.dumps(chosen, ensure_ascii=False), *longer])
+            steps.append(dict(zip(map(normal_form, left), outcome.probabilities[1:], strict=True)))
+            if not outcome.best:
+                break
+            chosen.append(left[outcome.best - 1])
+        # An option that comes later is no rival to the one before it.
+        shares = [sum(step.get(normal_form(one), 0) for one in chosen) for step in steps[: len(chosen)]]
+        ending = 1 - sum(steps[-1].values()) if left else 1
+        if self._set(place, chosen, ending):
+            self.filled.confidence |= {(*place, index): share for index, share in enumerate(shares)}
+
+    def _decide(self, written: str, answers: Sequence[str], probe: Tokens = ()) -> Task[Outcome]:
+        """At the place of a field's value, after what was `written` before it."""
+        sheet = self.sheet
 
         def run(lane: int) -> Task[Outcome]:
-            return weigh(sheet.prompter.template, [sheet.prompt(lane, lead)], answers, () if lane else probe)
+            prompt = sheet.prompt(lane, sheet.lead_for(written))
+            return weigh(sheet.prompter.template, [prompt], tuple(answers), () if lane else probe)
 
         outcome = yield from while_in_doubt(run, LANES[sheet.prompter.settings.effort])
         self.completions += outcome.completions
-        if self._set(place, choices[outcome.best], outcome.confidence):
-            self.filled.decisions[place] = outcome
+        return outcome
+
+    def is_written(self, place: Place) -> Task[bool]:
+        """Whether the field asks for words of the model's own, as a summary does."""
+        if not self._is_free_text(place):
+            return False
+        outcome = yield from self._weigh(self._alone("fields-own", place), ("detail", "comment"))
+        return bool(outcome.best)
+
+    def in_own_words(self, place: Place, written: str) -> Task[None]:
+        """Such a field is never lacking. Each of its words has rivals, so their mean probability counts."""
+        prompt = self.sheet.prompt(0, f'{self.sheet.lead_for(written)} "')
+        text, sureness = at(self.filled.value, place), self.draft.fluency[place]
+        if not text:
+            [[reply]] = yield [Request([prompt], _LONGEST_WRITTEN, stop=('"', "\n"), stop_on_loop=True)]
+            self.completions.append(reply)
+            if reply.finish != "stop" or not reply.steps or "\\" in reply.text:
+                return
+            text, sureness = reply.text, reply.probability ** (1 / len(reply.steps))
+        if self._set(place, text, sureness):
+            self.filled.written.add(place)
 
     def open(self, place: Place, written: str) -> Task[None]:
         """The draft's value if it holds up, else a second reading if that does, else null."""
@@ -107,7 +156,12 @@ class _Check:
 
     def _trimmed(self, place: Place, value: Any) -> Task[tuple[Any, float]]:
         """The words of a copy that belong to the field, and how surely it ends there."""
-        is_copy = isinstance(value, str) and excerpt(value) == value and stands_in(value, self.sheet.text)
+        is_copy = (
+            self._is_free_text(place)
+            and isinstance(value, str)
+            and excerpt(value) == value
+            and stands_in(value, self.sheet.text)
+        )
         beginnings = [value[: gap.start()] for gap in _GAP.finditer(value)] if is_copy else []
         cuts = [
             one
@@ -119,10 +173,15 @@ class _Check:
         outcome = yield from self._weigh(self._alone("fields-trim", place, value), (value, *cuts))
         return (value, *cuts)[outcome.best], outcome.confidence * (_DISPUTED if outcome.best else 1)
 
-    def _alone(self, file: str, place: Place, value: str) -> Prompt:
-        """About a field and its value, without the text."""
+    def _is_free_text(self, place: Place) -> bool:
+        """Only the grammar sees to a format, so a text that has one is left as it was drafted."""
+        shape = self.sheet.schema.shape.at(place)
+        return "string" in shape.types and not any(limit.startswith("format") for limit in shape.limits)
+
+    def _alone(self, file: str, place: Place, value: str = "") -> Prompt:
+        """About a field and perhaps a value, without the text."""
         about = ": ".join(filter(None, [_name(place), self.sheet.schema.shape.at(place).description]))
-        asked = f"Field: {excerpt(about)}\nValue: {excerpt(value)}"
+        asked = f"Field: {excerpt(about)}" + f"\nValue: {excerpt(value)}" * bool(value)
         return lane_prompt(self.sheet.prompter, Decision(_YES_OR_NO, prompt=file), asked, 0)
 
     def _weigh(self, prompt: Prompt, answers: tuple[str, ...]) -> Task[Outcome]:
@@ -136,7 +195,7 @@ class _Check:
         In a draft, words go to the first field that they loosely fit, and the right one then stays empty.
         """
         sheet = self.sheet
-        if "string" not in sheet.schema.shape.at(place).types:
+        if not self._is_free_text(place):
             return None
         keys = "".join(f"{{{json.dumps(key, ensure_ascii=False)}: " for key in place)
         folded = sheet.text.casefold()
@@ -160,3 +219,9 @@ class _Check:
 
 def _name(place: Place) -> str:
     return name_of(tuple(step for step in place if isinstance(step, str)))
+
+
+def _left_open(value: Any) -> str:
+    """As JSON, without the marks that close a text or a list, which a model writes in several ways."""
+    text = json.dumps(value, ensure_ascii=False)
+    return (text[:-1] if isinstance(value, list) else text).removesuffix('"')

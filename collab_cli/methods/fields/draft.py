@@ -1,11 +1,12 @@
 """A value that the model wrote under a schema's grammar, and how sure it was of each part."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from collab_cli.engine.request import Completion
 from collab_cli.llama.vocabulary import Vocabulary
@@ -23,6 +24,8 @@ class Draft:
     completion: Completion
     starts: dict[Place, str]
     """For each field outside a list, what the model had written before its value."""
+    fluency: dict[Place, float] = field(default_factory=dict)
+    """The geometric mean of each part's tokens' probabilities, where `sureness` has the least."""
 
 
 def drafts_of(completions: Sequence[Completion], schema: Schema, vocabulary: Vocabulary) -> list[Draft]:
@@ -52,13 +55,18 @@ def _draft(completion: Completion, schema: Schema, vocabulary: Vocabulary) -> Dr
     # The lanes' mean is low where they disagree.
     probabilities = np.array([step.probabilities.mean() for step in completion.steps])
 
-    def sureness(part: Part) -> float:
-        """That of its least likely token, with the marks on either side. Of a list, only the end counts."""
-        start = part.end - 1 if isinstance(at(value, part.place), list | dict) else max(0, part.start - 1)
-        first, last = ends.searchsorted([start, part.end], side="right")
-        return float(probabilities[first : last + 1].min(initial=1))
+    def tokens_of(part: Part) -> NDArray[np.float64]:
+        """With the marks on either side. Of a list only the end counts, and of a number no trailing zero."""
+        own = at(value, part.place)
+        start, end = part.end - 1 if isinstance(own, list | dict) else max(0, part.start - 1), part.end
+        if isinstance(own, float):
+            end = part.start + len(written[part.start : part.end].rstrip(b"0").rstrip(b".")) - 1
+        first, last = ends.searchsorted([start, end], side="right")
+        return probabilities[first : last + 1] if last >= first and len(probabilities) > first else np.ones(1)
 
     found = parts(written)
     outside_lists = [part for part in found if all(isinstance(step, str) for step in part.place)]
     starts = {part.place: written[: part.start].decode().rstrip() for part in outside_lists}
-    return Draft(value, {part.place: sureness(part) for part in found}, completion, starts)
+    sureness = {part.place: float(tokens_of(part).min()) for part in found}
+    fluency = {part.place: float(tokens_of(part).prod() ** (1 / tokens_of(part).size)) for part in found}
+    return Draft(value, sureness, completion, starts, fluency)

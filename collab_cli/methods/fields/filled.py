@@ -26,6 +26,8 @@ class Filled:
     value: Any
     confidence: dict[Place, float]
     decisions: dict[Place, Outcome] = field(default_factory=dict)
+    written: set[Place] = field(default_factory=set)
+    """The fields that are not expected to stand in the text."""
 
 
 def voted(drafts: Sequence[Draft], drawn: int, schema: Schema) -> Filled:
@@ -106,10 +108,23 @@ def _score(source: Source, filled: Filled, place: Place) -> FieldScore:
         confidence *= (
             source.partial.read / source.partial.total if source.partial and not shape.options else 1
         )
-    elif sheet.is_source and not isinstance(value, dict):
-        found = quote(value, sheet.text, f"{name_of(place)} {shape.description}")
-        confidence *= 1 if found else _NOT_IN_THE_TEXT
+    elif not isinstance(value, dict):
+        found = quote(
+            value, sheet.text, f"{name_of(place)} {shape.description}", _beside(filled.value, place)
+        )
+        confidence *= 1 if found or not sheet.is_source or place in filled.written else _NOT_IN_THE_TEXT
     return FieldScore(confidence=min(1, max(0, confidence)), quote=found)
+
+
+def _beside(value: Any, place: Place) -> list[Any]:
+    """The other values of the same item of a list."""
+    item = at(value, place[:-1])
+    is_in_list = any(isinstance(step, int) for step in place)
+    return (
+        [part for key, part in item.items() if key != place[-1]]
+        if is_in_list and isinstance(item, dict)
+        else []
+    )
 
 
 def _located(text: str, passages: Sequence[Passage]) -> Quote | None:

@@ -1,7 +1,7 @@
 """Where a field's value stands in the text that it was taken from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import regex
@@ -20,11 +20,22 @@ _LETTER = rf"[^\W\d_{UNSPACED}]"
 _LONGEST_VALUE = 2000
 
 
-def quote(value: Any, text: str, about: str) -> str | None:
-    """The value with its line around it. Of several places, the one whose words are most like `about`."""
+def quote(value: Any, text: str, about: str, beside: Sequence[Any] = ()) -> str | None:
+    """The value with its line around it.
+
+    Of several, the one with most of the values that belong `beside` it, then of the words `about` it.
+    """
     wanted = set(terms(about.replace("_", " ")))
-    quotes = [_around(text, *span) for span in _spans(value, text)]
-    return max(quotes, key=lambda one: len(wanted.intersection(terms(one))), default=None)
+
+    def fit(line: str) -> tuple[int, int, int]:
+        together = [one for one in beside if stands_in(one, line)]
+        return (
+            sum(isinstance(one, str) for one in together),
+            len(together),
+            len(wanted.intersection(terms(line))),
+        )
+
+    return max((_around(text, *span) for span in _spans(value, text)), key=fit, default=None)
 
 
 def stands_in(value: Any, text: str) -> bool:

@@ -45,7 +45,7 @@ def find_source(problem: Problem) -> Task[Source]:
         names = ", ".join(name_of(place) for place, _ in question.schema.shape.columns())
         asked = f"Fields: {excerpt(names)}\nMessage: {excerpt(problem.text)}"
         outcome = yield from decide(
-            problem.prompter, Decision(("text", "request"), prompt="fields-route"), asked, 1
+            problem.prompter, Decision(("text", "memory"), prompt="fields-route"), asked, 1
         )
         if outcome.best:
             return Source(replace(sheet, is_source=False), completions=outcome.completions)
