@@ -47,7 +47,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     may_answer = verdict.probability >= MAY_ANSWER
     sentences = (sentence for passage in passages for sentence in passage.sentences())
     if not may_answer and not restates(problem.sought, sentences):
-        return Finding(attempt.completions)
+        return (yield from _despite_verdict(problem, attempt))
     yield from _look_up(problem, attempt)
     if problem.question.kind == "number":
         yield from _confirm(problem, attempt)
@@ -67,7 +67,21 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     )
 
 
-def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
+def _despite_verdict(problem: Problem, attempt: _Attempt) -> Task[Finding]:
+    """A question in other words than its passage often gets a no. A sure answer has its quote judged alone."""
+    if attempt.verdict.probability < PLAUSIBLE_RIVAL:
+        return Finding(attempt.completions)
+    yield from _look_up(problem, attempt, rivals=False)
+    if attempt.answer and attempt.answer.probability >= SURE_TO_ANSWER:
+        yield from _confirm(problem, attempt)
+        if answer := attempt.answer:
+            # One of two judgements is for it.
+            output = Output.of(answer).model_copy(update={"probability": answer.probability / 2})
+            return Finding(attempt.completions, output, attempt.sources, is_settled=True)
+    return Finding(attempt.completions)
+
+
+def _look_up(problem: Problem, attempt: _Attempt, rivals: bool = True) -> Task[None]:
     """The likeliest whole answer that stands in the passages, unless the model much prefers another.
 
     Where the model is unsure, it also tries other first tokens.
@@ -78,7 +92,7 @@ def _look_up(problem: Problem, attempt: _Attempt) -> Task[None]:
     else:
         request = problem.line_request([prompt.extended(problem.prompter.template.encode(ANSWER))])
     [completions] = yield [request]
-    if not request.thought_tokens and completions[0].probability < SURE_READING:
+    if rivals and not request.thought_tokens and completions[0].probability < SURE_READING:
         most = min(request.max_tokens, _RIVAL_TOKENS)
         completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
     attempt.completions += completions
