@@ -96,6 +96,17 @@ def test_a_sentence_with_the_answer_and_all_of_the_question_needs_no_verdict(ask
     assert ask({":": reply}, yes=0.1)["answer"] == answer
 
 
+@pytest.mark.parametrize(("share", "answer"), [(0.9, "Ines"), (0.6, "not sure")])
+def test_a_sure_answer_that_its_quote_bears_out_outweighs_a_no(ask, monkeypatch, share, answer):
+    def agrees(*_):
+        yield from ()
+        return True, []
+
+    monkeypatch.setattr("collab_cli.methods.reading.fact.bears_out", agrees)
+    found = ask({":": {" Ines": share, " Bob": 1 - share}}, question=IN_OTHER_WORDS, yes=0.1)
+    assert found["answer"] == answer and (found["confidence"] or 0) < 0.5
+
+
 def test_not_sure_lists_the_nearest_passages(ask):
     answer = ask({":": " Ines"}, question=IN_OTHER_WORDS, yes=0.01)
     assert (answer["sources"], answer["nearest"][0]["quote"]) == ([], QUOTE)

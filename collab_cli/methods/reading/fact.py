@@ -68,7 +68,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
 
 
 def _despite_verdict(problem: Problem, attempt: _Attempt) -> Task[Finding]:
-    """A question in other words than its passage often gets a no. A sure answer has its quote judged alone."""
+    """A question in other words often gets a no, so a sure answer has its quote judged alone."""
     if attempt.verdict.probability < PLAUSIBLE_RIVAL:
         return Finding(attempt.completions)
     yield from _look_up(problem, attempt, rivals=False)
