@@ -31,7 +31,7 @@ class HttpError(Exception):
         if isinstance(error, InputError):
             return cls(400, str(error))
         if isinstance(error, UnfitError):
-            return cls(422, str(error), code="unfit_output")
+            return cls(422, str(error).replace("--max-tokens", "'max_tokens'"), code="unfit_output")
         message = str(error) if isinstance(error, CollabError) else f"{type(error).__name__}: {error}"
         notify(f"A request failed: {message}")
         return cls(500, message)

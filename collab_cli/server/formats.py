@@ -60,6 +60,11 @@ class ResponseFormat(Fields):
         if self.type == "text":
             return None
         if named := self.json_schema:
+            if "given" not in named.model_fields_set and named.model_extra:
+                field = "response_format.json_schema.schema"
+                raise HttpError(
+                    400, f"Put the schema itself under '{field}'.", field, "missing_required_parameter"
+                )
             described = {"description": named.description} if named.description else {}
             return schema_in("response_format.json_schema.schema", described | (named.given or _ANY_OBJECT))
         if self.type == "json_schema" and not self.given:

@@ -13,6 +13,8 @@ from collab_cli.methods.registry import route
 from collab_cli.server.answering import footer_of, reply_to
 from collab_cli.server.plain import Chat
 from collab_cli.server.tools.calls import without_calls
+from collab_cli.server.tools.need import is_needed
+from collab_cli.server.tools.offer import Offer
 from collab_cli.server.tools.voting import NO_CALL, Ballot, Tally, spelling, vote
 from collab_cli.server.writer import Counts, Emit, Options, Piece, Verdict
 
@@ -32,7 +34,7 @@ class Turn:
 
     def reply(self, emit: Emit) -> Task[None]:
         tally = None
-        if self.options.offer:
+        if self.options.offer and (yield from self._may_call(self.options.offer)):
             tally = yield from vote(
                 self.prompter, self.prompt_for(self.options), self.options, self.asker.method
             )
@@ -40,6 +42,12 @@ class Turn:
             emit(self._calls(tally, tally.winner))
         else:
             yield from self._answer(tally, emit)
+
+    def _may_call(self, offer: Offer) -> Task[bool]:
+        """`auto` first decides whether any tool is of use, unless results have begun to come in."""
+        if offer.required or not self.problem or not self.asker.method.finds_own_form:
+            return True
+        return (yield from is_needed(self.problem, offer.tools))
 
     def _calls(self, tally: Tally, winner: Ballot) -> Piece:
         verdict = self._verdict(tally, winner.choice)

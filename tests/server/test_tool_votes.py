@@ -1,6 +1,7 @@
 """Methods vote on calls. The scripted model's reply begins where the last message's last letter leads."""
 
 import pytest
+from openai import BadRequestError
 from server.test_tools import KINDS, OPEN, OSLO, TOOLS, calls_of, start, tool
 
 from collab_cli.engine.template import ToolCall
@@ -44,6 +45,38 @@ def test_auto_makes_no_call_that_is_only_the_likeliest_of_many_beginnings(served
     *chunks, last = ask(served, "2", "tiny:auto", top_p=0.3, stream=True)
     assert not any(chunk.choices[0].delta.tool_calls for chunk in chunks)
     assert (last.collab["call_confidence"], last.collab["confidence"]) == (pytest.approx(0.6, abs=0.01), None)
+
+
+def test_auto_calls_nothing_where_no_tool_is_of_use(serving):
+    script = {"1": OPEN, " ": {"n": 0.9, "y": 0.1}}
+    with start(serving, "user-defined", script, template=LAST_WORD, route="reply") as server:
+        assert calls_of(ask(server, "1", "tiny:auto").choices[0]) == []
+        assert calls_of(ask(server, "1", "tiny:auto", tool_choice="required").choices[0])
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (
+            {
+                "tools": [
+                    {
+                        "type": "function",
+                        "function": {"name": "w", "parameters": {"city": {"type": "string"}}},
+                    }
+                ]
+            },
+            "properties",
+        ),
+        (
+            {"response_format": {"type": "json_schema", "json_schema": {"type": "object"}}},
+            "json_schema.schema",
+        ),
+    ],
+)
+def test_a_schema_in_the_wrong_place_is_refused(served, more, message):
+    with pytest.raises(BadRequestError, match=message):
+        ask(served, "1", "tiny", **more)
 
 
 def test_words_stream_after_a_vote_for_no_call(served):

@@ -49,11 +49,21 @@ class ToolFields(Fields):
         given = self.function.parameters
         if given.get("type", "object") != "object":
             raise invalid(field, 'its "type" must be "object"')
+        if (
+            "type" not in given
+            and "properties" not in given
+            and any(_is_typed(one) for one in given.values())
+        ):
+            raise invalid(field, 'it must be a JSON Schema, with the arguments under "properties"')
         # The model gets no room to invent arguments for a tool that names none.
         named = {key: part for key, part in given.items() if key not in _REMARKS and part != []}
         takes_none = named in ({}, _NO_PARAMETERS)
         closed = {"additionalProperties": False} if takes_none else {}
         return schema_in(field, given | {"type": "object"} | closed, enforceable=False)
+
+
+def _is_typed(part: object) -> bool:
+    return isinstance(part, dict) and isinstance(part.get("type"), str)
 
 
 class _Allowed(Fields):
