@@ -116,18 +116,23 @@ def time_server(
         body = {"prompt": prompt.tokens, "n_predict": longest} | constraint
         return call(port, "/completion", body | {"temperature": 0, "top_k": 1, "cache_prompt": True})
 
-    process, port = start(command, model, _SLOTS, cells, threads)
-    with process:
+    saved = tempfile.TemporaryDirectory()
+    process, port = start([*command, "--slot-save-path", saved.name], model, _SLOTS, cells, threads)
+    with saved, process:
         try:
             await_health(process, port)
             # This leaves what the prompts share in every slot.
-            call(port, "/completion", {"prompt": shared, "n_cmpl": _SLOTS, "n_predict": 1})
+            call(port, "/completion", {"prompt": shared, "id_slot": 0, "n_predict": 1})
+            for slot in range(_SLOTS):
+                call(port, f"/slots/{slot}?action={'restore' if slot else 'save'}", {"filename": "shared"})
             started = time.perf_counter()
             with ThreadPoolExecutor(_SLOTS) as pool:
                 replies = list(pool.map(complete, prompts))
             seconds = time.perf_counter() - started
         finally:
             process.terminate()
+    if any(reply["timings"]["cache_n"] < len(shared) for reply in replies):
+        raise click.ClickException("The server read the shared part again, so its time would be unfair.")
     # A reply's last token does not go through the model.
     tokens = sum(reply["timings"]["prompt_n"] + reply["tokens_predicted"] - 1 for reply in replies)
     return Timing(seconds, [reply["content"].strip() for reply in replies], tokens)

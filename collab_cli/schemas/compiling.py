@@ -142,7 +142,8 @@ def with_every_key(schema: Node) -> Node:
 def _is_merged(nodes: list[Node]) -> bool:
     """Where an object is put together from parts, a change to one part may shut out the others."""
     return any(
-        len(node.get("allOf", ())) > 1 or ("properties" in node and node.keys() & {"$ref", *_BRANCHES})
+        len(node.get("allOf", ())) > 1
+        or (node.keys() & {"properties", "required"} and node.keys() & {"$ref", *_BRANCHES})
         for node in nodes
     )
 

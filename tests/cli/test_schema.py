@@ -96,6 +96,19 @@ def test_several_labels_are_decided_one_after_another(scripted):
     assert answer.fields["tags.0"].confidence == pytest.approx(0.9 * 5 / 6, abs=0.01)
 
 
+def test_a_value_that_the_grammar_allows_and_the_schema_does_not_is_written_again(scripted):
+    schema = {"oneOf": [{"enum": [1, 2]}, {"enum": [1, 3]}]}
+    with Collab(scripted({":": {"1": 0.36, "2": 0.34, "3": 0.3}}), threads=1) as model:
+        assert model.ask("Hi.", schema=schema, method="origin").value in (2, 3)
+
+
+def test_a_key_that_is_required_beside_a_reference_gets_a_value(scripted):
+    part = {"properties": {"on": {"type": "boolean"}}}
+    schema = {"$ref": "#/$defs/part", "$defs": {"part": part}, "required": ["on"]}
+    with Collab(scripted({" ": {"n": 0.9, "t": 0.1}, "e": "}"}), threads=1) as model:
+        assert model.ask("Hi.", schema=schema, method="origin").value == {"on": True}
+
+
 def test_a_class_gives_its_own_object(scripted):
     class Home(BaseModel):
         town: str

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from collab_cli.engine.request import Completion, Prompt, Request, Task
+from collab_cli.engine.request import Completion, Prompt, Request, Sampling, Task
 from collab_cli.methods.fields.checks import checked
 from collab_cli.methods.fields.draft import drafts_of
 from collab_cli.methods.fields.filled import Filled, trace_of, voted
 from collab_cli.methods.fields.source import Source, find_source
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output, Trace
+from collab_cli.schemas.schema import loaded
 
 _NOTES_TOKENS = 600
+_RETRIES = range(4)
 _STEP_BY_STEP = "Let's think step by step."
 
 
@@ -81,8 +83,17 @@ def from_outputs(problem: Problem, trace: Trace) -> Task[Trace]:
 def _first_lane(problem: Problem) -> Task[tuple[Source, list[Completion]]]:
     source = yield from problem.once(find_source)
     problem.on_stage("Filling in")
-    [completions] = yield [problem.typed_request([source.sheet.prompt(0)])]
+    request = problem.typed_request([source.sheet.prompt(0)])
+    [completions] = yield [request]
+    if completions[0].finish == "stop" and not _fits(source, completions[0]):
+        # A grammar cannot see to everything, such as that a value fits only one branch of a `oneOf`.
+        [others] = yield [replace(request, samples=_RETRIES, sampling=Sampling(temperature=1))]
+        completions = [one for one in others if _fits(source, one)][:1] or completions
     return source, completions
+
+
+def _fits(source: Source, completion: Completion) -> bool:
+    return completion.finish == "stop" and source.sheet.schema.allows(loaded(completion.text))
 
 
 def _wordings(problem: Problem, source: Source) -> list[Prompt]:
