@@ -23,7 +23,7 @@ from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import load_prompts
 from collab_cli.methods.settings import Settings
 from collab_cli.models import resolve
-from collab_cli.schemas import read_schema
+from collab_cli.schemas.schema import read_schema
 from collab_cli.tables.reading import read_rows
 from collab_cli.tables.table import Hints
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from collab_cli.api.label import Labelled
     from collab_cli.api.run import Run
     from collab_cli.labelling.summary import Summary
-    from collab_cli.schemas import GivenSchema
+    from collab_cli.schemas.schema import GivenSchema
 
 _Path = str | os.PathLike[str]
 Files = _Path | Iterable[_Path]

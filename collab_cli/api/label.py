@@ -24,7 +24,7 @@ from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.prompts import PromptFile
 from collab_cli.methods.settings import make_settings
 from collab_cli.notices import notify
-from collab_cli.schemas import read_schema
+from collab_cli.schemas.schema import read_schema
 from collab_cli.stored import explain
 from collab_cli.tables.table import Cells
 from collab_cli.tables.writing import as_value, check_cells

@@ -13,13 +13,13 @@ from collab_cli.data.question import Question
 from collab_cli.data.sources import data_files
 from collab_cli.errors import InputError
 from collab_cli.notices import notify
-from collab_cli.schemas import Schema
 from collab_cli.schemas.cells import read_cell
+from collab_cli.schemas.schema import Schema
 from collab_cli.schemas.shape import Place, Shape, name_of
 from collab_cli.schemas.values import at
-from collab_cli.stored import well_formed, with_newlines
+from collab_cli.stored import well_formed
 from collab_cli.tables.table import Row, listing
-from collab_cli.tables.writing import as_text
+from collab_cli.tables.writing import as_text, text_of
 
 _LONGEST_COLUMN = 100
 """A longer cell is of no use for a breakdown."""
@@ -44,8 +44,7 @@ def load_fields(source: str, options: DataOptions, schema: Schema) -> list[Quest
     text_columns = _text_columns(source, options, others)
     questions = []
     for number, row in rows:
-        parts = [(column, as_text(row.cells.get(column)).strip()) for column in text_columns]
-        text = "\n".join(f"{column}: {part}" if len(parts) > 1 else part for column, part in parts if part)
+        text = text_of(row.cells, text_columns)
         if not text:
             raise InputError(
                 f'{row.where}: no text in column "{text_columns[0]}"; fill it in or remove the row'
@@ -57,7 +56,7 @@ def load_fields(source: str, options: DataOptions, schema: Schema) -> list[Quest
         questions.append(
             Question(
                 id=number,
-                question=well_formed(with_newlines(text)),
+                question=text,
                 answers=(well_formed(json.dumps(golds, ensure_ascii=False)),) if golds else (),
                 columns={
                     column: well_formed(cell)

@@ -74,7 +74,7 @@ def load_saved(path: Path, options: DataOptions) -> list[tuple[Question, list[st
 
 def _typed(source: str, options: DataOptions) -> list[Question]:
     from collab_cli.data.fields import load_fields
-    from collab_cli.schemas import read_schema
+    from collab_cli.schemas.schema import read_schema
 
     if options.choices or options.choices_from or options.kind or options.answer_column:
         raise InputError("--schema says what the answers are; drop --choice, --kind and --answer-column.")

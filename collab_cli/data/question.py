@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from collab_cli.answers import Kind
 
 if TYPE_CHECKING:
-    from collab_cli.schemas import Schema
+    from collab_cli.schemas.schema import Schema
 
 
 @dataclass(frozen=True, slots=True)

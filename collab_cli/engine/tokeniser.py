@@ -85,3 +85,9 @@ class Tokeniser:
     @cached_property
     def _adds_space(self) -> bool:
         return self._vocabulary.text(self._vocabulary.encode("a")[0]).startswith(" ")
+
+
+def fenced(text: str) -> str:
+    """The fence is longer than any run of quotation marks within, so that the text cannot end it."""
+    fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', text)))
+    return f"{fence}\n{text}\n{fence}"

@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from collab_cli.engine.thoughts import Turn
+from collab_cli.engine.tokeniser import fenced
 
 Tool = dict[str, Any]
 """As in OpenAI's API: {"type": "function", "function": {"name", "description", "parameters"}}."""
@@ -65,9 +66,8 @@ def as_plain_turns(turns: Sequence[Turn], tools: Sequence[Tool]) -> list[Turn]:
 
 
 def _quoted(result: str) -> str:
-    """A small model copies tags that it does not know. The result cannot end a fence longer than its own."""
-    fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', result)))
-    return f"The tool's result is:\n{fence}\n{result}\n{fence}"
+    """A small model copies tags that it does not know."""
+    return f"The tool's result is:\n{fenced(result)}"
 
 
 def as_json(value: object) -> str:

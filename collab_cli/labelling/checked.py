@@ -7,10 +7,10 @@ from typing import Any
 
 from collab_cli.errors import InputError
 from collab_cli.labelling.fields import Field
-from collab_cli.labelling.rows import PATH, Data, Rows, find_column, path_of, table_of, text_of
+from collab_cli.labelling.rows import PATH, Data, Rows, find_column, path_of, table_of
 from collab_cli.labelling.store import digest
 from collab_cli.tables.table import Cells, Row, listing
-from collab_cli.tables.writing import as_text
+from collab_cli.tables.writing import as_text, text_of
 
 Values = dict[str, Any]
 """By the name of the field."""

@@ -18,7 +18,7 @@ from collab_cli.labelling.summary import CheckedSummary, Doubt, Summary
 from collab_cli.methods.fields.quotes import quote
 from collab_cli.methods.prompter import Prompter
 from collab_cli.notices import notify
-from collab_cli.schemas import UnfitError
+from collab_cli.schemas.values import UnfitError
 from collab_cli.tables.table import Cells, Row
 from collab_cli.usage import Usage
 

@@ -20,7 +20,7 @@ from collab_cli.labelling.store import folder
 from collab_cli.notices import notify
 from collab_cli.tables.reading import LINES, STDIN, open_table, read_rows, suffix
 from collab_cli.tables.table import Cells, Evidence, Hints, Row, Table, listing
-from collab_cli.tables.writing import Column, as_text
+from collab_cli.tables.writing import Column, as_text, text_of
 
 Data = Any
 """A path, a data frame, or an iterable of dicts or texts."""
@@ -72,13 +72,6 @@ class Rows:
 
     def text(self, row: Row) -> str:
         return text_of(row.cells, self.text_columns)
-
-
-def text_of(cells: Cells, columns: Sequence[str]) -> str:
-    """The same however a spreadsheet saves it. Several parts each stand after their column's name."""
-    parts = [(column, as_text(cells.get(column)).strip()) for column in columns]
-    text = "\n".join(f"{column}: {part}" if len(parts) > 1 else part for column, part in parts if part)
-    return text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
 
 
 def path_of(data: Data) -> Path | None:

@@ -1,5 +1,6 @@
 """A schema's fields for each text, as `auto` fills them in."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from collab_cli.methods.fields import with_checks
 from collab_cli.methods.method import FIELD_PROMPTS
 from collab_cli.methods.problem import prepare
 from collab_cli.methods.prompter import Prompter
-from collab_cli.schemas import Schema
+from collab_cli.schemas.schema import Schema
 from collab_cli.schemas.shape import name_of
 from collab_cli.schemas.values import at
 
@@ -38,7 +39,7 @@ class Typed:
     def find(self, prompter: Prompter, text: str) -> Task[Findings]:
         question = Question("", text, labels=True, instruction=self.instruction, schema=self.schema)
         trace = yield from with_checks(prepare(prompter, question, probe=probe(prompter.vocabulary.size)))
-        value, findings = self.schema.parse(trace.value or "null"), {}
+        value, findings = json.loads(trace.value or "null"), {}
         # A class of the user's may have validators of its own.
         self.schema.instance(trace.value or "null")
         for place, _ in self.schema.shape.columns():

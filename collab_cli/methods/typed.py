@@ -15,7 +15,7 @@ from collab_cli.methods.settings import MAX_PARAPHRASES
 from collab_cli.stored import decode
 
 if TYPE_CHECKING:
-    from collab_cli.schemas import GivenSchema, Schema
+    from collab_cli.schemas.schema import GivenSchema, Schema
 
 MAX_CHARACTERS = 200_000
 FilePath = str | os.PathLike[str]
@@ -66,7 +66,7 @@ def typed_question(
 
 def _schema(given: "GivenSchema") -> "Schema":
     """Imported here, as jsonschema would slow the start of any other question."""
-    from collab_cli.schemas import read_schema
+    from collab_cli.schemas.schema import read_schema
 
     return read_schema(given, as_fields=True)
 

@@ -23,7 +23,7 @@ from pydantic import BaseModel, PydanticUserError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from collab_cli.errors import CollabError, InputError
+from collab_cli.errors import InputError
 from collab_cli.schemas.compiling import (
     any_order_rule_of,
     check_self_contained,
@@ -35,6 +35,7 @@ from collab_cli.schemas.compiling import (
 )
 from collab_cli.schemas.shape import Shape, shape_of
 from collab_cli.schemas.short_form import from_short_form
+from collab_cli.schemas.values import UnfitError, loaded
 from collab_cli.stored import decode, explain
 
 GivenSchema = str | os.PathLike[str] | Mapping[str, Any] | type[BaseModel]
@@ -44,10 +45,6 @@ MAX_DEPTH = 40
 _PATTERN_SECONDS = 1
 _PATTERNS = FormatChecker(formats=())
 _PATTERNS.checks("regex", regex.error)(lambda given: not isinstance(given, str) or bool(regex.compile(given)))
-
-
-class UnfitError(CollabError):
-    """What the model wrote is not a whole, valid value."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,13 +137,6 @@ def _pattern(validator: Validator, pattern: str, value: Any, schema: Any) -> Ite
         yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
-def loaded(text: str) -> Any:
-    try:
-        return json.loads(text, parse_float=_finite, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
-        raise UnfitError("The model's output is not whole JSON.") from None
-
-
 def read_schema(given: GivenSchema, enforceable: bool = True, as_fields: bool = False) -> Schema:
     """A text is a JSON Schema or the short form, and is never taken for a file's name.
 
@@ -224,16 +214,3 @@ def _depth(value: Any) -> int:
 
 def _with_causes(error: Any) -> list[Any]:
     return [error, *(cause for inner in error.context for cause in _with_causes(inner))]
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    value = dict(pairs)
-    if len(value) < len(pairs):
-        raise UnfitError("The model's output has a key twice.")
-    return value
-
-
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(text)
-    return number

@@ -1,11 +1,13 @@
 """The parts of a JSON value: where each stands in its text, and when two are the same."""
 
 import json
+import math
 import re
 import unicodedata
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from collab_cli.errors import CollabError
 from collab_cli.schemas.shape import Place
 
 _ATOM = re.compile(rb'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s,:\[\]{}"]+')
@@ -83,3 +85,27 @@ def normal_form(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else json.dumps(value)
+
+
+class UnfitError(CollabError):
+    """What the model wrote is not a whole, valid value."""
+
+
+def loaded(text: str) -> Any:
+    try:
+        return json.loads(text, parse_float=_finite, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        raise UnfitError("The model's output is not whole JSON.") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise UnfitError("The model's output has a key twice.")
+    return value

@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse
 from collab_cli.engine.request import TooLongError
 from collab_cli.errors import CollabError, InputError
 from collab_cli.notices import notify
-from collab_cli.schemas import UnfitError
+from collab_cli.schemas.values import UnfitError
 
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from collab_cli.engine.tool_format import as_json
 from collab_cli.errors import InputError
-from collab_cli.schemas import Schema, read_schema
+from collab_cli.schemas.schema import Schema, read_schema
 from collab_cli.server.errors import HttpError
 from collab_cli.server.fields import Fields
 

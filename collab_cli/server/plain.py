@@ -14,7 +14,7 @@ from collab_cli.llama import Tokens
 from collab_cli.methods.fields.draft import drafts_of
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.trace import FieldScore
-from collab_cli.schemas import Schema
+from collab_cli.schemas.schema import Schema
 from collab_cli.schemas.shape import name_of
 from collab_cli.server.errors import invalid
 from collab_cli.server.tools.calls import Caller

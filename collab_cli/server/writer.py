@@ -13,7 +13,7 @@ from collab_cli.engine.template import ToolCall
 from collab_cli.llama import Tokens
 from collab_cli.llama.vocabulary import Vocabulary
 from collab_cli.methods.trace import FieldScore, Partial, Sentence
-from collab_cli.schemas import Schema
+from collab_cli.schemas.schema import Schema
 from collab_cli.server.tools.offer import Offer
 
 Finish = Literal["stop", "length", "tool_calls"]

@@ -49,6 +49,13 @@ def as_text(cell: Any) -> str:
     return _json(cell) if isinstance(cell, bool | list | dict) else str(cell)
 
 
+def text_of(cells: Cells, columns: Sequence[str]) -> str:
+    """The same however a spreadsheet saves it. Several parts each stand after their column's name."""
+    parts = [(column, as_text(cells.get(column)).strip()) for column in columns]
+    text = "\n".join(f"{column}: {part}" if len(parts) > 1 else part for column, part in parts if part)
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
+
+
 def as_value(cell: Any) -> Any:
     """A typed cell as a number or a date. One that is shown with leading zeros is a code, and stays text."""
     if isinstance(cell, Shown):

@@ -14,7 +14,7 @@ from collab_cli.engine.grammar import Grammar
 from collab_cli.engine.request import Request
 from collab_cli.methods.fields.draft import Draft
 from collab_cli.methods.fields.filled import voted
-from collab_cli.schemas import read_schema
+from collab_cli.schemas.schema import read_schema
 from collab_cli.schemas.values import places
 
 # After a space: a town, "y" for yes, or "n" for no and null. "d" says that a field is a detail.

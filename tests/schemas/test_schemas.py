@@ -8,9 +8,9 @@ from pydantic import BaseModel
 
 from collab_cli.errors import InputError
 from collab_cli.methods.fields.quotes import quote
-from collab_cli.schemas import UnfitError, read_schema
 from collab_cli.schemas.cells import read_cell
-from collab_cli.schemas.values import at, normal_form, parts, places
+from collab_cli.schemas.schema import read_schema
+from collab_cli.schemas.values import UnfitError, at, normal_form, parts, places
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),

@@ -10,7 +10,7 @@ from collab_cli.methods.fields.filled import Filled, trace_of, voted
 from collab_cli.methods.fields.source import Source, find_source
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.trace import Output, Trace
-from collab_cli.schemas.schema import loaded
+from collab_cli.schemas.values import loaded
 
 _NOTES_TOKENS = 600
 _RETRIES = range(4)

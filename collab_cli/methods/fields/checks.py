@@ -100,9 +100,9 @@ class _Check:
 
     def in_own_words(self, place: Place, written: str) -> Task[None]:
         """Such a field is never lacking. Each of its words has rivals, so their mean probability counts."""
-        prompt = self.sheet.prompt(0, f'{self.sheet.lead_for(written)} "')
         text, sureness = at(self.filled.value, place), self.draft.fluency[place]
         if not text:
+            prompt = self.sheet.prompt(0, f'{self.sheet.lead_for(written)} "')
             [[reply]] = yield [Request([prompt], _LONGEST_WRITTEN, stop=('"', "\n"), stop_on_loop=True)]
             self.completions.append(reply)
             if reply.finish != "stop" or not reply.steps or "\\" in reply.text:

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from collab_cli.engine.request import Completion
 from collab_cli.llama.vocabulary import Vocabulary
-from collab_cli.schemas import Schema, UnfitError
-from collab_cli.schemas.schema import loaded
 from collab_cli.schemas.shape import Place
-from collab_cli.schemas.values import Part, at, parts
+from collab_cli.schemas.values import Part, UnfitError, at, loaded, parts
+
+if TYPE_CHECKING:
+    from collab_cli.schemas.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Draft:
     """The geometric mean of each part's tokens' probabilities, where `sureness` has the least."""
 
 
-def drafts_of(completions: Sequence[Completion], schema: Schema, vocabulary: Vocabulary) -> list[Draft]:
+def drafts_of(completions: Sequence[Completion], schema: "Schema", vocabulary: Vocabulary) -> list[Draft]:
     """Those that are whole and valid. If none is, the first one's fault is raised."""
     drafts, faults = [], []
     for completion in completions:
@@ -41,7 +42,7 @@ def drafts_of(completions: Sequence[Completion], schema: Schema, vocabulary: Voc
     return drafts
 
 
-def _draft(completion: Completion, schema: Schema, vocabulary: Vocabulary) -> Draft:
+def _draft(completion: Completion, schema: "Schema", vocabulary: Vocabulary) -> Draft:
     if completion.looped and completion.finish != "stop":
         raise UnfitError(
             "The model kept repeating itself before the value was whole; limit the schema's lengths."
@@ -67,6 +68,7 @@ def _draft(completion: Completion, schema: Schema, vocabulary: Vocabulary) -> Dr
     found = parts(written)
     outside_lists = [part for part in found if all(isinstance(step, str) for step in part.place)]
     starts = {part.place: written[: part.start].decode().rstrip() for part in outside_lists}
-    sureness = {part.place: float(tokens_of(part).min()) for part in found}
-    fluency = {part.place: float(tokens_of(part).prod() ** (1 / tokens_of(part).size)) for part in found}
+    tokens = {part.place: tokens_of(part) for part in found}
+    sureness = {place: float(own.min()) for place, own in tokens.items()}
+    fluency = {place: float(own.prod() ** (1 / own.size)) for place, own in tokens.items()}
     return Draft(value, sureness, completion, starts, fluency)

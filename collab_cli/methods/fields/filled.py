@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion
@@ -13,9 +13,11 @@ from collab_cli.methods.fields.draft import Draft
 from collab_cli.methods.fields.quotes import quote
 from collab_cli.methods.fields.source import Source
 from collab_cli.methods.trace import FieldScore, Trace
-from collab_cli.schemas import Schema
 from collab_cli.schemas.shape import Place, name_of
 from collab_cli.schemas.values import at, normal_form, places
+
+if TYPE_CHECKING:
+    from collab_cli.schemas.schema import Schema
 
 _NOT_IN_THE_TEXT = 0.5
 """A value that is not found in its text may be worked out from it, or be invented. It counts as a toss-up."""
@@ -30,7 +32,7 @@ class Filled:
     """The fields that are not expected to stand in the text."""
 
 
-def voted(drafts: Sequence[Draft], drawn: int, schema: Schema) -> Filled:
+def voted(drafts: Sequence[Draft], drawn: int, schema: "Schema") -> Filled:
     """Field by field. A confidence is the share of the samples `drawn` times the best one's sureness."""
     values = [draft.value for draft in drafts]
     value = _commonest(values)

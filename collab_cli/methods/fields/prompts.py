@@ -1,20 +1,22 @@
 """How a schema and a text are put to the model."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from collab_cli.engine.request import Prompt
 from collab_cli.engine.template import Message
+from collab_cli.engine.tokeniser import fenced
 from collab_cli.methods.decide import turn_of
 from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.prompts import PromptFile
-from collab_cli.schemas import Schema
 from collab_cli.schemas.shape import Shape, shape_of
 from collab_cli.schemas.short_form import from_short_form
+
+if TYPE_CHECKING:
+    from collab_cli.schemas.schema import Schema
 
 _PLAIN_WORDING = "{question}\n{options}\n\n{text}"
 
@@ -30,7 +32,7 @@ class Sheet:
     """A schema to fill in, and what from. Each wording of its prompt file is a lane."""
 
     prompter: Prompter
-    schema: Schema
+    schema: "Schema"
     text: str
     is_source: bool = True
     """Whether the values are to be found in `text`. Otherwise it asks for them."""
@@ -72,7 +74,7 @@ class Sheet:
         return (self.file.wordings or [_PLAIN_WORDING])[lane % self.lanes].format(
             question=" ".join(filter(None, [self.file.instruction, instruction])),
             options=shape.listing(turn_of(lane)),
-            text=_fenced(text) if self.is_source else text,
+            text=fenced(text) if self.is_source else text,
         )
 
     def _examples(self, lane: int) -> Sequence[Example]:
@@ -91,9 +93,3 @@ def check_question(name: str, value: Any) -> str:
 def _example(asked: str, reply: str) -> Example:
     fields, _, text = asked.partition("\n\n")
     return Example(shape_of(from_short_form(fields)), text, reply)
-
-
-def _fenced(text: str) -> str:
-    """The fence is longer than any run of quotation marks within, so that the text cannot end it."""
-    fence = '"' * max(3, *(len(run) + 1 for run in re.findall('"*', text)))
-    return f"{fence}\n{text}\n{fence}"

@@ -17,7 +17,8 @@ from collab_cli.engine.template import Template, ToolCall
 from collab_cli.engine.tool_format import CLOSE, OPEN, head
 from collab_cli.llama import Tokens
 from collab_cli.methods.prompter import Prompter
-from collab_cli.schemas import Schema, UnfitError
+from collab_cli.schemas.schema import Schema
+from collab_cli.schemas.values import UnfitError
 from collab_cli.server.tools.offer import Offer
 from collab_cli.server.writer import Options
 

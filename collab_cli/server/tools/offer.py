@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from collab_cli.engine.tool_format import Tool
-from collab_cli.schemas import Schema
+from collab_cli.schemas.schema import Schema
 from collab_cli.server.errors import invalid
 from collab_cli.server.fields import Fields
 from collab_cli.server.formats import schema_in
