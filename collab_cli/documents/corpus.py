@@ -8,11 +8,13 @@ from itertools import groupby, pairwise
 from typing import Self
 
 from collab_cli.documents import formats
+from collab_cli.documents.closeness import LOOKED_AT, closest_first
 from collab_cli.documents.files import AnyPath, File, Notify, find_files
 from collab_cli.documents.index import Document, Index
 from collab_cli.documents.indexing import add_document, current_index, has_stamp, key_of, stamp_of
 from collab_cli.documents.passage import Passage
 from collab_cli.documents.splitting import Text, split
+from collab_cli.documents.words import codes, terms
 from collab_cli.errors import InputError
 from collab_cli.stored import well_formed
 
@@ -88,8 +90,13 @@ class Corpus:
         same = (has_stamp(file, self._stamps.get(key_of(file), "")) for file in files)
         return len(files) != len(self._stamps) or not all(same)
 
-    def search(self, query: str, k: int) -> list[Passage]:
-        """The best `k` of the passages that share a word with `query`, best first."""
+    def search(self, question: str, k: int) -> list[Passage]:
+        """The best `k` of the passages that share a word with `question`, best first."""
+        found = self.matching(question, max(k, LOOKED_AT))
+        return closest_first(found, question, self.rarities({*terms(question), *codes(question)}))[:k]
+
+    def matching(self, query: str, k: int) -> list[Passage]:
+        """The same for words that need not stand together."""
         return list(self._index.search(query, k, self._paths, self._size))
 
     def rarities(self, words: Iterable[str]) -> dict[str, float]:

@@ -42,7 +42,7 @@ class Passage:
     line: int | None = None
     page: int | None = None
     score: float = field(default=0.0, compare=False)
-    """BM25 with a bonus for a title that the query names. Higher is better, and it is 0 outside a search."""
+    """How well it matches the query. Higher is better, and it is 0 outside a search."""
     rows: tuple[Span, ...] = field(default=(), repr=False)
     """The ranges of `text` that are code or tables."""
     line_starts: tuple[tuple[int, int], ...] = field(default=(), repr=False)

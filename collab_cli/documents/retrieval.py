@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePath
 
 from collab_cli.documents.corpus import Corpus
@@ -28,7 +29,8 @@ def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     matches = {passage: passage.score for passage in found}
     paired = (one for _, *both in pairs for one in sorted(both, key=lambda one: -matches.get(one, 0)))
     exact = [best for best in found[:1] if _is_exact(best, question)]
-    return list(dict.fromkeys([*exact, *paired, *found]))[:count]
+    best = list(dict.fromkeys([*exact, *paired, *found]))[:count]
+    return [replace(passage, score=matches.get(passage, 0)) for passage in best]
 
 
 def _is_exact(passage: Passage, question: str) -> bool:
@@ -45,11 +47,11 @@ def _pairs(
     names = " ".join(
         word for word in re.findall(r"\w+", first.text) if word[0].isupper() and set(terms(word)) - asked
     )
-    for_rest = corpus.search(rest, _DEPTH)
+    for_rest = corpus.matching(rest, _DEPTH)
     whole_scores, rest_scores = ({passage: passage.score for passage in one} for one in (found, for_rest))
     in_question, in_first = spelled(question), spelled(first.text)
     for second in dict.fromkeys(
-        [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *corpus.search(names, 4 * _CANDIDATES)]
+        [*found[:_CANDIDATES], *for_rest[:_CANDIDATES], *corpus.matching(names, 4 * _CANDIDATES)]
     ):
         if second != first:
             match = first.score + _REST * rest_scores.get(second, 0) + _WHOLE * whole_scores.get(second, 0)

@@ -68,7 +68,7 @@ def test_nothing_is_found_without_a_shared_word(library):
 
 def test_scores_mean_something_in_a_library_of_two():
     with Corpus.of([("", "The ferry is late."), ("", "The ferry is blue.")], "row 1") as library:
-        blue, late = library.search("blue ferry", 5)
+        blue, late = library.matching("blue ferry", 5)
     # Both are of average length, so a word scores its weight: log(1 + (2 - n + 0.5) / (n + 0.5)).
     assert (late.score, blue.score) == pytest.approx((0.1823, 0.1823 + 0.6931), abs=1e-3)
 
@@ -139,3 +139,23 @@ def test_a_folder_s_name_is_searched(tmp_path, name, paths):
 
 def test_a_raised_digit_does_not_join_a_number():
     assert terms("250¹ m²") == ["250", "1", "m2"]
+
+
+def test_words_in_one_sentence_beat_words_that_are_scattered():
+    scattered = "The boat is red. Every boat has a flag. Hire ends at six. Hire is easy. The fee is small."
+    together = "We sell maps, tea and cake by the lake on most days in summer. The fee for boat hire is 9."
+    with Corpus.of([("", scattered), ("", together)], "row 1") as library:
+        assert library.matching("boat hire fee", 1)[0].text == scattered
+        assert library.search("boat hire fee", 1)[0].text == together
+
+
+@pytest.mark.parametrize("name", ["Queue.pop", "Queue::pop"])
+def test_a_qualified_name_finds_its_own_definition(tmp_path, name):
+    code = (
+        "class Queue:\n    def pop(self):\n        return self.items.take(first=True, wait=False)\n\n"
+        'class SafeQueue:\n    def pop(self):\n        """Pop from the queue."""\n'
+    )
+    (tmp_path / "queues.py").write_text(code)
+    with Corpus.open([tmp_path], print) as library:
+        assert two_hop_search(library, f"Is {name} atomic?", 1)[0].title.endswith("> Queue > pop")
+        assert library.matching(f"Is {name} atomic?", 1)[0].title.endswith("> SafeQueue > pop")

@@ -12,7 +12,7 @@ _HOLDERS = 200
 class _Name:
     def __init__(self, corpus: Corpus, name: str) -> None:
         self._weights = corpus.rarities(set(terms(name)))
-        self.holders = [one for one in corpus.search(name, _HOLDERS) if self._is_in(one.title, one.text)]
+        self.holders = [one for one in corpus.matching(name, _HOLDERS) if self._is_in(one.title, one.text)]
         # Under a heading with the name, a mention says nothing of the rest of the file.
         self._files = {one.path for one in self.holders if not self._is_in(one.title)}
         self._texts = [spelled(one.text) for one in self.holders]

@@ -1,0 +1,38 @@
+"""A second look at the best matches, for what counting words over a whole passage cannot see."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
+from collab_cli.documents.words import all_terms, codes
+
+LOOKED_AT = 30
+_JOINT = r"(?:\.|::)"
+_QUALIFIED = re.compile(rf"\b\w++(?:{_JOINT}\w++)++")
+
+
+def closest_first(found: Sequence[Passage], question: str, weights: Mapping[str, float]) -> list[Passage]:
+    """A passage gains up to the best match's score if one sentence has the question's words together.
+
+    It counts double if the question gives its full name, as `Queue.pop` does. `weights` are those words'.
+    """
+    names = tuple(
+        TITLE_SEPARATOR + re.sub(_JOINT, TITLE_SEPARATOR, name) for name in _QUALIFIED.findall(question)
+    )
+
+    def rescored(passage: Passage) -> Passage:
+        is_named = re.sub(_JOINT, TITLE_SEPARATOR, passage.title).endswith(names)
+        score = passage.score + found[0].score * _together(passage, weights)
+        return replace(passage, score=score * (1 + is_named))
+
+    return [*sorted(map(rescored, found[:LOOKED_AT]), key=lambda one: -one.score), *found[LOOKED_AT:]]
+
+
+def _together(passage: Passage, weights: Mapping[str, float]) -> float:
+    """The largest share of the words that one sentence has, with the headings above it."""
+    above = {*all_terms(passage.title), *codes(passage.title)}
+    sentences = (passage.text[start:end] for start, end in passage.spans())
+    held = (above.union(all_terms(sentence), codes(sentence)) for sentence in sentences)
+    most = max((sum(weights[word] for word in weights if word in words) for words in held), default=0)
+    return most / (sum(weights.values()) or 1)
