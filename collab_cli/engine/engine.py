@@ -27,7 +27,7 @@ from collab_cli.stored import write_whole
 __all__ = ["Contexts", "Engine", "Hardware", "Job", "open_engine"]
 
 Contexts = Literal["shared", "separate"]
-_LONGEST_TOKEN = 16
+LONGEST_TOKEN = 16
 """In characters, on average."""
 
 
@@ -98,7 +98,7 @@ class Engine:
 
     def may_fit(self, characters: int) -> bool:
         """False spares tokenising a text that is far too long for the context."""
-        return characters <= _LONGEST_TOKEN * self.max_length
+        return characters <= LONGEST_TOKEN * self.max_length
 
     def submit(self, task: Task[T], store_prefixes: bool = False) -> Job[T]:
         """Run the task up to its first request. `store_prefixes` keeps its fixed prefixes on disk.

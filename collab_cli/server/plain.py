@@ -12,6 +12,7 @@ from collab_cli.engine.request import Completion, Markers, Prompt, Request, Samp
 from collab_cli.engine.tool_format import as_json
 from collab_cli.llama import Tokens
 from collab_cli.methods.fields.draft import drafts_of
+from collab_cli.methods.fields.filled import bounded_by_parts
 from collab_cli.methods.prompter import Prompter
 from collab_cli.methods.trace import FieldScore
 from collab_cli.schemas.schema import Schema
@@ -177,9 +178,9 @@ class Chat(_Listener):
         verdict = Verdict()
         if whole and self.options.rates_fields:
             [draft] = drafts_of([words], schema, self.prompter.vocabulary)
-            rated = {name_of(place): sure for place, sure in draft.sureness.items() if place}
-            verdict.fields = {name: FieldScore(confidence=min(1, sure)) for name, sure in rated.items()}
-            verdict.confidence = min(rated.values(), default=None)
+            own = {place: FieldScore(confidence=min(1, sure)) for place, sure in draft.sureness.items()}
+            verdict.fields = {name_of(place): one for place, one in bounded_by_parts(own).items() if place}
+            verdict.confidence = min((one.confidence for one in verdict.fields.values()), default=None)
         self._writer.end(cut_off=not whole, verdict=verdict)
 
 

@@ -99,3 +99,11 @@ def test_a_method_rates_the_fields_that_the_model_names(serving):
         reply = served.chat(model="tiny:origin", response_format={"type": "json_object"})
     assert reply.choices[0].message.content == '{"a": 1}'
     assert reply.collab["fields"] == {"a": {"confidence": pytest.approx(0.8, abs=0.01), "quote": None}}
+
+
+def test_a_list_is_no_surer_than_its_items(serving):
+    script = {"{": '"a":', '"a":': " [", " [": {"1": 0.8, "2": 0.2}, "1": "]}"}
+    with serving(script, "--temperature", 0) as served:
+        reply = served.chat(model="tiny:origin", response_format={"type": "json_object"})
+    assert reply.choices[0].message.content == '{"a": [1]}'
+    assert reply.collab["fields"]["a"]["confidence"] == pytest.approx(0.8, abs=0.01)

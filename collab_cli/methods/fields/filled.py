@@ -83,13 +83,16 @@ def trace_of(
     )
 
 
-def _scores(source: Source, filled: Filled) -> dict[str, FieldScore]:
+def bounded_by_parts(scores: dict[Place, FieldScore]) -> dict[Place, FieldScore]:
     """A list or an object is as sure as the least sure of its parts."""
-    own = {place: _score(source, filled, place) for place in places(filled.value)}
-    for place in sorted(own, key=len, reverse=True):
-        if place:
-            whole = own[place[:-1]]
-            whole.confidence = min(whole.confidence, own[place].confidence)
+    for place in sorted(filter(None, scores), key=len, reverse=True):
+        whole = scores[place[:-1]]
+        whole.confidence = min(whole.confidence, scores[place].confidence)
+    return scores
+
+
+def _scores(source: Source, filled: Filled) -> dict[str, FieldScore]:
+    own = bounded_by_parts({place: _score(source, filled, place) for place in places(filled.value)})
     # The fields of an object that is null are null with it.
     for place, _ in source.sheet.schema.shape.columns():
         own.setdefault(

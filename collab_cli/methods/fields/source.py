@@ -5,18 +5,16 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
 from collab_cli.documents import Corpus, Passage
+from collab_cli.engine.engine import LONGEST_TOKEN
 from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.fields.prompts import Sheet
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.passages import WHOLE_TOKENS
 from collab_cli.methods.route import excerpt
 from collab_cli.methods.trace import Partial
 from collab_cli.schemas.shape import name_of
 
-_MOST_TOKENS = 6000
-"""Of a text that is read whole, however large the context."""
-_LONGEST_TOKEN = 10
-"""In characters, on average. It spares tokenising a text that is far too long."""
 _MOST_PASSAGES = 400
 _FOR_EACH_FIELD = 8
 
@@ -73,7 +71,7 @@ def _searched(sheet: Sheet, corpus: Corpus, room: int, most: int | None) -> list
         f"{name_of(place)} {shape.description}".replace("_", " ")
         for place, shape in sheet.schema.shape.columns()
     ]
-    hits = [corpus.search(f"{topic} {sheet.instruction}", _FOR_EACH_FIELD) for topic in topics]
+    hits = [corpus.matching(f"{topic} {sheet.instruction}", _FOR_EACH_FIELD) for topic in topics]
     best, *further = [*zip_longest(*hits), ()]
     chosen: list[Passage] = []
     for passage in filter(None, dict.fromkeys(chain(best, [first, everything[-1]], *further))):
@@ -100,8 +98,8 @@ def _joined(passages: Sequence[Passage]) -> str:
 def _room(sheet: Sheet) -> int:
     """A quarter of what the schema and the examples leave of the context is for the answer."""
     taken = len(replace(sheet, text="").prompt(0).tokens) + sheet.prompter.thought_tokens
-    return min(_MOST_TOKENS, (sheet.prompter.engine.max_length - taken) * 3 // 4)
+    return min(WHOLE_TOKENS, (sheet.prompter.engine.max_length - taken) * 3 // 4)
 
 
 def _tokens(sheet: Sheet, text: str) -> int:
-    return len(sheet.prompter.template.encode(text[: _LONGEST_TOKEN * (_MOST_TOKENS + 1)]))
+    return len(sheet.prompter.template.encode(text[: LONGEST_TOKEN * (WHOLE_TOKENS + 1)]))

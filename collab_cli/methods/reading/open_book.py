@@ -7,12 +7,13 @@ from itertools import islice
 
 from collab_cli.answers.kinds import by_letter
 from collab_cli.documents import Corpus, Passage, terms
+from collab_cli.engine.engine import LONGEST_TOKEN
 from collab_cli.engine.request import Completion, Task, TooLongError
 from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import Match, claims_of, matches, support, without_list_mark
 from collab_cli.methods.reading.judge import bears_out, judge_for_steps
-from collab_cli.methods.reading.passages import PASSAGES, find, may_read_all, not_found, shown
+from collab_cli.methods.reading.passages import PASSAGES, WHOLE_TOKENS, find, may_read_all, not_found, shown
 from collab_cli.methods.reading.steps import judge_in_turn
 from collab_cli.methods.trace import Partial, Sentence, Trace
 from collab_cli.methods.tuning import SURE_TO_ANSWER
@@ -20,10 +21,6 @@ from collab_cli.notices import notify
 
 Run = Callable[[Problem], Task[Trace]]
 _STDIN = "stdin"
-_WHOLE_TOKENS = 6000
-"""The most that is read for a request about the documents as a whole."""
-_LONGEST_TOKEN = 10
-"""In characters, on average. It spares tokenising documents that are far too long."""
 
 
 @dataclass(frozen=True)
@@ -116,9 +113,9 @@ def _partial(read: int, corpus: Corpus) -> Partial | None:
 
 def _spread(problem: Problem, corpus: Corpus) -> list[Passage]:
     """All of the text, or where that is too long, passages from all over it."""
-    most = min(_WHOLE_TOKENS, problem.prompter.engine.max_length * 2 // 3)
+    most = min(WHOLE_TOKENS, problem.prompter.engine.max_length * 2 // 3)
     size = sum(len(passage.text) for passage in corpus.passages())
-    passages = list(islice(corpus.passages(), 0, None, 1 + size // (_LONGEST_TOKEN * most)))
+    passages = list(islice(corpus.passages(), 0, None, 1 + size // (LONGEST_TOKEN * most)))
     while len(passages) > 1 and (tokens := len(problem.prompter.template.encode(shown(passages)))) > most:
         kept = max(1, len(passages) * most // tokens)
         passages = [passages[place * len(passages) // kept] for place in range(kept)]

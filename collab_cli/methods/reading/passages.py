@@ -8,6 +8,8 @@ from collab_cli.methods.problem import Problem, posed
 from collab_cli.methods.trace import Output, Trace
 
 PASSAGES = 4
+WHOLE_TOKENS = 6000
+"""The most of a text that is read whole, however large the context."""
 UNKNOWN = "unknown"
 QUESTION = "\nQuestion: "
 _FEW_PASSAGES, _FEW_PAGES = 40, 6000
