@@ -28,7 +28,7 @@ _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
 _FIELDS_REVISION = "+fields1"
 """And for a schema."""
-_READING_REVISION = "+read2"
+_READING_REVISION = "+read3"
 """And for how documents are read."""
 _READING_PROMPTS = (
     "read",
@@ -36,6 +36,7 @@ _READING_PROMPTS = (
     "read-long",
     "read-route",
     "read-fact",
+    "read-count",
     "read-yesno",
     "read-reply",
     "read-explain",

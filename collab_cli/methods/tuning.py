@@ -27,14 +27,16 @@ RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
 
 # python -m benchmarks.documents; collab eval nq-docs/questions.jsonl -f nq-docs/passages.jsonl
 MAY_ANSWER, SURE_TO_ANSWER = 0.4, 0.75
-"""The model's probability that passages answer a question. Below the first they are passed over, and from
-the second no more are read."""
+"""The model's probability that passages answer a question. From the first, an answer may be inferred from
+them, and from the second no more are read."""
 MAY_HOLD_STEPS = 0.25
-"""In place of the first, for a passage that is quoted. A manual often just names the setting asked about."""
+"""The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
-"""Below this probability of an answer from passages, other beginnings are tried."""
-LEAST_READING = 0.1
-"""Below this one it is a guess, and is not given."""
+"""Below this confidence in an answer from passages, other beginnings and passages are tried."""
+RIVAL_MATCH = 0.75
+"""The share of the best search score that a passage needs to be read for a better answer."""
+LEAST_READING = 0.05
+"""Below this confidence, an answer from passages is a guess and is not given."""
 
 
 # collab eval gsm8k/test.jsonl --method chat,auto

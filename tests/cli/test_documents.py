@@ -84,27 +84,46 @@ def test_the_baseline_guesses_but_cites_nothing_for_it(ask):
 
 
 @pytest.mark.parametrize(
-    ("yes", "share", "kept"), [(0.9, 0.4, True), (0.5, 0.4, False), (0.5, 0.9, True), (0.1, 0.9, False)]
+    ("yes", "share", "confidence"), [(0.9, 0.4, 0.36), (0.1, 0.9, 0.09), (0.1, 0.4, None), (0.04, 0.9, None)]
 )
-def test_the_model_must_be_sure_of_the_passages_or_of_the_answer(ask, yes, share, kept):
+def test_the_confidence_is_that_of_the_passages_times_that_of_the_answer(ask, yes, share, confidence):
     script = {":": {" Ines": share, " Bob": (1 - share) / 2, " Eve": (1 - share) / 2}}
-    assert ask(script, question=IN_OTHER_WORDS, yes=yes)["answer"] == ("Ines" if kept else "not sure")
+    answer = ask(script, question=IN_OTHER_WORDS, yes=yes)
+    assert answer["answer"] == ("Ines" if confidence else "not sure")
+    assert answer["confidence"] == pytest.approx(confidence, abs=0.01)
 
 
 @pytest.mark.parametrize(("reply", "answer"), [(" Ines", "Ines"), (" blue", "not sure")])
 def test_a_sentence_with_the_answer_and_all_of_the_question_needs_no_verdict(ask, reply, answer):
-    assert ask({":": reply}, yes=0.1)["answer"] == answer
+    assert ask({":": reply}, yes=0.01)["answer"] == answer
 
 
-@pytest.mark.parametrize(("share", "answer"), [(0.9, "Ines"), (0.6, "not sure")])
-def test_a_sure_answer_that_its_quote_bears_out_outweighs_a_no(ask, monkeypatch, share, answer):
-    def agrees(*_):
-        yield from ()
-        return True, []
+@pytest.mark.parametrize(("rival", "route"), [("Ines is on call.", "read more"), ("We call Bob.", "read")])
+def test_a_doubtful_answer_is_set_against_close_matches_only(ask, rival, route):
+    file = write_passages({"Rota": "Ines is on call.", "List": rival + " Hm." * 20 * (route == "read")})
+    script = {":": {" Ines": 0.4, " Kim": 0.3, " Eve": 0.3}}
+    answer = ask(script, "-f", file, "--json", question="Who is on call?")
+    assert (answer["answer"], answer["route"]) == ("Ines", route)
 
-    monkeypatch.setattr("collab_cli.methods.reading.fact.bears_out", agrees)
-    found = ask({":": {" Ines": share, " Bob": 1 - share}}, question=IN_OTHER_WORDS, yes=0.1)
-    assert found["answer"] == answer and (found["confidence"] or 0) < 0.5
+
+@pytest.mark.parametrize(
+    ("listed", "answer"),
+    [("red; blue; white", "3"), ("red; blue", "not sure"), ("red; blue; pink", "not sure")],
+)
+def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, listed, answer):
+    Path("notes.md").write_text("Our vans are red, blue and white.")
+    completion = Template.completion
+    # The scripted model sees only the last character, so the list's prompt gets one of its own.
+    monkeypatch.setattr(
+        Template, "completion", lambda self, fixed, text: completion(self, fixed, text.replace("Each:", "="))
+    )
+    found = ask({":": " 3", "=": f" {listed}"}, question="How many vans are there?")
+    assert (found["answer"], len(found["sources"])) == (answer, answer == "3")
+
+
+def test_a_fact_that_turns_out_to_be_a_no_is_decided_and_not_looked_up(ask):
+    Path("notes.md").write_text("The pager has no strap.")
+    assert ask({":": " no", " ": {"u": 0.01}}, question="Is the pager blue?", wants="fact")["abstained"]
 
 
 def test_not_sure_lists_the_nearest_passages(ask):
@@ -130,6 +149,11 @@ def test_the_likeliest_whole_answer_in_the_passages_wins(ask):
     script = {":": {" Bob": 0.5, " Ines": 0.45, " x": 0.05}, " Ines": {" is": 0.55, "\n": 0.45}, " is": " is"}
     answer = ask(script)
     assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.45 * 0.45, abs=0.01))
+
+
+def test_spellings_of_one_answer_count_together(ask):
+    answer = ask({":": {" Ines": 0.5, " ines": 0.3, " Bob": 0.2}})
+    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.8, abs=0.01))
 
 
 def test_more_passages_are_read_only_when_needed(ask):
@@ -476,6 +500,5 @@ def test_an_unlikely_answer_is_not_given(ask):
 
 
 def test_a_yes_or_no_in_doubt_is_not_given(ask):
-    assert ask({":": f" {QUOTE}", " ": {"u": 1e-4}}, question="Is Ines on call?", wants="yesno", yes=0.6)[
-        "abstained"
-    ]
+    script = {":": f" {QUOTE}", " ": {"u": 3e-4}}
+    assert ask(script, question="Is Ines on call?", wants="yesno", yes=0.6)["abstained"]

@@ -1,6 +1,7 @@
 """`auto` for a short answer from documents: read the fewest passages that settle it, if any do."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from collab_cli.documents import Passage, terms, two_hop_search
 from collab_cli.engine.request import Task, TooLongError
@@ -13,6 +14,7 @@ from collab_cli.methods.reading.open_book import open_book
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.reading.yes_or_no import yes_or_no
 from collab_cli.methods.trace import Trace
+from collab_cli.methods.tuning import RIVAL_MATCH
 
 _TWO_HOP_TERMS = 7
 """A question with this many content words seldom has its answer in one passage."""
@@ -22,15 +24,16 @@ _MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
     chosen = yield from choose_passages(problem, two_hop_search, 2 + _MORE[problem.settings.effort][-1])
-    answer_from = yes_or_no if problem.purpose == "yesno" else find_fact
     read: list[Passage] = []
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
+        if not chosen.everything and any(finding.answer and finding.may_answer for finding in findings):
+            passages = _with_rivals(read, passages)
         if len(passages) <= len(read):
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
         try:
-            findings.append((yield from answer_from(problem, passages)))
+            findings.append((yield from _read(problem, passages)))
         except TooLongError:
             if not findings:
                 raise
@@ -52,6 +55,15 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     return not_found(read or chosen.nearest, completions)
 
 
+def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
+    expected, other = (yes_or_no, find_fact) if problem.purpose == "yesno" else (find_fact, yes_or_no)
+    first = yield from expected(problem, passages)
+    if not first.is_other_kind:
+        return first
+    second = yield from other(problem, passages)
+    return replace(second, completions=[*first.completions, *second.completions])
+
+
 def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     """Ever more passages, and in the end all of a few pages."""
     settings = problem.settings
@@ -60,6 +72,12 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     counts = [first, settings.passages] if settings.passages else [first + extra for extra in more]
     yield from (chosen.best[:count] for count in counts)
     yield chosen.everything
+
+
+def _with_rivals(read: list[Passage], passages: list[Passage]) -> list[Passage]:
+    """Once there is a doubtful answer, only a passage that matches nearly as well is likely to better it."""
+    least = RIVAL_MATCH * max(passage.score for passage in read)
+    return list(dict.fromkeys([*read, *(passage for passage in passages if passage.score >= least)]))
 
 
 def _needs_two(question: str, found: Sequence[Passage]) -> bool:

@@ -1,7 +1,7 @@
 """A short answer from passages.
 
-It is kept if the model says that they answer the question, and if they hold it or the sentences that it
-follows from.
+It must stand in them, or follow from sentences that do. Its confidence is the model's probability that they
+answer the question, times that of the answer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,15 +9,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from collab_cli.answers import extract
+from collab_cli.answers import extract, normalise
 from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
+from collab_cli.methods.reading.counts import COUNTS, counted
 from collab_cli.methods.reading.evidence import holds, restates, support
 from collab_cli.methods.reading.judge import (
     ANSWER,
     BECAUSE,
+    YES_OR_NO,
     Finding,
     Verdict,
     bears_out,
@@ -26,7 +28,7 @@ from collab_cli.methods.reading.judge import (
 )
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
 from collab_cli.methods.trace import Output
-from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
+from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
 
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
@@ -38,6 +40,8 @@ class _Attempt:
     verdict: Verdict
     completions: list[Completion]
     answer: Completion | None = None
+    sureness: float = 0
+    """The model's probability of the answer."""
     sources: list[Quote] = field(default_factory=list)
 
 
@@ -45,70 +49,61 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     verdict = yield from judge_for_fact(problem, passages)
     attempt = _Attempt(verdict, list(verdict.completions))
     may_answer = verdict.probability >= MAY_ANSWER
-    sentences = (sentence for passage in passages for sentence in passage.sentences())
-    if not may_answer and not restates(problem.sought, sentences):
-        return (yield from _despite_verdict(problem, attempt))
-    yield from _look_up(problem, attempt)
+    is_restated = restates(problem.sought, (one for passage in passages for one in passage.sentences()))
+    if verdict.probability < LEAST_READING and not is_restated:
+        return Finding(attempt.completions)
+    written = yield from _write(problem, verdict)
+    attempt.completions += written
+    first = written[0].text.strip().casefold()
+    if first in YES_OR_NO:
+        return Finding(attempt.completions, is_other_kind=True)
+    _look_up(problem, attempt, written)
     if problem.question.kind == "number":
         yield from _confirm(problem, attempt)
-    elif not attempt.answer:
-        yield from _infer(problem, attempt)
-        yield from _confirm(problem, attempt)
+    elif not attempt.answer and (may_answer or is_restated):
+        yield from _count(problem, attempt, written[0]) if first in COUNTS else _infer(problem, attempt)
     # A quote with every word of the question needs no verdict.
     relevance = 1 if restates(problem.sought, attempt.sources) else verdict.probability
-    answer, is_sure = attempt.answer, relevance >= SURE_TO_ANSWER
-    needed = LEAST_READING if is_sure else SURE_READING
-    if not answer or relevance < MAY_ANSWER or answer.probability < needed:
+    confidence = relevance * attempt.sureness if attempt.answer else 0
+    if not attempt.answer or confidence < LEAST_READING:
         return Finding(attempt.completions, may_answer=may_answer)
-    confidence = relevance * answer.probability
-    output = Output.of(answer).model_copy(update={"probability": confidence})
-    return Finding(
-        attempt.completions, output, attempt.sources, is_settled=is_sure or confidence >= SURE_READING
-    )
+    output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
+    is_settled = confidence >= SURE_READING
+    return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
 
 
-def _despite_verdict(problem: Problem, attempt: _Attempt) -> Task[Finding]:
-    """A question in other words often gets a no, so a sure answer has its quote judged alone."""
-    if attempt.verdict.probability < PLAUSIBLE_RIVAL:
-        return Finding(attempt.completions)
-    yield from _look_up(problem, attempt, rivals=False)
-    if attempt.answer and attempt.answer.probability >= SURE_TO_ANSWER:
-        yield from _confirm(problem, attempt)
-        if answer := attempt.answer:
-            # One of two judgements is for it.
-            output = Output.of(answer).model_copy(update={"probability": answer.probability / 2})
-            return Finding(attempt.completions, output, attempt.sources, is_settled=True)
-    return Finding(attempt.completions)
-
-
-def _look_up(problem: Problem, attempt: _Attempt, rivals: bool = True) -> Task[None]:
-    """The likeliest whole answer that stands in the passages, unless the model much prefers another.
-
-    Where the model is unsure, it also tries other first tokens.
-    """
-    passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
+def _write(problem: Problem, verdict: Verdict) -> Task[list[Completion]]:
+    """The model's answer. Where it is unsure, answers with other first tokens follow."""
+    passages, prompt = verdict.passages, verdict.prompt
     if problem.settings.think:
         request = problem.line_request([reading_prompt(problem, passages)])
     else:
         request = problem.line_request([prompt.extended(problem.prompter.template.encode(ANSWER))])
     [completions] = yield [request]
-    if rivals and not request.thought_tokens and completions[0].probability < SURE_READING:
+    if not request.thought_tokens and completions[0].probability < SURE_READING:
         most = min(request.max_tokens, _RIVAL_TOKENS)
         completions += (yield [replace(request, ranked=True, samples=_RIVALS, max_tokens=most)])[0]
-    attempt.completions += completions
-    endings = sorted(
-        (pair for one in completions for pair in _endings(problem, one)), key=lambda pair: -pair[0]
-    )
+    return completions
+
+
+def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -> None:
+    """The likeliest whole answer that stands in the passages, unless the model much prefers another."""
+    passages = attempt.verdict.passages
+    endings = sorted((pair for one in written for pair in _endings(problem, one)), key=lambda pair: -pair[0])
     for probability, answer in endings:
         text = extract(answer.text, "text")
         if not text or is_unknown(text) or probability < PLAUSIBLE_RIVAL * endings[0][0]:
             continue
+        spellings = (
+            one.probability for one in written if normalise(one.text, "text") == normalise(text, "text")
+        )
+        sureness = min(1, max(answer.probability, sum(spellings)))
         # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
-        if holds(problem.sought, text) and answer.probability < SURE_READING:
+        if holds(problem.sought, text) and sureness < SURE_READING:
             return
         sources = support(text, problem.sought, passages)
         if sources and not is_from_another_cell(text, sources, problem.sought, passages):
-            attempt.answer, attempt.sources = answer, sources
+            attempt.answer, attempt.sureness, attempt.sources = answer, sureness, sources
             return
 
 
@@ -132,6 +127,13 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
         yield 0, completion
 
 
+def _count(problem: Problem, attempt: _Attempt, answer: Completion) -> Task[None]:
+    attempt.sources, listed = yield from counted(problem, attempt.verdict.passages, int(answer.text))
+    attempt.completions.append(listed)
+    if attempt.sources:
+        attempt.answer, attempt.sureness = answer, answer.probability
+
+
 def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     """The model copies the sentences that bear on the question, and then concludes from them."""
     passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
@@ -151,7 +153,8 @@ def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     # Anything else, such as a name, could only come from the model's memory.
     may_follow = text[:1].isdigit() or holds(f"{problem.sought} {evidence}", text)
     if text and may_follow and not is_misplaced and not is_unknown(text):
-        attempt.answer = answer
+        attempt.answer, attempt.sureness = answer, answer.probability
+        yield from _confirm(problem, attempt)
 
 
 def _confirm(problem: Problem, attempt: _Attempt) -> Task[None]:

@@ -16,8 +16,8 @@ from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_quest
 from collab_cli.methods.trace import Output
 
 ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
-_YES_OR_NO = ("yes", "no")
-_SUPPORT = Decision(_YES_OR_NO, prompt="read-support")
+YES_OR_NO = ("yes", "no")
+_SUPPORT = Decision(YES_OR_NO, prompt="read-support")
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING, _EVIDENCE_TOKENS = 20, 80
 
@@ -42,7 +42,9 @@ class Finding:
     is_settled: bool = False
     """Whether no more passages need be read."""
     may_answer: bool = False
-    """Whether the passages seem to be the right ones, though no answer was kept."""
+    """Whether the passages seem to be the right ones, whether or not an answer was kept."""
+    is_other_kind: bool = False
+    """Whether the question turned out to want a fact in place of a yes or no, or the reverse."""
 
     @property
     def confidence(self) -> float:
@@ -63,7 +65,7 @@ def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
 def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: Examples) -> Task[Verdict]:
     prompter, text = problem.prompter, with_lacking_words(with_question(problem, passages))
     solved = tuple(Example(with_lacking_words(asked), answer) for asked, answer in examples)
-    decision = Decision(_YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
+    decision = Decision(YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
     outcome = yield from decide(prompter, decision, text, lanes=1)
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))
     return Verdict(passages, float(outcome.probabilities[0]), prompt, outcome.completions)
