@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from collab_cli.answers import extract
 from collab_cli.documents import Passage, terms, two_hop_search
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.auto.reasoning import reason
+from collab_cli.methods.prediction import predict
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import Chosen, choose_passages
 from collab_cli.methods.reading.fact import find_fact
@@ -27,7 +29,7 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     read: list[Passage] = []
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
-        if not chosen.everything and any(finding.answer and finding.may_answer for finding in findings):
+        if any(finding.answer and finding.may_answer for finding in findings):
             passages = _with_rivals(read, passages)
         if len(passages) <= len(read):
             continue
@@ -51,7 +53,11 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     if problem.question.kind == "number" and any(finding.may_answer for finding in findings):
         # The result of a sum stands in no passage, so it is worked out by a vote with the passages in view.
         trace = yield from reason(open_book(problem, read))
-        return trace.replace(passages=read, completions=[*completions, *trace.completions])
+        completions += trace.completions
+        result = predict(trace, "number", (), problem.settings.pool).prediction
+        # Chains that only look a number up would bring back one from the wrong row.
+        if not result or all(result != extract(finding.refused, "number") for finding in findings):
+            return trace.replace(passages=read, completions=completions)
     return not_found(read or chosen.nearest, completions)
 
 

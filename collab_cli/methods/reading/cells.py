@@ -31,6 +31,13 @@ def is_from_another_cell(
     return False
 
 
+def header_for(passage: Passage, quotes: Sequence[str]) -> list[str]:
+    """The line with the columns' names, if any of the quotes is a row of the passage's table."""
+    header, rows = _table(passage)
+    is_needed = " | " not in passage.title and any(row.quote in quotes for row in rows)
+    return [" | ".join(header)] * is_needed
+
+
 def _table(passage: Passage) -> tuple[list[str], dict[Quote, list[str]]]:
     """The names of the columns, and each row's cells. A table that began earlier has them in the title."""
     above = passage.title.rpartition(TITLE_SEPARATOR)[2]

@@ -53,8 +53,12 @@ def holds(text: str, answer: str) -> bool:
 
 
 def _plain_words(text: str) -> str:
-    words = all_terms(re.sub(r"(?<=\d),(?=\d{3})", "", text).lower())
-    return f" {' '.join(words)} "
+    return f" {' '.join(all_terms(_with_whole_numbers(text).lower()))} "
+
+
+def _with_whole_numbers(text: str) -> str:
+    """Each becomes one word, so that 3.30 does not hold 3."""
+    return re.sub(r"(?<=\d)[.,](?=\d)", "p", re.sub(r"(?<=\d),(?=\d{3})", "", text))
 
 
 def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quote]:
@@ -62,7 +66,7 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
 
     Failing that, those that hold all its words or stand under a title that does.
     """
-    asked, words = set(terms(question)), set(terms(answer))
+    asked, words = set(terms(question)), set(terms(_with_whole_numbers(answer)))
     ranked = sorted(
         (
             (len(asked & set(terms(f"{passage.title} {source.quote}"))) - 0.5 * place, passage, source)
@@ -80,7 +84,11 @@ def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quo
             for passage in passages
             if (at := passage.text.find(answer)) >= 0 and holds(passage.text, answer)
         ]
-        or [source for _, _, source in ranked if words and words <= set(terms(source.quote))]
+        or [
+            source
+            for _, _, source in ranked
+            if words and words <= set(terms(_with_whole_numbers(source.quote)))
+        ]
         or [source for passage, source in best.items() if holds(passage.title, answer)]
     )
     return list(dict.fromkeys(found))[:MOST_SOURCES]

@@ -27,6 +27,7 @@ from collab_cli.methods.reading.judge import (
     judge_for_fact,
 )
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
+from collab_cli.methods.reading.second_look import second_look
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
 
@@ -48,8 +49,8 @@ class _Attempt:
 def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     verdict = yield from judge_for_fact(problem, passages)
     attempt = _Attempt(verdict, list(verdict.completions))
-    may_answer = verdict.probability >= MAY_ANSWER
     is_restated = restates(problem.sought, (one for passage in passages for one in passage.sentences()))
+    may_answer = verdict.probability >= MAY_ANSWER or is_restated
     if verdict.probability < LEAST_READING and not is_restated:
         return Finding(attempt.completions)
     written = yield from _write(problem, verdict)
@@ -57,19 +58,38 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     first = written[0].text.strip().casefold()
     if first in YES_OR_NO:
         return Finding(attempt.completions, is_other_kind=True)
-    _look_up(problem, attempt, written)
-    if problem.question.kind == "number":
-        yield from _confirm(problem, attempt)
-    elif not attempt.answer and (may_answer or is_restated):
-        yield from _count(problem, attempt, written[0]) if first in COUNTS else _infer(problem, attempt)
-    # A quote with every word of the question needs no verdict.
-    relevance = 1 if restates(problem.sought, attempt.sources) else verdict.probability
-    confidence = relevance * attempt.sureness if attempt.answer else 0
+    if may_answer and first in COUNTS:
+        yield from _count(problem, attempt, written[0])
+    relevance = verdict.probability
+    if not attempt.answer:
+        _look_up(problem, attempt, written)
+        if problem.question.kind == "number":
+            yield from _confirm(problem, attempt)
+        elif not attempt.answer and may_answer and first not in COUNTS:
+            yield from _infer(problem, attempt)
+        relevance = yield from _relevance(problem, attempt)
+    confidence = relevance * attempt.sureness
     if not attempt.answer or confidence < LEAST_READING:
-        return Finding(attempt.completions, may_answer=may_answer)
+        refused = first if support(first, problem.sought, passages) else ""
+        return Finding(attempt.completions, may_answer=may_answer, refused=refused)
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
     is_settled = confidence >= SURE_READING
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
+
+
+def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
+    """The probability that the answer's quotes are about what was asked."""
+    if not attempt.answer:
+        return 0
+    if restates(problem.sought, attempt.sources):
+        return 1
+    verdict = attempt.verdict
+    # The answer to "A or B?" rests on what is said of both.
+    if holds(problem.sought, attempt.answer.text) or verdict.probability * attempt.sureness < LEAST_READING:
+        return verdict.probability
+    second = yield from second_look(problem, verdict.passages, attempt.sources)
+    attempt.completions += second.completions if second else []
+    return min(verdict.probability, (second or verdict).probability)
 
 
 def _write(problem: Problem, verdict: Verdict) -> Task[list[Completion]]:
@@ -130,8 +150,7 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
 def _count(problem: Problem, attempt: _Attempt, answer: Completion) -> Task[None]:
     attempt.sources, listed = yield from counted(problem, attempt.verdict.passages, int(answer.text))
     attempt.completions.append(listed)
-    if attempt.sources:
-        attempt.answer, attempt.sureness = answer, answer.probability
+    attempt.answer, attempt.sureness = answer if attempt.sources else None, answer.probability
 
 
 def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:

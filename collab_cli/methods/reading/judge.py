@@ -43,6 +43,8 @@ class Finding:
     """Whether no more passages need be read."""
     may_answer: bool = False
     """Whether the passages seem to be the right ones, whether or not an answer was kept."""
+    refused: str = ""
+    """An answer that stands in the passages, and was not kept."""
     is_other_kind: bool = False
     """Whether the question turned out to want a fact in place of a yes or no, or the reverse."""
 

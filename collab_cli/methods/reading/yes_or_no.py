@@ -36,7 +36,7 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     alone = with_lacking_words(with_question(problem, quoted))
     second = yield from decide(prompter, decision, alone, lanes=1)
     completions = [*first.completions, copy, *second.completions]
-    if second.best != first.best:
+    if second.probabilities[first.best] <= 0.5:
         return Finding(completions)
     confidence = min(first.confidence, second.confidence)
     output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
