@@ -151,6 +151,34 @@ def test_the_likeliest_whole_answer_in_the_passages_wins(ask):
     assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.45 * 0.45, abs=0.01))
 
 
+@pytest.mark.parametrize(
+    ("passages", "alone"),
+    [
+        (
+            {"Minutes": "Harbour got 5 stars. Mill was not inspected."},
+            "Passage (Minutes): Harbour got 5 stars.\n",
+        ),
+        (
+            {"Minutes": "Harbour got 5 stars.", "Shops": "Mill is new."},
+            "Passage (Minutes): Harbour got 5 stars.\n",
+        ),
+        ({"Harbour": "It got 5 stars.", "Mill": "Mill is now called Harbour."}, None),
+        ({"Minutes": "It rained. Mill got 5 stars."}, None),
+    ],
+)
+def test_a_quote_is_judged_alone_if_the_rest_of_the_question_stands_apart(ask, prompts, passages, alone):
+    file = write_passages(passages, filler=0)
+    ask({":": " 5"}, "-f", file, "--json", "--passages", 2, question="Which rating has Mill?")
+    second_looks = [prompt for prompt in prompts if "lack: rating, Mill" in prompt]
+    assert {prompt.partition("Question")[0] for prompt in second_looks} == ({alone} if alone else set())
+
+
+def test_a_vote_does_not_bring_back_a_number_from_another_row(ask):
+    Path("notes.md").write_text("| loaf | cost |\n| --- | --- |\n| plain | 62 |\n| almond | |\n")
+    asked = {"question": "What is the cost of almond?", "wants": "math"}
+    assert ask({":": " 62", "\n\n": "62"}, **asked)["abstained"]
+
+
 def test_spellings_of_one_answer_count_together(ask):
     answer = ask({":": {" Ines": 0.5, " ines": 0.3, " Bob": 0.2}})
     assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.8, abs=0.01))
@@ -324,6 +352,8 @@ def test_many_questions_share_the_documents(ask, scripted):
         ("Type :wq to leave.", ":wq", True),
         ("The sign is ×.", "×", True),
         ("It opened in 1931.", "193", False),
+        ("It costs £3.30.", "3", False),
+        ("Es kostet 3,30 Euro.", "3.30", True),
         ("Anna met Karl.", "Anna Karl", False),
     ],
 )
