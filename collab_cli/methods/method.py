@@ -8,7 +8,7 @@ from pydantic import BaseModel, JsonValue
 
 from collab_cli.engine.request import Task
 from collab_cli.errors import InputError
-from collab_cli.methods.settings import PENALTIES, SHAPES
+from collab_cli.methods.settings import PENALTIES, SHAPES, Settings
 from collab_cli.methods.trace import Reading, Trace
 
 # Stored runs hold definitions, and must open without llama.cpp.
@@ -86,6 +86,8 @@ class Method:
     """Whether it needs the probabilities of the chains that it shares with other methods."""
     fills: Callable[["Problem"], Task[Trace]] | None = None
     """Its way to fill in a schema. Without one, `run` is used, and its short answers keep to the grammar."""
+    variant: Callable[[Settings], str] = lambda settings: ""
+    """What is added to the revision, for a way of answering that only some settings bring in."""
 
     @property
     def family(self) -> str:
@@ -127,7 +129,7 @@ class Method:
         )
         return Definition(
             family=self.family,
-            revision=self.revision + common + _READING_REVISION * documents,
+            revision=self.revision + self.variant(prompter.settings) + common + _READING_REVISION * documents,
             reading=self.reading,
             baselines=list(self.baselines),
             settings={name: values[name] for name in settings},

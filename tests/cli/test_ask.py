@@ -5,6 +5,7 @@ from tiny import END
 
 from collab_cli import Collab, CollabError, InputError
 from collab_cli.methods import calibration
+from collab_cli.methods.self_collab.paraphrase import Rewording
 from collab_cli.methods.settings import make_settings
 from collab_cli.models import resolve
 from collab_cli.paths import config_dir
@@ -42,6 +43,24 @@ def test_the_question_may_come_from_stdin_as_an_editor_saves_it(collab, scripted
         collab("ask", "-m", scripted(OSLO), "--method", "origin", "--json", stdin=typed)["question"]
         == QUESTION
     )
+
+
+@pytest.mark.parametrize(
+    ("flags", "weights"), [([], [1 / 2, 1 / 4, 1 / 4]), (["--preset", "self-collab"], [1 / 3] * 3)]
+)
+def test_the_question_weighs_as_much_as_the_models_paraphrases(collab, scripted, monkeypatch, flags, weights):
+    def write(problem, wanted):
+        yield from ()
+        return Rewording([QUESTION, "Norway's capital?", "Where is Norway ruled from?"])
+
+    fused = []
+    monkeypatch.setattr("collab_cli.methods.self_collab.paraphrase.write_paraphrases", write)
+    monkeypatch.setattr(
+        "collab_cli.engine.sample.fuse", lambda rows, given, _: fused.append(given) or rows[0]
+    )
+    answer = collab("ask", QUESTION, "-m", scripted(OSLO), "-k", 2, "--kind", "text", "--json", *flags)
+    assert [wording["weight"] for wording in answer["wordings"]] == weights
+    assert [weight / sum(fused[-1]) for weight in fused[-1]] == weights
 
 
 def test_paraphrases_are_filtered_within_the_attempts(collab, scripted):

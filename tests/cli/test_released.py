@@ -94,7 +94,7 @@ def test_a_stopped_run_resumes_without_mixing_two_versions_of_auto(again, collab
     assert "another --out" in said
     assert Path("stopped/records.jsonl").read_bytes().startswith(before)
     answered = {name: m["answered"] for name, m in collab("report", "stopped", "--json")["methods"].items()}
-    assert answered == {"origin": 5, "collab": 5, "auto": 2}
+    assert answered == {"origin": 5, "collab": 2, "auto": 2}
     manifest = read_manifest(Path("stopped"))
     assert (manifest.format, manifest.definitions["auto"].revision) == (2, "1")
     assert "auto has changed" in again("stopped", "--out", "stopped").stderr

@@ -30,7 +30,12 @@ Measure = Callable[[Sequence[str], Sequence[Sequence[int]]], dict[str, list[floa
 def method(design: dict[str, JsonValue]) -> Method:
     """What a study's manifest lists: the question alone, with all that decides the sets as its settings."""
     return replace(
-        COLLAB, name=ORIGIN.name, baselines=(), settings=(*COLLAB.settings, *design), overrides=design
+        COLLAB,
+        name=ORIGIN.name,
+        baselines=(),
+        settings=(*COLLAB.settings, *design),
+        overrides=design,
+        variant=ORIGIN.variant,
     )
 
 

@@ -11,6 +11,7 @@ from collab_cli.methods.origin import short_answer
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.self_collab.lanes import read_apart
 from collab_cli.methods.self_collab.paraphrase import Rewording, reword
+from collab_cli.methods.settings import Settings
 from collab_cli.methods.trace import Trace, Wording
 
 _SETTINGS = (
@@ -25,7 +26,7 @@ def paraavg(problem: Problem) -> Task[Trace]:
     found = yield from problem.once(reword)
     first = yield from problem.once(short_answer)
     others = yield [problem.request(wording) for wording in found.wordings[1:]]
-    return _trace([*first.completions, *(answer for [answer] in others)], found)
+    return _trace([*first.completions, *(answer for [answer] in others)], found, [1] * len(found.wordings))
 
 
 def collab(problem: Problem) -> Task[Trace]:
@@ -37,12 +38,26 @@ def collab(problem: Problem) -> Task[Trace]:
         trace = yield from write_fused(problem, found.wordings, found.attempts)
         return trace.replace(rejected=found.rejected)
     on_text = problem.stage(f"Answering with {len(found.wordings)} wordings")
-    [answers] = yield [replace(problem.request(*found.wordings), on_text=on_text)]
-    return _trace(answers, found)
+    others = len(found.wordings) - 1
+    weights = [max(1, others * _favours_question(problem.settings))] + [1] * others
+    prompts = [
+        replace(problem.prompt(text), weight=weight)
+        for text, weight in zip(found.wordings, weights, strict=True)
+    ]
+    [answers] = yield [replace(problem.short_request(prompts), on_text=on_text)]
+    return _trace(answers, found, weights)
 
 
-def _trace(answers: Sequence[Completion], found: Rewording) -> Trace:
-    wordings = [Wording(text=text, weight=1 / len(found.wordings)) for text in found.wordings]
+def _favours_question(settings: Settings) -> bool:
+    """The model's paraphrases may ask something else, so together they count only as much as the question."""
+    return not settings.preset and settings.paraphrases_from == "model"
+
+
+def _trace(answers: Sequence[Completion], found: Rewording, weights: Sequence[int]) -> Trace:
+    wordings = [
+        Wording(text=text, weight=weight / sum(weights))
+        for text, weight in zip(found.wordings, weights, strict=True)
+    ]
     return Trace.of(answers, found.attempts, wordings=wordings, rejected=found.rejected)
 
 
@@ -52,6 +67,7 @@ COLLAB = Method(
     collab,
     settings=_SETTINGS,
     prompts=_PROMPTS,
+    variant=lambda settings: "+half" * _favours_question(settings),
     full_replies="by request",
     reads=True,
     fills=in_lockstep,
