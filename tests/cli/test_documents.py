@@ -107,11 +107,18 @@ def test_a_doubtful_answer_is_set_against_close_matches_only(ask, rival, route):
 
 
 @pytest.mark.parametrize(
-    ("listed", "answer"),
-    [("red; blue; white", "3"), ("red; blue", "not sure"), ("red; blue; pink", "not sure")],
+    ("more", "listed", "answer"),
+    [
+        ("", "red; blue; white", "3"),
+        ("", "red; blue", "not sure"),
+        ("", "red; blue; pink", "not sure"),
+        ("\n\nSee page 3.", "red; blue", "not sure"),
+        ("\n\n" + "And so on. " * 700, "red; blue; white", "not sure"),
+    ],
+    ids=["all", "too few", "invented", "a 3 by chance", "the section goes on"],
 )
-def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, listed, answer):
-    Path("notes.md").write_text("Our vans are red, blue and white.")
+def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, more, listed, answer):
+    Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
     completion = Template.completion
     # The scripted model sees only the last character, so the list's prompt gets one of its own.
     monkeypatch.setattr(

@@ -6,7 +6,7 @@ from documents.made import passages, quotes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.documents import Passage, formats
+from collab_cli.documents import Corpus, Passage, formats
 from collab_cli.documents.splitting import split
 
 
@@ -142,3 +142,17 @@ def test_quotes_are_verbatim_at_their_line_and_leave_nothing_out(runs, name):
         read += quote.replace(" ", "")
     assert read == "".join(text.split())
     assert all(len(passage.text) <= 1100 for passage in found)
+
+
+def test_restructured_text_is_split_at_its_titles(tmp_path):
+    text = (
+        "=====\nGuide\n=====\n\nHello.\n\n``pop``\n*******\n\nTakes one.\n\n----\n\nMore.\n\nEnd\n***\nBye.\n"
+    )
+    (tmp_path / "guide.rst").write_text(text)
+    with Corpus.open([tmp_path / "guide.rst"], print) as corpus:
+        found = [(passage.title, passage.line) for passage in corpus.passages()]
+    assert found == [
+        ("guide.rst > Guide", 1),
+        ("guide.rst > Guide > pop", 7),
+        ("guide.rst > Guide > End", 16),
+    ]

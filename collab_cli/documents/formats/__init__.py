@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from collab_cli.documents import credentials
 from collab_cli.documents.files import File
-from collab_cli.documents.formats import code, plain, tables
+from collab_cli.documents.formats import code, plain, rst, tables
 from collab_cli.documents.limits import MAX_FILE_BYTES, Unreadable, check_size
 from collab_cli.documents.splitting import Text
 from collab_cli.stored import without_mark
@@ -197,6 +197,8 @@ def _parse_text(text: str, name: str, ending: str) -> Iterable[Text]:
         from collab_cli.documents.formats.markdown import read_markdown
 
         return [read_markdown(text, name)]
+    if ending == ".rst":
+        return [rst.read_rst(text, name)]
     if ending in _JSONL:
         return plain.read_jsonl(text, name)
     if ending in _JSON:

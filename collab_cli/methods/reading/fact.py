@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from collab_cli.answers import extract, normalise
-from collab_cli.documents import Passage, Quote
+from collab_cli.documents import Passage, Quote, terms
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
-from collab_cli.methods.reading.counts import COUNTS, counted
+from collab_cli.methods.reading.counts import COUNTS, list_counted
 from collab_cli.methods.reading.evidence import holds, restates, support
 from collab_cli.methods.reading.judge import (
     ANSWER,
@@ -58,12 +58,20 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     first = written[0].text.strip().casefold()
     if first in YES_OR_NO:
         return Finding(attempt.completions, is_other_kind=True)
+    is_count = False
     if may_answer and first in COUNTS:
-        yield from _count(problem, attempt, written[0])
+        attempt.sources, is_count, listed = yield from list_counted(problem, passages, int(first))
+        attempt.completions.append(listed)
+        attempt.answer, attempt.sureness = written[0] if attempt.sources else None, written[0].probability
     relevance = verdict.probability
     if not attempt.answer:
         _look_up(problem, attempt, written)
-        if problem.question.kind == "number":
+        if is_count and not any(
+            set(terms(one.quote)) & set(terms(problem.sought)) for one in attempt.sources
+        ):
+            # A small number stands in many places by chance.
+            attempt.answer = None
+        elif problem.question.kind == "number":
             yield from _confirm(problem, attempt)
         elif not attempt.answer and may_answer and first not in COUNTS:
             yield from _infer(problem, attempt)
@@ -71,7 +79,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     confidence = relevance * attempt.sureness
     if not attempt.answer or confidence < LEAST_READING:
         refused = first if support(first, problem.sought, passages) else ""
-        return Finding(attempt.completions, may_answer=may_answer, refused=refused)
+        return Finding(attempt.completions, may_answer=may_answer and not is_count, refused=refused)
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
     is_settled = confidence >= SURE_READING
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
@@ -145,12 +153,6 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
         yield completion.probability * 1.001, completion
     elif completion.finish == "length" and not completion.request.ranked:
         yield 0, completion
-
-
-def _count(problem: Problem, attempt: _Attempt, answer: Completion) -> Task[None]:
-    attempt.sources, listed = yield from counted(problem, attempt.verdict.passages, int(answer.text))
-    attempt.completions.append(listed)
-    attempt.answer, attempt.sureness = answer if attempt.sources else None, answer.probability
 
 
 def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
