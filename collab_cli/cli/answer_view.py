@@ -72,10 +72,11 @@ def show_answer(answer: Answer, verbose: bool, as_json: bool, streamed: bool) ->
 
 
 def _summary(answer: Answer) -> str:
-    usage = answer.usage
+    usage, votes = answer.usage, answer.votes.get(answer.answer or "")
     facts = [
         "" if answer.p_correct is None else f"p_correct {answer.p_correct:.2f}",
         "" if answer.confidence is None else f"confidence {answer.confidence:.2f} (raw)",
+        f"{votes} of {len(answer.outputs)} votes" if votes else "",
         f"{answer.method}: {answer.route}" if answer.route else answer.method,
         f"{answer.model} on {answer.device}",
         f"{usage.seconds:.1f} s",

@@ -119,7 +119,8 @@ class Labelling:
 
         engine, usage = prompter.engine, Usage()
         with distinct(text for text in texts if text and text not in store) as (count, left):
-            notify(f"{count:,} text{'s' * (count != 1)} left to label; {engine.name} on {engine.device}")
+            todo = f"{count:,} text{'s' * (count != 1)} left to label"
+            notify(f"{todo if count else 'No new text to label'}; {engine.name} on {engine.device}")
             if watcher:
                 watcher.started(0, count)
             with closing(engine.jobs(map(task, left), store_prefixes=True)) as jobs:
