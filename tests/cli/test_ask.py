@@ -173,6 +173,11 @@ def test_markup_and_escapes_stay_text(collab, scripted):
     assert all(text in shown for text in ("[/bold] \\x1b[2J?", "[link=a]b", "[/red]x"))
 
 
+def test_a_votes_tally_is_given_outside_a_terminal(collab, scripted):
+    result = collab("ask", QUESTION, "-m", scripted({".": "The answer is 7"}), "-n", 3, "--kind", "number")
+    assert (result.stdout, " · 3 of 3 votes · " in result.stderr) == ("7\n", True)
+
+
 def test_below_the_least_confidence_it_is_not_sure(collab, scripted):
     command = ("ask", QUESTION, "-m", scripted(OSLO), "--method", "origin", "--min-confidence")
     unsure = collab(*command, 0.9)
