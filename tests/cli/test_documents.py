@@ -536,6 +536,7 @@ def test_an_unlikely_answer_is_not_given(ask):
     assert ask({":": {" Bob": 0.9, " Ines": 0.06, " x": 0.04}})["abstained"]
 
 
-def test_a_yes_or_no_in_doubt_is_not_given(ask):
-    script = {":": f" {QUOTE}", " ": {"u": 3e-4}}
+@pytest.mark.parametrize("unknown", [1e-4, 3e-4])
+def test_a_yes_or_no_in_doubt_is_not_given(ask, unknown):
+    script = {":": f" {QUOTE}", " ": {"u": unknown}}
     assert ask(script, question="Is Ines on call?", wants="yesno", yes=0.6)["abstained"]

@@ -1,4 +1,4 @@
-"""A question of yes or no. The model must favour one answer, and give it from its quotes alone too."""
+"""A question of yes or no. The model must say the same from its quotes alone, and be sure at least once."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -36,9 +36,9 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     alone = with_lacking_words(with_question(problem, quoted))
     second = yield from decide(prompter, decision, alone, lanes=1)
     completions = [*first.completions, copy, *second.completions]
-    if second.probabilities[first.best] <= 0.5:
+    confidence, surest = sorted([first.confidence, float(second.probabilities[first.best])])
+    if confidence <= 0.5 or surest < SURE_TO_ANSWER:
         return Finding(completions)
-    confidence = min(first.confidence, second.confidence)
     output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
     return Finding(completions, output, [match.source for match in evidence], is_settled=True)
 
