@@ -7,10 +7,12 @@ import sqlite3
 from collections.abc import Callable, Iterable, Mapping
 
 from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.documents.word_forms import other_forms
 from collab_cli.documents.words import all_terms, asked_codes, closed_up, terms
 
 _TITLE_WEIGHT = 3.0
 _NAMED_TITLE_WEIGHT = 0.5
+_OTHER_FORM_WEIGHT = 0.5
 _CANDIDATES = 200
 _MAX_QUERY_CHARS = 20_000
 _MAX_QUERY_TERMS = 64
@@ -36,17 +38,21 @@ def rank(
     def best(count: int, scored: Iterable[Scored]) -> list[Scored]:
         return heapq.nsmallest(count, scored, key=lambda pair: (-pair[1], place(pair[0])))
 
-    counts: dict[str, int] = dict(database.execute(_RAREST, (json.dumps(_terms(query)), _MAX_QUERY_TERMS)))
+    words = _terms(query)
+    forms = other_forms(database, words)
+    counts: dict[str, int] = dict(database.execute(_RAREST, (json.dumps(words + forms), _MAX_QUERY_TERMS)))
     if not counts or k <= 0:
         return []
     odds = {word: _odds(count, size) for word, count in counts.items()}
     # Terms hold only letters and digits, so quoting them keeps all of FTS5's syntax out.
     matches = database.execute(_MATCHES, (_TITLE_WEIGHT, " OR ".join(f'"{word}"' for word in odds)))
     ids = json.dumps([id_ for id_, _ in best(max(k, _CANDIDATES), matches)])
-    scores = {id_: _named_title(title, odds) for id_, title in database.execute(_TITLES, (ids,))}
+    asked = {word: odds[word] for word in odds if word not in forms}
+    scores = {id_: _named_title(title, asked) for id_, title in database.execute(_TITLES, (ids,))}
     for word in odds:
+        weight = _weight(odds[word]) * (1 if word in asked else _OTHER_FORM_WEIGHT)
         for id_, score in database.execute(_MATCHES_AMONG, (_TITLE_WEIGHT, f'"{word}"', ids)):
-            scores[id_] += score * _weight(odds[word]) / _fts5_weight(odds[word])
+            scores[id_] += score * weight / _fts5_weight(odds[word])
     return best(k, scores.items())
 
 

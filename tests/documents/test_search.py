@@ -159,3 +159,29 @@ def test_a_qualified_name_finds_its_own_definition(tmp_path, name):
     with Corpus.open([tmp_path], print) as library:
         assert two_hop_search(library, f"Is {name} atomic?", 1)[0].title.endswith("> Queue > pop")
         assert library.matching(f"Is {name} atomic?", 1)[0].title.endswith("> SafeQueue > pop")
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("Saalmiete", ["Den Saal kann man mieten."]),
+        ("kündige", ["Die Kündigung geht per Brief."]),
+        ("книгу", ["Книга лежит на столе."]),
+        ("control", []),
+        ("Saalbestuhlungsplan", []),
+    ],
+)
+def test_a_word_that_the_documents_lack_is_found_by_its_other_forms(query, found):
+    texts = [
+        "Den Saal kann man mieten.",
+        "Die Kündigung geht per Brief.",
+        "Книга лежит на столе.",
+        "contradict",
+    ]
+    with Corpus.of([("", text) for text in texts], "row 1") as library:
+        assert [passage.text for passage in library.search(query, 4)] == found
+
+
+def test_the_word_itself_goes_before_another_form():
+    with Corpus.of([("", "Kündigung"), ("", "Garten"), ("", "Wasser")], "row 1") as library:
+        assert [passage.text for passage in library.search("kündige Garten", 4)] == ["Garten", "Kündigung"]
