@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
-from collab_cli.documents.words import all_terms, codes
+from collab_cli.documents.words import indexed_terms
 
 LOOKED_AT = 30
 _JOINT = r"(?:\.|::)"
@@ -31,8 +31,8 @@ def closest_first(found: Sequence[Passage], question: str, weights: Mapping[str,
 
 def _together(passage: Passage, weights: Mapping[str, float]) -> float:
     """The largest share of the words that one sentence has, with the headings above it."""
-    above = {*all_terms(passage.title), *codes(passage.title)}
+    above = set(indexed_terms(passage.title))
     sentences = (passage.text[start:end] for start, end in passage.spans())
-    held = (above.union(all_terms(sentence), codes(sentence)) for sentence in sentences)
+    held = (above.union(indexed_terms(sentence)) for sentence in sentences)
     most = max((sum(weights[word] for word in weights if word in words) for words in held), default=0)
     return most / (sum(weights.values()) or 1)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from collab_cli.documents.passage import Passage
 from collab_cli.documents.ranking import rank, rarities
-from collab_cli.documents.words import all_terms, codes
+from collab_cli.documents.words import indexed_terms
 
 _SCHEMA = """
     CREATE TABLE documents (id INTEGER PRIMARY KEY, key BLOB, stamp, passages, sha256, problem);
@@ -127,7 +127,7 @@ def _ids(document: Document) -> tuple[int, int]:
 
 
 def _words(id_: int, title: str, text: str) -> tuple[int, str, str]:
-    return id_, " ".join(all_terms(title) + codes(title)), " ".join(all_terms(text) + codes(text))
+    return id_, " ".join(indexed_terms(title)), " ".join(indexed_terms(text))
 
 
 def _passage(row: tuple[Any, ...], path: str, score: float = 0.0) -> Passage:

@@ -73,6 +73,10 @@ def codes(text: str) -> list[str]:
     return _stems(found)
 
 
+def indexed_terms(text: str) -> list[str]:
+    return all_terms(text) + codes(text)
+
+
 def asked_codes(question: str) -> list[str]:
     """People also type "NET 405" for NET-405."""
     typed = (f"{word}-{number}" for word, number in pairwise(question.split()) if number[0].isdigit())

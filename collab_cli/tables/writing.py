@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from collab_cli.errors import InputError
+from collab_cli.stored import well_formed, with_newlines
 from collab_cli.tables.table import Cells, Decimal, Shown, Style
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -53,7 +54,7 @@ def text_of(cells: Cells, columns: Sequence[str]) -> str:
     """The same however a spreadsheet saves it. Several parts each stand after their column's name."""
     parts = [(column, as_text(cells.get(column)).strip()) for column in columns]
     text = "\n".join(f"{column}: {part}" if len(parts) > 1 else part for column, part in parts if part)
-    return text.replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()
+    return well_formed(with_newlines(text))
 
 
 def as_value(cell: Any) -> Any:

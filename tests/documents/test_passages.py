@@ -6,7 +6,7 @@ from documents.made import passages, quotes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.documents import Corpus, Passage, formats
+from collab_cli.documents import Passage, formats
 from collab_cli.documents.splitting import split
 
 
@@ -148,9 +148,7 @@ def test_restructured_text_is_split_at_its_titles(tmp_path):
     text = (
         "=====\nGuide\n=====\n\nHello.\n\n``pop``\n*******\n\nTakes one.\n\n----\n\nMore.\n\nEnd\n***\nBye.\n"
     )
-    (tmp_path / "guide.rst").write_text(text)
-    with Corpus.open([tmp_path / "guide.rst"], print) as corpus:
-        found = [(passage.title, passage.line) for passage in corpus.passages()]
+    found = [(passage.title, passage.line) for passage in passages(tmp_path, "guide.rst", text)]
     assert found == [
         ("guide.rst > Guide", 1),
         ("guide.rst > Guide > pop", 7),
