@@ -73,5 +73,16 @@ def is_named(passage: Passage, words: str) -> bool:
     return bool(terms(subject := _subject(passage))) and spelled(subject) in words
 
 
+class Mentions:
+    """What a passage speaks of, beside its own subject."""
+
+    def __init__(self, passage: Passage) -> None:
+        self._text, self._title = spelled(passage.text), spelled(passage.title)
+
+    def lead_to(self, other: Passage) -> bool:
+        """As the passage on a novel leads to that on its author."""
+        return is_named(other, self._text) and not is_named(other, self._title)
+
+
 def spelled(text: str) -> str:
     return f" {' '.join(all_terms(text))} "

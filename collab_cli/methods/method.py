@@ -28,7 +28,7 @@ _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
 _FIELDS_REVISION = "+fields1"
 """And for a schema."""
-_READING_REVISION = "+read3"
+_READING_REVISION = "+read4"
 """And for how documents are read."""
 _READING_PROMPTS = (
     "read",
@@ -38,6 +38,8 @@ _READING_PROMPTS = (
     "read-fact",
     "read-count",
     "read-yesno",
+    "read-reason",
+    "read-name",
     "read-reply",
     "read-explain",
     "read-support",

@@ -4,15 +4,18 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
+from documents.made import write
 from tiny import END
 
 from collab_cli import Collab
 from collab_cli.documents import Corpus, Passage, two_hop_search
 from collab_cli.engine.template import Template
+from collab_cli.methods.decide import Outcome
 from collab_cli.methods.reading.cells import is_from_another_cell
 from collab_cli.methods.reading.evidence import Match, claims_of, holds, support
-from collab_cli.methods.reading.names import about
+from collab_cli.methods.reading.names import Name
 from collab_cli.methods.reading.passages import shown
 
 NOTES = "# Team\n\nReleases go out on Tuesdays.\n\n## Rota\n\nThe pager is blue. Ines is on call this week.\n"
@@ -98,11 +101,18 @@ def test_a_sentence_with_the_answer_and_all_of_the_question_needs_no_verdict(ask
     assert ask({":": reply}, yes=0.01)["answer"] == answer
 
 
-@pytest.mark.parametrize(("rival", "route"), [("Ines is on call.", "read more"), ("We call Bob.", "read")])
-def test_a_doubtful_answer_is_set_against_close_matches_only(ask, rival, route):
-    file = write_passages({"Rota": "Ines is on call.", "List": rival + " Hm." * 20 * (route == "read")})
+@pytest.mark.parametrize(
+    ("rival", "yes", "route"),
+    [
+        ("Ines is on call.", 0.4, "read more"),
+        ("Ines is on call.", 0.9, "read"),
+        ("We call Bob." + " Hm." * 20, 0.4, "read"),
+    ],
+)
+def test_an_answer_from_a_doubtful_passage_is_set_against_close_matches_only(ask, rival, yes, route):
+    file = write_passages({"Rota": "Ines is on call.", "List": rival})
     script = {":": {" Ines": 0.4, " Kim": 0.3, " Eve": 0.3}}
-    answer = ask(script, "-f", file, "--json", question="Who is on call?")
+    answer = ask(script, "-f", file, "--json", question="Who is on call?", yes=yes)
     assert (answer["answer"], answer["route"]) == ("Ines", route)
 
 
@@ -113,16 +123,17 @@ def test_a_doubtful_answer_is_set_against_close_matches_only(ask, rival, route):
         ("", "red; blue", "not sure"),
         ("", "red; blue; pink", "not sure"),
         ("\n\nSee page 3.", "red; blue", "not sure"),
-        ("\n\n" + "And so on. " * 700, "red; blue; white", "not sure"),
+        ("\n\n" + "And so on. " * 700, "red; blue; white", "3"),
+        (" One is grey.\n\n" + "And so on. " * 700, "red; blue; grey", "not sure"),
     ],
-    ids=["all", "too few", "invented", "a 3 by chance", "the section goes on"],
+    ids=["all", "too few", "invented", "a 3 by chance", "in one sentence", "the section goes on"],
 )
 def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, more, listed, answer):
     Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
     completion = Template.completion
     # The scripted model sees only the last character, so the list's prompt gets one of its own.
     monkeypatch.setattr(
-        Template, "completion", lambda self, fixed, text: completion(self, fixed, text.replace("Each:", "="))
+        Template, "completion", lambda self, fixed, text: completion(self, fixed, text.replace("are:", "="))
     )
     found = ask({":": " 3", "=": f" {listed}"}, question="How many vans are there?")
     assert (found["answer"], len(found["sources"])) == (answer, answer == "3")
@@ -155,7 +166,7 @@ def test_a_passage_cannot_pass_for_the_prompt():
 def test_the_likeliest_whole_answer_in_the_passages_wins(ask):
     script = {":": {" Bob": 0.5, " Ines": 0.45, " x": 0.05}, " Ines": {" is": 0.55, "\n": 0.45}, " is": " is"}
     answer = ask(script)
-    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.45 * 0.45, abs=0.01))
+    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.95 * 0.45 * 0.45, abs=0.01))
 
 
 @pytest.mark.parametrize(
@@ -188,7 +199,7 @@ def test_a_vote_does_not_bring_back_a_number_from_another_row(ask):
 
 def test_spellings_of_one_answer_count_together(ask):
     answer = ask({":": {" Ines": 0.5, " ines": 0.3, " Bob": 0.2}})
-    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.8, abs=0.01))
+    assert (answer["answer"], answer["confidence"]) == ("Ines", pytest.approx(0.95 * 0.8, abs=0.01))
 
 
 def test_more_passages_are_read_only_when_needed(ask):
@@ -403,7 +414,7 @@ def test_a_thought_that_ends_in_unknown_abstains(ask, method):
 )
 def test_a_yes_or_no_needs_a_sentence_to_follow_from(ask, text, letter, answer):
     Path("notes.md").write_text(text, encoding="utf-8")
-    script = {":": "当番は田中さんですね", " ": {letter: 0.01}}
+    script = {'"': "当番は田中さんですね", " ": {letter: 0.01}}
     found = ask(script, question="当番は田中さんですか", wants="yesno")
     assert found["answer"] == answer
     assert [source["quote"] for source in found["sources"]] == [text] * (answer != "not sure")
@@ -488,28 +499,34 @@ def lease(shop, rent):
         },
     ],
 )
-@pytest.mark.parametrize(
-    ("name", "rents"), [("birch street", ["700"]), ("Cedar Street", []), ("premises", ["900", "700"])]
-)
+@pytest.mark.parametrize(("name", "rents"), [("birch street", ["700"]), ("Cedar Street", [])])
 def test_only_passages_about_what_is_named_are_read(collab, files, name, rents):
     for path, text in files.items():
         Path(path).write_text(text)
     with Corpus.open(list(files), print) as corpus:
-        fitting = filter(about(corpus, f"What does {name} cost?", [name]), corpus.passages())
+        fitting = [
+            one for one in corpus.passages() if Name(corpus, name).fits(one, f"What does {name} cost?")
+        ]
         assert [one.text[-4:-1] for one in fitting if "rent" in one.text] == rents
 
 
 def test_a_passage_that_the_named_one_leads_to_is_read():
     texts = {"Holes": "It is by Louis Sachar.", "Louis Sachar": "He is from Meadow.", "Ann Bo": "From Ely."}
     with Corpus.of(list(texts.items()), "all.jsonl") as corpus:
-        fitting = filter(about(corpus, "Where is the author of Holes from?", ["Holes"]), corpus.passages())
+        fitting = [one for one in corpus.passages() if Name(corpus, "Holes").fits(one, "Who wrote Holes?")]
         assert [passage.title for passage in fitting] == ["Holes", "Louis Sachar"]
 
 
 def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
-    answer = ask({":": " Initech"}, question="Who is on call at Initech?")
+    answer = ask({":": " Initech", " ": {"p": 0.01}}, question="Who is on call at Initech?")
     assert (answer["answer"], answer["nearest"][0]["quote"]) == ("not sure", QUOTE)
     assert not any(QUOTE in prompt for prompt in prompts)
+
+
+@pytest.mark.parametrize(("word", "letter"), [("Frühjahr", "c"), ("spring", "p")])
+def test_a_common_word_that_the_documents_lack_may_have_a_synonym(ask, prompts, word, letter):
+    ask({":": f" {word}", " ": {letter: 0.01}}, question=f"Who is on call in {word}?")
+    assert any(QUOTE in prompt for prompt in prompts)
 
 
 def test_a_heading_is_no_claim():
@@ -538,5 +555,39 @@ def test_an_unlikely_answer_is_not_given(ask):
 
 @pytest.mark.parametrize("unknown", [1e-4, 3e-4])
 def test_a_yes_or_no_in_doubt_is_not_given(ask, unknown):
-    script = {":": f" {QUOTE}", " ": {"u": unknown}}
+    script = {'"': QUOTE, " ": {"u": unknown}}
     assert ask(script, question="Is Ines on call?", wants="yesno", yes=0.6)["abstained"]
+
+
+@pytest.mark.parametrize(("reasoned", "answer"), [(0.99, "yes"), (0.01, "not sure")])
+def test_the_reasoned_yes_or_no_must_agree_with_the_first(ask, monkeypatch, reasoned, answer):
+    def weigh(*_):
+        yield from ()
+        return Outcome(np.array([[reasoned, 1 - reasoned]]), [])
+
+    monkeypatch.setattr("collab_cli.methods.reading.yes_or_no.weigh", weigh)
+    assert ask({'"': QUOTE}, question="Is Ines on call?", wants="yesno")["answer"] == answer
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [("Who is on call today?", "Ines"), ("Whose turn is it to cook this week?", "not sure")],
+)
+def test_a_model_that_cannot_judge_needs_the_questions_words_in_the_passage(ask, question, answer):
+    script = {":": {" Ines": 0.5, " Kim": 0.25, " Eve": 0.25}}
+    assert ask(script, question=question, yes=0.6)["answer"] == answer
+
+
+@pytest.mark.parametrize(
+    ("code", "answer"),
+    [
+        ("LIMIT = 10", "LIMIT = 10"),
+        ('const LIMIT: string = "ten"; // in words', 'LIMIT = "ten"'),
+        ("LIMIT = 10\nLIMIT = 20", "LIMIT"),
+        ("LIMIT = 10 * 60", "LIMIT"),
+    ],
+)
+def test_a_constant_comes_with_its_value(ask, code, answer):
+    write(Path(), {"src/cache.py": "default_size = LIMIT", "src/limits.py": code})
+    found = ask({":": " LIMIT"}, "-f", "src", "--json", question="What is the default size?")
+    assert (found["answer"], len(found["sources"])) == (answer, 1 + (answer != "LIMIT"))

@@ -16,7 +16,7 @@ from collab_cli.methods.reading.open_book import open_book
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.reading.yes_or_no import yes_or_no
 from collab_cli.methods.trace import Trace
-from collab_cli.methods.tuning import RIVAL_MATCH
+from collab_cli.methods.tuning import LEAST_MATCH, RIVAL_MATCH
 
 _TWO_HOP_TERMS = 7
 """A question with this many content words seldom has its answer in one passage."""
@@ -30,7 +30,11 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
         if any(finding.answer and finding.may_answer for finding in findings):
-            passages = _with_rivals(read, passages)
+            passages = _with_matches(read, passages, RIVAL_MATCH)
+        elif read and not (
+            chosen.everything or problem.settings.passages or problem.settings.effort == "high"
+        ):
+            passages = _with_matches(read, passages, LEAST_MATCH)
         if len(passages) <= len(read):
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
@@ -80,9 +84,8 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     yield chosen.everything
 
 
-def _with_rivals(read: list[Passage], passages: list[Passage]) -> list[Passage]:
-    """Once there is a doubtful answer, only a passage that matches nearly as well is likely to better it."""
-    least = RIVAL_MATCH * max(passage.score for passage in read)
+def _with_matches(read: list[Passage], passages: list[Passage], share: float) -> list[Passage]:
+    least = share * read[0].score
     return list(dict.fromkeys([*read, *(passage for passage in passages if passage.score >= least)]))
 
 

@@ -9,7 +9,6 @@ from collab_cli.methods.decide import Decision, decide
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.names import about
 from collab_cli.methods.reading.passages import Search, may_read_all
-from collab_cli.methods.reading.purpose import names_in_request
 from collab_cli.methods.tuning import SURE_TO_ANSWER
 
 _CHANGES = Decision(("yes", "no"), prompt="read-reply")
@@ -30,8 +29,7 @@ class Chosen:
 def choose_passages(problem: Problem, search: Search, count: int) -> Task[Chosen]:
     corpus, count = problem.corpus, problem.settings.passages or count
     assert corpus
-    names, completions = yield from names_in_request(problem)
-    fits = about(corpus, problem.sought, names)
+    fits, completions = yield from about(problem)
     found = search(corpus, problem.sought, count + _SPARE)
     if len(corpus) <= 2 * count:
         found += corpus.passages()

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion, Request, Task
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import support
+from collab_cli.methods.reading.evidence import holds, support
 from collab_cli.methods.reading.passages import with_question
 
 COUNTS = frozenset(map(str, range(2, 21)))
 """The answers that a list can check."""
-_TOKENS_EACH = 12
+_TOKENS_EACH = 24
 
 
 class Listing(NamedTuple):
@@ -25,19 +25,25 @@ class Listing(NamedTuple):
 def list_counted(problem: Problem, passages: Sequence[Passage], count: int) -> Task[Listing]:
     prompter = problem.prompter
     examples = prompter.prompts["read-count"].examples
-    prompt = prompter.prompt("read-count", examples, with_question(problem, passages), ("", "Each:"))
+    prompt = prompter.prompt(
+        "read-count", examples, with_question(problem, passages), ("", "One by one, they are:")
+    )
     [[listed]] = yield [Request([prompt], _TOKENS_EACH * (count + 1), stop=("\n",), scored=False)]
     things = dict.fromkeys(filter(None, map(str.strip, listed.text.split(";"))))
-    places = [place for thing in things for place in support(thing, listed.text, passages)[:1]]
-    agrees = listed.finish == "stop" and len(places) == len(things) == count
-    sources = list(dict.fromkeys(places)) if agrees and _is_whole(problem, passages, places) else []
-    return Listing(sources, len(places) > 1, listed)
+    named = [thing for thing in things if support(thing, listed.text, passages)]
+    agrees = listed.finish == "stop" and len(named) == len(things) == count
+    found = (_whole_list(problem, named, passage, passages) for passage in passages if agrees)
+    return Listing(next(filter(None, found), []), len(named) > 1, listed)
 
 
-def _is_whole(problem: Problem, passages: Sequence[Passage], places: Sequence[Quote]) -> bool:
-    """Whether they stand in one section, all of which was read. Otherwise there may be more of them."""
+def _whole_list(
+    problem: Problem, things: list[str], passage: Passage, read: Sequence[Passage]
+) -> list[Quote]:
+    """Where they stand in the passage's section. Unless all of it was read, there may be more of them."""
     assert problem.corpus
-    first = next((passage for passage in passages if places[0] in passage.sentences()), None)
-    if first is None or len({(place.path, place.heading) for place in places}) > 1:
-        return False
-    return set(problem.corpus.section(first)) <= set(passages)
+    section = problem.corpus.section(passage)
+    together = [one for one in passage.sentences() if all(holds(one.quote, thing) for thing in things)]
+    if together or not set(section) <= set(read):
+        return together[:1]
+    places = [support(thing, "; ".join(things), section)[:1] for thing in things]
+    return list(dict.fromkeys(place for [place] in places)) if all(places) else []

@@ -110,6 +110,11 @@ def _without_asides(sentences: Sequence[tuple[Passage, Quote]], question: str) -
     return [source for _, source in sentences]
 
 
+def quotes_in(passage: Passage, quotes: Iterable[Quote]) -> list[str]:
+    text = " ".join(passage.text.split())
+    return [one.quote for one in quotes if one.path == passage.path and one.quote in text]
+
+
 def restates(question: str, sentences: Iterable[Quote]) -> bool:
     """Whether one of the sentences has every word of the question."""
     asked = set(terms(question))
@@ -136,6 +141,11 @@ def claims_of(text: str) -> list[str]:
 def without_list_mark(sentence: str) -> str:
     mark = LIST_MARK.match(sentence)
     return sentence[mark.end() :] if mark else sentence
+
+
+def copied(text: str, passages: Sequence[Passage]) -> list[Match]:
+    """The sentences of the passages that the model meant to copy in `text`."""
+    return list(dict.fromkeys(filter(None, matches(sentences_of(text), passages))))
 
 
 def matches(sentences: Sequence[str], passages: Sequence[Passage]) -> list[Match | None]:

@@ -11,11 +11,12 @@ import numpy as np
 
 from collab_cli.answers import extract, normalise
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.engine.request import Completion, Task
+from collab_cli.engine.request import Completion, Request, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
+from collab_cli.methods.reading.constants import definition_of
 from collab_cli.methods.reading.counts import COUNTS, list_counted
-from collab_cli.methods.reading.evidence import holds, restates, support
+from collab_cli.methods.reading.evidence import copied, holds, quotes_in, restates, support
 from collab_cli.methods.reading.judge import (
     ANSWER,
     BECAUSE,
@@ -23,17 +24,18 @@ from collab_cli.methods.reading.judge import (
     Finding,
     Verdict,
     bears_out,
-    copy_evidence,
     judge_for_fact,
 )
+from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
 from collab_cli.methods.reading.second_look import second_look
 from collab_cli.methods.trace import Output
-from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
+from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
 
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
 _RIVALS, _RIVAL_TOKENS = range(1, 3), 10
+_EVIDENCE_TOKENS = 80
 
 
 @dataclass
@@ -76,25 +78,37 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         elif not attempt.answer and may_answer and first not in COUNTS:
             yield from _infer(problem, attempt)
         relevance = yield from _relevance(problem, attempt)
-    confidence = relevance * attempt.sureness
-    if not attempt.answer or confidence < LEAST_READING:
+    if not attempt.answer or not is_kept(relevance, attempt.sureness, _words(problem, attempt)):
         refused = first if support(first, problem.sought, passages) else ""
         return Finding(attempt.completions, may_answer=may_answer and not is_count, refused=refused)
+    confidence = relevance * attempt.sureness
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
-    is_settled = confidence >= SURE_READING
+    assert problem.corpus
+    if defined := definition_of(problem.corpus, output.text.strip(), attempt.sources):
+        output.text += f" = {defined[0]}"
+        attempt.sources.append(defined[1])
+    is_settled = confidence >= SURE_READING or relevance >= SURE_TO_ANSWER
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
+
+
+def _words(problem: Problem, attempt: _Attempt) -> float:
+    return share_of_words(
+        problem, (one for one in attempt.verdict.passages if quotes_in(one, attempt.sources))
+    )
 
 
 def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
     """The probability that the answer's quotes are about what was asked."""
+    verdict = attempt.verdict
     if not attempt.answer:
         return 0
     if restates(problem.sought, attempt.sources):
-        return 1
-    verdict = attempt.verdict
+        return (1 + verdict.probability) / 2
     # The answer to "A or B?" rests on what is said of both.
-    if holds(problem.sought, attempt.answer.text) or verdict.probability * attempt.sureness < LEAST_READING:
+    if holds(problem.sought, attempt.answer.text):
         return verdict.probability
+    if not is_kept(verdict.probability, attempt.sureness, _words(problem, attempt)):
+        return 0
     second = yield from second_look(problem, verdict.passages, attempt.sources)
     attempt.completions += second.completions if second else []
     return min(verdict.probability, (second or verdict).probability)
@@ -158,9 +172,10 @@ def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, 
 def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     """The model copies the sentences that bear on the question, and then concludes from them."""
     passages, prompt = attempt.verdict.passages, attempt.verdict.prompt
-    found, copy = yield from copy_evidence(problem, prompt, passages)
+    because = prompt.extended(problem.prompter.template.encode(BECAUSE))
+    [[copy]] = yield [Request([because], _EVIDENCE_TOKENS, stop=("\n",), scored=False)]
     attempt.completions.append(copy)
-    if not found:
+    if not (found := copied(copy.text, passages)):
         return
     # The conclusion is drawn from the documents' own words, since a copy can drop a "not".
     attempt.sources = list(dict.fromkeys(match.with_its_list().source for match in found))

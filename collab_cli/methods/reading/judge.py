@@ -7,11 +7,10 @@ from itertools import chain, zip_longest
 import regex
 
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.engine.request import Completion, Prompt, Request, Task
+from collab_cli.engine.request import Completion, Prompt, Task
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples
-from collab_cli.methods.reading.evidence import Match, matches, sentences_of
 from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
 from collab_cli.methods.trace import Output
 
@@ -19,7 +18,7 @@ ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
 YES_OR_NO = ("yes", "no")
 _SUPPORT = Decision(YES_OR_NO, prompt="read-support")
 _WORD = regex.compile(r"\w+", regex.WORD)
-_MOST_LACKING, _EVIDENCE_TOKENS = 20, 80
+_MOST_LACKING = 20
 
 
 @dataclass(frozen=True)
@@ -91,15 +90,6 @@ def _reply(answer: str) -> str:
         return "no"
     evidence, _, conclusion = answer.rpartition("\n")
     return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
-
-
-def copy_evidence(
-    problem: Problem, prompt: Prompt, passages: Sequence[Passage]
-) -> Task[tuple[list[Match], Completion]]:
-    """The sentences that the model gives as its reason, where `prompt` ends with its verdict."""
-    prompt = prompt.extended(problem.prompter.template.encode(BECAUSE))
-    [[copy]] = yield [Request([prompt], _EVIDENCE_TOKENS, stop=("\n",), scored=False)]
-    return list(dict.fromkeys(filter(None, matches(sentences_of(copy.text), passages)))), copy
 
 
 def bears_out(

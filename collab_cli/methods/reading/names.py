@@ -1,22 +1,28 @@
 """Keeping to the thing that a question names. A model that is shown one shop's lease answers for any shop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from collab_cli.documents import Corpus, Passage, terms
-from collab_cli.documents.retrieval import is_named, spelled
+from collab_cli.documents.retrieval import Mentions, is_named, spelled
 from collab_cli.documents.words import all_terms
+from collab_cli.engine.request import Completion, Task
+from collab_cli.methods.decide import Decision, decide
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.purpose import names_in_request
+from collab_cli.methods.route import excerpt
+from collab_cli.methods.tuning import SURE_TO_ANSWER
 
+_PROPER = Decision(("proper", "common"), prompt="read-name")
 _HOLDERS = 200
 
 
-class _Name:
+class Name:
     def __init__(self, corpus: Corpus, name: str) -> None:
         self._weights = corpus.rarities(set(terms(name)))
         self.holders = [one for one in corpus.matching(name, _HOLDERS) if self._is_in(one.title, one.text)]
         # Under a heading with the name, a mention says nothing of the rest of the file.
         self._files = {one.path for one in self.holders if not self._is_in(one.title)}
-        self._texts = [spelled(one.text) for one in self.holders]
-        self._titles = [spelled(one.title) for one in self.holders]
+        self._mentions = [Mentions(one) for one in self.holders]
 
     def _is_in(self, *texts: str) -> bool:
         """Rare words count for more, so that Birch Street is not found in Alder Street."""
@@ -27,19 +33,28 @@ class _Name:
     def fits(self, passage: Passage, question: str) -> bool:
         if passage.path in self._files or self._is_in(passage.path, passage.title, passage.text):
             return True
-        # The passage on a novel leads to that on its author. That two leases both speak of rent is no link.
-        return not is_named(passage, spelled(question)) and any(
-            is_named(passage, text) and not is_named(passage, title)
-            for text, title in zip(self._texts, self._titles, strict=True)
-        )
+        # That two leases both speak of rent is no link.
+        is_asked_for = is_named(passage, spelled(question))
+        return not is_asked_for and any(mentions.lead_to(passage) for mentions in self._mentions)
 
 
-def about(corpus: Corpus, question: str, names: Sequence[str]) -> Callable[[Passage], bool]:
-    """Tells whether a passage can be about one of the names. None can if the documents lack them all.
+def about(problem: Problem) -> Task[tuple[Callable[[Passage], bool], list[Completion]]]:
+    """Tells whether a passage is about a name of the request. None is if the documents lack them all."""
+    assert problem.corpus
+    listed, completions = yield from names_in_request(problem)
+    names = []
+    for typed in dict.fromkeys(filter(terms, listed)):
+        name = Name(problem.corpus, typed)
+        if name.holders or (yield from _is_proper(problem, typed, completions)):
+            names.append(name)
+    return lambda passage: not names or any(name.fits(passage, problem.sought) for name in names), completions
 
-    The model also takes common words for names, and those may have synonyms. So one that the documents lack
-    does not count if it was typed in small letters.
-    """
-    found = {name: _Name(corpus, name) for name in names if terms(name)}
-    known = [one for name, one in found.items() if one.holders or (name in question and not name.islower())]
-    return lambda passage: not known or any(name.fits(passage, question) for name in known)
+
+def _is_proper(problem: Problem, words: str, completions: list[Completion]) -> Task[bool]:
+    """The model also lists common words, for which the documents may have synonyms."""
+    if words not in problem.sought or words.islower():
+        return False
+    text = f"Request: {excerpt(problem.sought)}\nWords: {words}"
+    outcome = yield from decide(problem.prompter, _PROPER, text, lanes=1)
+    completions += outcome.completions
+    return bool(outcome.probabilities[0] >= SURE_TO_ANSWER)

@@ -33,6 +33,8 @@ def route_with_documents(
                 form, routing = yield from choose_form(problem, forms, wary=False)
                 forms, completions = (form,), completions + routing
                 shares |= {"fact": float(form == "text"), "math": float(form == "number")}
+                # In doubt, the documents' own words are safer than the model's.
+                shares["steps"] *= 2
             purpose = _likeliest(shares, forms)
         except TooLongError:
             purpose = "write" if "long" in forms else "fact"

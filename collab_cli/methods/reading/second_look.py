@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.documents.retrieval import is_named, spelled
+from collab_cli.documents.retrieval import Mentions
 from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import header_for
+from collab_cli.methods.reading.evidence import quotes_in
 from collab_cli.methods.reading.judge import Verdict, judge_for_fact
 
 
@@ -19,8 +20,8 @@ def second_look(
     problem: Problem, passages: Sequence[Passage], quotes: Sequence[Quote]
 ) -> Task[Verdict | None]:
     """None if the quotes have all of the question that the passages have, or are the second of two steps."""
-    quoted = {passage: text for passage in passages if (text := _quoted_from(passage, quotes))}
-    alone = [replace(passage, text=text, rows=()) for passage, text in quoted.items()]
+    quoted = {passage: own for passage in passages if (own := quotes_in(passage, quotes))}
+    alone = [replace(passage, text=_with_header(passage, own), rows=()) for passage, own in quoted.items()]
     elsewhere = set(terms(problem.sought)) & _words(*passages) - _words(*alone)
     bridges = (
         other
@@ -32,11 +33,9 @@ def second_look(
     return (yield from judge_for_fact(problem, alone))
 
 
-def _quoted_from(passage: Passage, quotes: Sequence[Quote]) -> str:
-    """A table's row needs its header."""
-    text = " ".join(passage.text.split())
-    own = [one.quote for one in quotes if one.path == passage.path and one.quote in text]
-    return "\n".join(dict.fromkeys([*header_for(passage, own), *own]))
+def _with_header(passage: Passage, quotes: list[str]) -> str:
+    """A table's row needs it."""
+    return "\n".join(dict.fromkeys([*header_for(passage, quotes), *quotes]))
 
 
 def _words(*passages: Passage) -> set[str]:
@@ -44,8 +43,4 @@ def _words(*passages: Passage) -> set[str]:
 
 
 def _linked(first: Passage, second: Passage) -> bool:
-    """Whether one speaks of the other's subject, as the passage on a novel does of its author."""
-    return any(
-        is_named(one, spelled(other.text)) and not is_named(one, spelled(other.title))
-        for one, other in ((first, second), (second, first))
-    )
+    return Mentions(first).lead_to(second) or Mentions(second).lead_to(first)

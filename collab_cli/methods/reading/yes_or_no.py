@@ -1,46 +1,61 @@
-"""A question of yes or no. The model must say the same from its quotes alone, and be sure at least once."""
+"""A question of yes or no. It is read twice, at a glance and with a reason, and the answers must agree.
+
+The glance can say that the passages are silent, but often misreads code. The reasoning reads better, but
+takes silence for a no.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from collab_cli.documents import Passage
-from collab_cli.engine.request import Task
-from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
+from collab_cli.documents import Passage, Quote
+from collab_cli.engine.request import Completion, Request, Task
+from collab_cli.methods.decide import Decision, Example, decide, lane_prompt, weigh
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, copy_evidence, with_lacking_words
-from collab_cli.methods.reading.passages import UNKNOWN, with_question
+from collab_cli.methods.reading.evidence import copied
+from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, with_lacking_words
+from collab_cli.methods.reading.passages import QUESTION, UNKNOWN, with_question
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import SURE_TO_ANSWER
 
+_REASON_TOKENS = 90
 _CHOICE = "choice"
 """The answer to "Is it on Monday or on Friday?", which only begins like a question of yes or no."""
 _OPTIONS = (*YES_OR_NO, UNKNOWN, _CHOICE)
 
 
 def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
-    prompter, decision = problem.prompter, _decision(problem)
     text = with_lacking_words(with_question(problem, passages))
-    first = yield from decide(prompter, decision, text, lanes=1)
+    first = yield from decide(problem.prompter, _decision(problem), text, lanes=1)
     answer, runner_up = (_OPTIONS[place] for place in np.argsort(-first.probabilities)[:2])
     if answer == _CHOICE or (runner_up == _CHOICE and first.confidence < SURE_TO_ANSWER):
         return Finding(first.completions, is_other_kind=True)
     if answer == UNKNOWN or first.confidence <= 0.5:
         return Finding(first.completions)
-    prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(f" {answer}"))
-    evidence, copy = yield from copy_evidence(problem, prompt, passages)
-    if not evidence:
-        return Finding([*first.completions, copy])
-    quoted = [replace(match.passage, text=match.source.quote) for match in evidence]
-    alone = with_lacking_words(with_question(problem, quoted))
-    second = yield from decide(prompter, decision, alone, lanes=1)
-    completions = [*first.completions, copy, *second.completions]
-    confidence, surest = sorted([first.confidence, float(second.probabilities[first.best])])
-    if confidence <= 0.5 or surest < SURE_TO_ANSWER:
+    shares, sources, reasoning = yield from _reasoned(problem, passages)
+    completions = [*first.completions, *reasoning]
+    confidence, surest = sorted([first.confidence, shares[first.best]])
+    if confidence <= 0.5:
+        # To read on until the two agree would let chance decide.
+        return Finding(completions, is_settled=True)
+    if not sources or surest < SURE_TO_ANSWER:
         return Finding(completions)
     output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
-    return Finding(completions, output, [match.source for match in evidence], is_settled=True)
+    return Finding(completions, output, sources, is_settled=True)
+
+
+def _reasoned(
+    problem: Problem, passages: Sequence[Passage]
+) -> Task[tuple[list[float], list[Quote], list[Completion]]]:
+    """The probabilities of yes and of no once the model has given its reason, and the lines it copied."""
+    prompter, template = problem.prompter, problem.prompter.template
+    decision = Decision(YES_OR_NO, prompt="read-reason", system=problem.settings.system)
+    prompt = lane_prompt(prompter, decision, with_question(problem, passages), 0)
+    [[reason]] = yield [Request([prompt], _REASON_TOKENS, stop=(QUESTION,), scored=False)]
+    found = copied(reason.text.partition("\n\n")[0], passages)
+    prompt = prompt.extended(reason.tokens + template.encode(f"\n\n{problem.sought} Yes or no:"))
+    outcome = yield from weigh(template, [prompt], YES_OR_NO)
+    return outcome.probabilities.tolist(), [match.source for match in found], [reason, *outcome.completions]
 
 
 def _decision(problem: Problem) -> Decision:

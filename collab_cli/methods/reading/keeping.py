@@ -1,0 +1,22 @@
+"""Whether to keep what was read. A small model says yes to nearly any passage, so its word is not enough."""
+
+from collections.abc import Iterable
+from statistics import fmean
+
+from collab_cli.documents import Passage, terms
+from collab_cli.documents.words import all_terms
+from collab_cli.methods.problem import Problem
+from collab_cli.methods.tuning import LEAST_READING
+
+
+def share_of_words(problem: Problem, passages: Iterable[Passage]) -> float:
+    """How much of the question stands in the passages and their headings. Rare words count for more."""
+    assert problem.corpus
+    weights = problem.corpus.rarities(set(terms(problem.sought)))
+    held = {word for passage in passages for word in all_terms(f"{passage.title} {passage.text}")}
+    return sum(weights[word] for word in weights if word in held) / sum(weights.values()) if weights else 1
+
+
+def is_kept(verdict: float, answer: float, words: float) -> bool:
+    """By the model's probabilities that the passages answer it and of the answer, and `share_of_words`."""
+    return verdict * answer >= LEAST_READING and fmean([verdict, answer, words]) > 0.5
