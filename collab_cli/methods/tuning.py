@@ -33,9 +33,9 @@ MAY_HOLD_STEPS = 0.25
 """The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
 """Below this confidence in an answer from passages, other beginnings and passages are tried."""
-LEAST_MATCH, RIVAL_MATCH = 0.5, 0.75
-"""The share of the first passage's search score that another needs to be read, and to be read for a better
-answer than a doubtful one."""
+LEAST_MATCH, RIVAL_MATCH = 0.33, 0.75
+"""The share of the first passage's search score that another needs: to be read at all, and to be read once
+there is a doubtful answer."""
 LEAST_READING = 0.05
 """Below this confidence, an answer from passages is a guess and is not given."""
 

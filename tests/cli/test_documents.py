@@ -325,10 +325,20 @@ def test_a_sum_whose_number_stands_in_a_passage_is_not_worked_out(ask):
     Path("notes.md").write_text("The total is 42 euros.")
     answer = ask({":": " 42"}, question="What is the total?", wants="math")
     assert (answer["answer"], answer["kind"], answer["route"]) == ("42", "number", "read")
-    assert (
-        ask({":": " 84", "\n\n": "84"}, question="Twice the total?", wants="math")["route"]
-        == "self-consistency"
-    )
+
+
+@pytest.mark.parametrize(
+    ("chain", "answer", "quotes"),
+    [
+        ("42+42=84", "84", ["The total is 42 euros."]),
+        ("84", "not sure", []),
+        ("42. It is 84", "not sure", []),
+    ],
+)
+def test_a_sum_must_use_a_number_of_the_passages_and_quotes_it(ask, chain, answer, quotes):
+    Path("notes.md").write_text("The total is 42 euros.")
+    found = ask({":": " 84", "\n\n": chain}, question="Twice the total?", wants="math")
+    assert (found["answer"], [source["quote"] for source in found["sources"]]) == (answer, quotes)
 
 
 @pytest.mark.parametrize("method", ["auto", "chat"])
@@ -527,6 +537,11 @@ def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
 def test_a_common_word_that_the_documents_lack_may_have_a_synonym(ask, prompts, word, letter):
     ask({":": f" {word}", " ": {letter: 0.01}}, question=f"Who is on call in {word}?")
     assert any(QUOTE in prompt for prompt in prompts)
+
+
+def test_a_name_that_the_model_does_not_list_still_counts(ask):
+    script = {":": " Ines", " ": {"p": 0.01}}
+    assert ask(script, question="Who is on call this week at Initech?")["abstained"]
 
 
 def test_a_heading_is_no_claim():

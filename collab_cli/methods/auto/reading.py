@@ -3,16 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from collab_cli.answers import extract
-from collab_cli.documents import Passage, terms, two_hop_search
+from collab_cli.documents import Corpus, Passage, terms, two_hop_search
 from collab_cli.engine.request import Task, TooLongError
-from collab_cli.methods.auto.reasoning import reason
-from collab_cli.methods.prediction import predict
+from collab_cli.methods.auto.sums import work_out
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import Chosen, choose_passages
 from collab_cli.methods.reading.fact import find_fact
 from collab_cli.methods.reading.judge import Finding
-from collab_cli.methods.reading.open_book import open_book
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.reading.yes_or_no import yes_or_no
 from collab_cli.methods.trace import Trace
@@ -25,16 +22,14 @@ _MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
 
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
-    chosen = yield from choose_passages(problem, two_hop_search, 2 + _MORE[problem.settings.effort][-1])
+    search = Corpus.search if problem.purpose == "yesno" else two_hop_search
+    chosen = yield from choose_passages(problem, search, 2 + _MORE[problem.settings.effort][-1])
     read: list[Passage] = []
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
-        if any(finding.answer and finding.may_answer for finding in findings):
-            passages = _with_matches(read, passages, RIVAL_MATCH)
-        elif read and not (
-            chosen.everything or problem.settings.passages or problem.settings.effort == "high"
-        ):
-            passages = _with_matches(read, passages, LEAST_MATCH)
+        if read:
+            least = _least_match(problem, chosen, findings) * read[0].score
+            passages = list(dict.fromkeys([*read, *(one for one in passages if one.score >= least)]))
         if len(passages) <= len(read):
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
@@ -55,12 +50,9 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
             outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route
         )
     if problem.question.kind == "number" and any(finding.may_answer for finding in findings):
-        # The result of a sum stands in no passage, so it is worked out by a vote with the passages in view.
-        trace = yield from reason(open_book(problem, read))
+        trace = yield from work_out(problem, read, [finding.refused for finding in findings])
         completions += trace.completions
-        result = predict(trace, "number", (), problem.settings.pool).prediction
-        # Chains that only look a number up would bring back one from the wrong row.
-        if not result or all(result != extract(finding.refused, "number") for finding in findings):
+        if trace.sources:
             return trace.replace(passages=read, completions=completions)
     return not_found(read or chosen.nearest, completions)
 
@@ -77,16 +69,19 @@ def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
 def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     """Ever more passages, and in the end all of a few pages."""
     settings = problem.settings
-    first = 2 if _needs_two(problem.sought, chosen.best) else 1
+    first = 2 if problem.purpose == "yesno" or _needs_two(problem.sought, chosen.best) else 1
     more = _MORE[settings.effort]
     counts = [first, settings.passages] if settings.passages else [first + extra for extra in more]
     yield from (chosen.best[:count] for count in counts)
     yield chosen.everything
 
 
-def _with_matches(read: list[Passage], passages: list[Passage], share: float) -> list[Passage]:
-    least = share * read[0].score
-    return list(dict.fromkeys([*read, *(passage for passage in passages if passage.score >= least)]))
+def _least_match(problem: Problem, chosen: Chosen, findings: Sequence[Finding]) -> float:
+    """The share of the first passage's search score that another needs, if it is to be read too."""
+    if any(finding.answer and finding.may_answer for finding in findings):
+        return RIVAL_MATCH
+    is_thorough = chosen.everything or problem.settings.passages or problem.settings.effort == "high"
+    return 0 if is_thorough else LEAST_MATCH
 
 
 def _needs_two(question: str, found: Sequence[Passage]) -> bool:

@@ -110,11 +110,6 @@ def _without_asides(sentences: Sequence[tuple[Passage, Quote]], question: str) -
     return [source for _, source in sentences]
 
 
-def quotes_in(passage: Passage, quotes: Iterable[Quote]) -> list[str]:
-    text = " ".join(passage.text.split())
-    return [one.quote for one in quotes if one.path == passage.path and one.quote in text]
-
-
 def restates(question: str, sentences: Iterable[Quote]) -> bool:
     """Whether one of the sentences has every word of the question."""
     asked = set(terms(question))

@@ -16,7 +16,7 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import is_from_another_cell
 from collab_cli.methods.reading.constants import definition_of
 from collab_cli.methods.reading.counts import COUNTS, list_counted
-from collab_cli.methods.reading.evidence import copied, holds, quotes_in, restates, support
+from collab_cli.methods.reading.evidence import copied, holds, restates, support
 from collab_cli.methods.reading.judge import (
     ANSWER,
     BECAUSE,
@@ -78,7 +78,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         elif not attempt.answer and may_answer and first not in COUNTS:
             yield from _infer(problem, attempt)
         relevance = yield from _relevance(problem, attempt)
-    if not attempt.answer or not is_kept(relevance, attempt.sureness, _words(problem, attempt)):
+    if not attempt.answer or not is_kept(relevance, attempt.sureness, share_of_words(problem, passages)):
         refused = first if support(first, problem.sought, passages) else ""
         return Finding(attempt.completions, may_answer=may_answer and not is_count, refused=refused)
     confidence = relevance * attempt.sureness
@@ -91,12 +91,6 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
 
 
-def _words(problem: Problem, attempt: _Attempt) -> float:
-    return share_of_words(
-        problem, (one for one in attempt.verdict.passages if quotes_in(one, attempt.sources))
-    )
-
-
 def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
     """The probability that the answer's quotes are about what was asked."""
     verdict = attempt.verdict
@@ -104,10 +98,11 @@ def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
         return 0
     if restates(problem.sought, attempt.sources):
         return (1 + verdict.probability) / 2
-    # The answer to "A or B?" rests on what is said of both.
-    if holds(problem.sought, attempt.answer.text):
+    # The answer to "A or B?" rests on what is said of both, and one in a heading on all that stands below it.
+    headings = [source.heading or "" for source in attempt.sources]
+    if any(holds(text, attempt.answer.text) for text in (problem.sought, *headings)):
         return verdict.probability
-    if not is_kept(verdict.probability, attempt.sureness, _words(problem, attempt)):
+    if not is_kept(verdict.probability, attempt.sureness, share_of_words(problem, verdict.passages)):
         return 0
     second = yield from second_look(problem, verdict.passages, attempt.sources)
     attempt.completions += second.completions if second else []

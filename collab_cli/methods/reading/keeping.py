@@ -1,12 +1,13 @@
 """Whether to keep what was read. A small model says yes to nearly any passage, so its word is not enough."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from statistics import fmean
+from typing import NamedTuple
 
 from collab_cli.documents import Passage, terms
 from collab_cli.documents.words import all_terms
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.tuning import LEAST_READING
+from collab_cli.methods.tuning import LEAST_READING, MAY_HOLD_STEPS, SURE_TO_ANSWER
 
 
 def share_of_words(problem: Problem, passages: Iterable[Passage]) -> float:
@@ -20,3 +21,29 @@ def share_of_words(problem: Problem, passages: Iterable[Passage]) -> float:
 def is_kept(verdict: float, answer: float, words: float) -> bool:
     """By the model's probabilities that the passages answer it and of the answer, and `share_of_words`."""
     return verdict * answer >= LEAST_READING and fmean([verdict, answer, words]) > 0.5
+
+
+class Judged(NamedTuple):
+    """A passage that may be quoted."""
+
+    verdict: float
+    words: float
+
+    @property
+    def mean(self) -> float:
+        return fmean(self)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.verdict >= SURE_TO_ANSWER and self.mean > 0.5
+
+
+def to_quote(judged: Mapping[Passage, Judged]) -> list[Passage]:
+    """The best passage, if any. One that lacks the question's words must stand out from another."""
+    least = min((one.verdict for one in judged.values()), default=0)
+    means = {
+        passage: one.mean
+        for passage, one in judged.items()
+        if one.verdict >= MAY_HOLD_STEPS and (one.mean > 0.5 or one.verdict > 2 * least)
+    }
+    return sorted(means, key=lambda passage: -means[passage])[:1]

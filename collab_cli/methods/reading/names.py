@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import regex
+
 from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.documents.retrieval import Mentions, is_named, spelled
 from collab_cli.documents.words import all_terms
@@ -13,7 +15,9 @@ from collab_cli.methods.route import excerpt
 from collab_cli.methods.tuning import SURE_TO_ANSWER
 
 _PROPER = Decision(("proper", "common"), prompt="read-name")
-_HOLDERS = 200
+_CAPITALISED = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)*\b")
+"""Where the model lists no name, it is asked about these."""
+_HOLDERS, _MOST_UNLISTED = 200, 3
 
 
 class Name:
@@ -43,15 +47,17 @@ def about(problem: Problem) -> Task[tuple[Callable[[Passage], bool], list[Comple
     assert problem.corpus
     listed, completions = yield from names_in_request(problem)
     names = []
-    for typed in dict.fromkeys(filter(terms, listed)):
+    for typed in dict.fromkeys(
+        filter(terms, listed or _CAPITALISED.findall(problem.sought)[:_MOST_UNLISTED])
+    ):
         name = Name(problem.corpus, typed)
-        if name.holders or (yield from _is_proper(problem, typed, completions)):
+        if (listed and name.holders) or (yield from _is_proper(problem, typed, completions)):
             names.append(name)
     return lambda passage: not names or any(name.fits(passage, problem.sought) for name in names), completions
 
 
 def _is_proper(problem: Problem, words: str, completions: list[Completion]) -> Task[bool]:
-    """The model also lists common words, for which the documents may have synonyms."""
+    """Common words may have synonyms in the documents, and German gives them capitals too."""
     if words not in problem.sought or words.islower():
         return False
     text = f"Request: {excerpt(problem.sought)}\nWords: {words}"

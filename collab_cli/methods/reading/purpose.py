@@ -28,7 +28,7 @@ def route_with_documents(
             outcome = yield from decide(problem.prompter, decision, request, lanes=1)
             shares = dict(zip(_PURPOSES, outcome.probabilities, strict=True))
             completions += outcome.completions
-            if outcome.confidence < 0.5:
+            if max(outcome.confidence, shares["fact"] + shares["math"]) < 0.5:
                 # No purpose has a majority, as is usual with a small model. The plainer question is easier.
                 form, routing = yield from choose_form(problem, forms, wary=False)
                 forms, completions = (form,), completions + routing

@@ -12,7 +12,6 @@ from collab_cli.documents.retrieval import Mentions
 from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import header_for
-from collab_cli.methods.reading.evidence import quotes_in
 from collab_cli.methods.reading.judge import Verdict, judge_for_fact
 
 
@@ -20,8 +19,8 @@ def second_look(
     problem: Problem, passages: Sequence[Passage], quotes: Sequence[Quote]
 ) -> Task[Verdict | None]:
     """None if the quotes have all of the question that the passages have, or are the second of two steps."""
-    quoted = {passage: own for passage in passages if (own := quotes_in(passage, quotes))}
-    alone = [replace(passage, text=_with_header(passage, own), rows=()) for passage, own in quoted.items()]
+    quoted = cut_to(quotes, passages)
+    alone = list(quoted.values())
     elsewhere = set(terms(problem.sought)) & _words(*passages) - _words(*alone)
     bridges = (
         other
@@ -33,9 +32,15 @@ def second_look(
     return (yield from judge_for_fact(problem, alone))
 
 
-def _with_header(passage: Passage, quotes: list[str]) -> str:
-    """A table's row needs it."""
-    return "\n".join(dict.fromkeys([*header_for(passage, quotes), *quotes]))
+def cut_to(quotes: Sequence[Quote], passages: Sequence[Passage]) -> dict[Passage, Passage]:
+    """Each passage that is quoted, with a copy that has only its quotes. A table's row keeps its header."""
+    cut = {}
+    for passage in passages:
+        text = " ".join(passage.text.split())
+        if own := [one.quote for one in quotes if one.path == passage.path and one.quote in text]:
+            lines = dict.fromkeys([*header_for(passage, own), *own])
+            cut[passage] = replace(passage, text="\n".join(lines), rows=())
+    return cut
 
 
 def _words(*passages: Passage) -> set[str]:

@@ -11,10 +11,10 @@ from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import choose_passages
 from collab_cli.methods.reading.evidence import LIST_MARK, Match
-from collab_cli.methods.reading.judge import Verdict, judge_for_steps
+from collab_cli.methods.reading.judge import judge_for_steps
+from collab_cli.methods.reading.keeping import Judged, share_of_words, to_quote
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.trace import Output, Sentence, Trace
-from collab_cli.methods.tuning import MAY_HOLD_STEPS, SURE_TO_ANSWER
 
 _PASSAGES = {"low": 2, "normal": 4, "high": 10}
 _MOST_QUOTED = 3
@@ -47,18 +47,17 @@ def judge_in_turn(problem: Problem) -> Task[tuple[bool, list[Passage], list[Comp
     They are read one by one until the model is sure of one.
     """
     chosen = yield from choose_passages(problem, Corpus.search, _PASSAGES[problem.settings.effort])
-    verdicts: list[Verdict] = []
+    judged: dict[Passage, Judged] = {}
+    completions = list(chosen.completions)
     for number, passage in enumerate(chosen.everything or chosen.best, 1):
         problem.on_stage(f"Reading passage {number}")
-        verdicts.append((yield from judge_for_steps(problem, passage)))
-        if verdicts[-1].probability >= SURE_TO_ANSWER:
+        verdict = yield from judge_for_steps(problem, passage)
+        completions += verdict.completions
+        judged[passage] = Judged(verdict.probability, share_of_words(problem, [passage]))
+        if judged[passage].is_sure:
             break
-    completions = [*chosen.completions, *(one for verdict in verdicts for one in verdict.completions)]
-    if not verdicts:
-        return False, chosen.nearest, completions
-    verdicts.sort(key=lambda verdict: -verdict.probability)
-    read = [passage for verdict in verdicts for passage in verdict.passages]
-    return verdicts[0].probability >= MAY_HOLD_STEPS, read, completions
+    best = to_quote(judged)
+    return bool(best), list(dict.fromkeys([*best, *judged])) or chosen.nearest, completions
 
 
 def _in_context(corpus: Corpus, passage: Passage) -> list[Match]:

@@ -1,7 +1,7 @@
 """A question of yes or no. It is read twice, at a glance and with a reason, and the answers must agree.
 
 The glance can say that the passages are silent, but often misreads code. The reasoning reads better, but
-takes silence for a no.
+takes silence for a no. So a no must also follow from its quote alone.
 """
 
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ import numpy as np
 
 from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion, Request, Task
-from collab_cli.methods.decide import Decision, Example, decide, lane_prompt, weigh
+from collab_cli.methods.decide import Decision, Example, Outcome, decide, lane_prompt, weigh
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import copied
 from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, with_lacking_words
 from collab_cli.methods.reading.passages import QUESTION, UNKNOWN, with_question
+from collab_cli.methods.reading.second_look import cut_to
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import SURE_TO_ANSWER
 
@@ -25,8 +26,7 @@ _OPTIONS = (*YES_OR_NO, UNKNOWN, _CHOICE)
 
 
 def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
-    text = with_lacking_words(with_question(problem, passages))
-    first = yield from decide(problem.prompter, _decision(problem), text, lanes=1)
+    first = yield from _glance(problem, passages)
     answer, runner_up = (_OPTIONS[place] for place in np.argsort(-first.probabilities)[:2])
     if answer == _CHOICE or (runner_up == _CHOICE and first.confidence < SURE_TO_ANSWER):
         return Finding(first.completions, is_other_kind=True)
@@ -40,6 +40,11 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         return Finding(completions, is_settled=True)
     if not sources or surest < SURE_TO_ANSWER:
         return Finding(completions)
+    if answer == "no":
+        alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
+        completions += alone.completions
+        if alone.best != first.best:
+            return Finding(completions)
     output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
     return Finding(completions, output, sources, is_settled=True)
 
@@ -58,9 +63,10 @@ def _reasoned(
     return outcome.probabilities.tolist(), [match.source for match in found], [reason, *outcome.completions]
 
 
-def _decision(problem: Problem) -> Decision:
+def _glance(problem: Problem, passages: Sequence[Passage]) -> Task[Outcome]:
     examples = tuple(
         Example(with_lacking_words(asked), answer.replace("\n", f"{BECAUSE} "))
         for asked, answer in problem.prompter.prompts["read-yesno"].examples
     )
-    return Decision(_OPTIONS, prompt="read-yesno", examples=examples, system=problem.settings.system)
+    decision = Decision(_OPTIONS, prompt="read-yesno", examples=examples, system=problem.settings.system)
+    return decide(problem.prompter, decision, with_lacking_words(with_question(problem, passages)), lanes=1)

@@ -1,0 +1,20 @@
+import pytest
+
+from collab_cli.documents import Passage
+from collab_cli.methods.reading.keeping import Judged, to_quote
+
+
+@pytest.mark.parametrize(
+    ("figures", "quoted"),
+    [
+        ([(0.74, 0.7), (0.8, 0.4)], ["0"]),
+        ([(0.74, 0.2), (0.78, 0.1)], []),
+        ([(0.05, 0.3), (0.35, 0.2)], ["1"]),
+        ([(0.2, 1), (0.01, 0.2)], []),
+        ([], []),
+    ],
+    ids=["the words decide", "yes to everything", "it stands out", "the words alone", "nothing read"],
+)
+def test_which_passage_is_quoted(figures, quoted):
+    judged = {Passage("p", "", str(place)): Judged(*pair) for place, pair in enumerate(figures)}
+    assert [passage.text for passage in to_quote(judged)] == quoted
