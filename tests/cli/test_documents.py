@@ -124,7 +124,7 @@ def test_an_answer_from_a_doubtful_passage_is_set_against_close_matches_only(ask
         ("", "red; blue; pink", "not sure"),
         ("\n\nSee page 3.", "red; blue", "not sure"),
         ("\n\n" + "And so on. " * 700, "red; blue; white", "3"),
-        (" One is grey.\n\n" + "And so on. " * 700, "red; blue; grey", "not sure"),
+        (" Hm. Hm. One is grey.\n\n" + "And so on. " * 700, "red; blue; grey", "not sure"),
     ],
     ids=["all", "too few", "invented", "a 3 by chance", "in one sentence", "the section goes on"],
 )

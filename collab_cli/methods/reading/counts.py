@@ -12,6 +12,8 @@ from collab_cli.methods.reading.passages import with_question
 COUNTS = frozenset(map(str, range(2, 21)))
 """The answers that a list can check."""
 _TOKENS_EACH = 24
+_RUNS = (1, 2, 3)
+"""Things that stand within so many sentences, or lines of code, are taken for a whole list."""
 
 
 class Listing(NamedTuple):
@@ -39,10 +41,13 @@ def list_counted(problem: Problem, passages: Sequence[Passage], count: int) -> T
 def _whole_list(
     problem: Problem, things: list[str], passage: Passage, read: Sequence[Passage]
 ) -> list[Quote]:
-    """Where they stand in the passage's section. Unless all of it was read, there may be more of them."""
+    """Where they stand in the passage's section. If apart, there may be more, so all must be read."""
     assert problem.corpus
     section = problem.corpus.section(passage)
-    together = [one for one in passage.sentences() if all(holds(one.quote, thing) for thing in things)]
+    spans = passage.spans()
+    runs = (spans[at : at + length] for length in _RUNS for at in range(len(spans)))
+    quotes = (passage.quote(run[0][0], run[-1][1]) for run in runs)
+    together = [one for one in quotes if all(holds(one.quote, thing) for thing in things)]
     if together or not set(section) <= set(read):
         return together[:1]
     places = [support(thing, "; ".join(things), section)[:1] for thing in things]
