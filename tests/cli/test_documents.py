@@ -528,20 +528,32 @@ def test_a_passage_that_the_named_one_leads_to_is_read():
 
 
 def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
-    answer = ask({":": " Initech", " ": {"p": 0.01}}, question="Who is on call at Initech?")
+    answer = ask({":": " Initech"}, question="Who is on call at Initech?")
     assert (answer["answer"], answer["nearest"][0]["quote"]) == ("not sure", QUOTE)
     assert not any(QUOTE in prompt for prompt in prompts)
 
 
-@pytest.mark.parametrize(("word", "letter"), [("Frühjahr", "c"), ("spring", "p")])
-def test_a_common_word_that_the_documents_lack_may_have_a_synonym(ask, prompts, word, letter):
-    ask({":": f" {word}", " ": {letter: 0.01}}, question=f"Who is on call in {word}?")
-    assert any(QUOTE in prompt for prompt in prompts)
+@pytest.mark.parametrize(
+    ("question", "listed", "english", "is_read"),
+    [
+        ("Who is on call in Frühjahr?", "Frühjahr", "spring", True),
+        ("Who is on call in spring?", "spring", "spring", True),
+        ("Who is on call in Lindau?", "Lindau", "Lindau", False),
+        ("Who is on call at Mill?", "-", "Mill", False),
+        ("Who is on call at Mill?", "-", "factory", True),
+    ],
+)
+def test_only_a_name_rules_out_the_files_without_it(ask, monkeypatch, question, listed, english, is_read):
+    Path("mill.md").write_text("Mill is shut.")
+    seen, completion = [], Template.completion
 
+    def marked(self, fixed, text):
+        seen.append(text)
+        return completion(self, fixed, text.replace("English:", "="))
 
-def test_a_name_that_the_model_does_not_list_still_counts(ask):
-    script = {":": " Ines", " ": {"p": 0.01}}
-    assert ask(script, question="Who is on call this week at Initech?")["abstained"]
+    monkeypatch.setattr(Template, "completion", marked)
+    ask({":": f" {listed}", "=": f" {english}"}, "-f", "notes.md", "-f", "mill.md", question=question)
+    assert any(QUOTE in text for text in seen) == is_read
 
 
 def test_a_heading_is_no_claim():

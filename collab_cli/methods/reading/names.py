@@ -7,17 +7,15 @@ import regex
 from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.documents.retrieval import Mentions, is_named, spelled
 from collab_cli.documents.words import all_terms
-from collab_cli.engine.request import Completion, Task
-from collab_cli.methods.decide import Decision, decide
+from collab_cli.engine.request import Completion, Request, Task
 from collab_cli.methods.problem import Problem
+from collab_cli.methods.reading.evidence import holds
 from collab_cli.methods.reading.purpose import names_in_request
 from collab_cli.methods.route import excerpt
-from collab_cli.methods.tuning import SURE_TO_ANSWER
 
-_PROPER = Decision(("proper", "common"), prompt="read-name")
 _CAPITALISED = regex.compile(r"(?<=[\w,] )\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}+)*\b")
 """Where the model lists no name, it is asked about these."""
-_HOLDERS, _MOST_UNLISTED = 200, 3
+_HOLDERS, _MOST_UNLISTED, _NAME_TOKENS = 200, 3, 20
 
 
 class Name:
@@ -47,20 +45,21 @@ def about(problem: Problem) -> Task[tuple[Callable[[Passage], bool], list[Comple
     assert problem.corpus
     listed, completions = yield from names_in_request(problem)
     names = []
-    for typed in dict.fromkeys(
-        filter(terms, listed or _CAPITALISED.findall(problem.sought)[:_MOST_UNLISTED])
-    ):
+    unlisted = [] if listed else _CAPITALISED.findall(problem.sought)[:_MOST_UNLISTED]
+    for typed in dict.fromkeys(filter(terms, [*listed, *unlisted])):
         name = Name(problem.corpus, typed)
-        if (listed and name.holders) or (yield from _is_proper(problem, typed, completions)):
+        signs = [typed in listed, bool(name.holders)]
+        if all(signs) or (any(signs) and (yield from _is_proper(problem, typed, completions))):
             names.append(name)
     return lambda passage: not names or any(name.fits(passage, problem.sought) for name in names), completions
 
 
 def _is_proper(problem: Problem, words: str, completions: list[Completion]) -> Task[bool]:
-    """Common words may have synonyms in the documents, and German gives them capitals too."""
+    """A name has a capital and stays the same in English. Other words may have synonyms in the documents."""
     if words not in problem.sought or words.islower():
         return False
-    text = f"Request: {excerpt(problem.sought)}\nWords: {words}"
-    outcome = yield from decide(problem.prompter, _PROPER, text, lanes=1)
-    completions += outcome.completions
-    return bool(outcome.probabilities[0] >= SURE_TO_ANSWER)
+    prompter, text = problem.prompter, f"Request: {excerpt(problem.sought)}\nWords: {words}"
+    prompt = prompter.prompt("read-name", prompter.prompts["read-name"].examples, text, ("", "In English:"))
+    [[english]] = yield [Request([prompt], _NAME_TOKENS, stop=("\n",), scored=False)]
+    completions.append(english)
+    return holds(english.text, words)

@@ -7,6 +7,7 @@ from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Form, Problem, Purpose
 from collab_cli.methods.reading.evidence import holds
 from collab_cli.methods.route import choose_form, excerpt
+from collab_cli.methods.tuning import SURE_OF_SHORT
 
 _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
@@ -28,7 +29,7 @@ def route_with_documents(
             outcome = yield from decide(problem.prompter, decision, request, lanes=1)
             shares = dict(zip(_PURPOSES, outcome.probabilities, strict=True))
             completions += outcome.completions
-            if max(outcome.confidence, shares["fact"] + shares["math"]) < 0.5:
+            if outcome.confidence < 0.5 and sum(shares[one] for one in _SHORT) < SURE_OF_SHORT:
                 # No purpose has a majority, as is usual with a small model. The plainer question is easier.
                 form, routing = yield from choose_form(problem, forms, wary=False)
                 forms, completions = (form,), completions + routing
