@@ -331,6 +331,8 @@ def test_a_sum_whose_number_stands_in_a_passage_is_not_worked_out(ask):
     ("chain", "answer", "quotes"),
     [
         ("42+42=84", "84", ["The total is 42 euros."]),
+        ("42 + 42 = 94", "84", ["The total is 42 euros."]),
+        ("42 + 1 = 47\n47 + 47 = 94", "not sure", []),
         ("84", "not sure", []),
         ("42. It is 84", "not sure", []),
     ],
@@ -611,10 +613,37 @@ def test_a_model_that_cannot_judge_needs_the_questions_words_in_the_passage(ask,
         ("LIMIT = 10", "LIMIT = 10"),
         ('const LIMIT: string = "ten"; // in words', 'LIMIT = "ten"'),
         ("LIMIT = 10\nLIMIT = 20", "LIMIT"),
-        ("LIMIT = 10 * 60", "LIMIT"),
+        ('LIMIT = env("MOST", 10)', 'LIMIT = env("MOST", 10)'),
+        ("LIMIT = dict(\n  size=10)", "LIMIT"),
     ],
 )
 def test_a_constant_comes_with_its_value(ask, code, answer):
     write(Path(), {"src/cache.py": "default_size = LIMIT", "src/limits.py": code})
     found = ask({":": " LIMIT"}, "-f", "src", "--json", question="What is the default size?")
     assert (found["answer"], len(found["sources"])) == (answer, 1 + (answer != "LIMIT"))
+
+
+@pytest.mark.parametrize(
+    ("first", "quote"),
+    [("model,week,deposit", "Electric,week: 180,deposit: 400"), ("City,70,100", "Electric, 180, 400")],
+)
+def test_numbers_side_by_side_in_a_csv_file_stay_apart(ask, first, quote):
+    Path("prices.csv").write_text(f"{first}\nCargo,90,200\nElectric,180,400\n")
+    found = ask({":": " 400"}, "-f", "prices.csv", "--json", question="What is the deposit for Electric?")
+    assert [source["quote"] for source in found["sources"]] == [quote]
+
+
+@pytest.mark.parametrize(("yes", "answer"), [(0.45, "not sure"), (0.55, "8:30")])
+def test_a_quote_without_the_name_asked_for_must_convince_alone(ask, monkeypatch, yes, answer):
+    def listed(_):
+        yield from ()
+        return ["Ely"], []
+
+    monkeypatch.setattr("collab_cli.methods.reading.second_look.names_in_request", listed)
+    Path("notes.md").write_text("The Mill shop opens at 8:30. Ely is shut.")
+    assert ask({":": " 8:30"}, question="When does the Ely shop open?", yes=yes)["answer"] == answer
+
+
+@pytest.mark.parametrize(("write", "route"), [(0.2, "quoted"), (0.4, "long")])
+def test_a_new_text_is_written_only_if_the_model_is_sure_that_one_is_wanted(ask, write, route):
+    assert ask({"\n\n": QUOTE, " ": {"w": write}}, wants="steps")["route"] == route

@@ -35,9 +35,13 @@ def repeated(text: str) -> str:
 
 
 def labelled(cells: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """A model cannot count empty cells, so each value after one is given its column's name."""
+    """A model loses count of columns at an empty cell and in a run of numbers, so they get their names."""
     shown = list(cells)
-    for column in range(shown.index("") if "" in shown else len(shown), min(len(shown), len(labels))):
+    first_empty = shown.index("") if "" in shown else len(shown)
+    for column in range(min(len(shown), len(labels))):
+        beside = [*cells[max(column - 1, 0) : column], *cells[column + 1 : column + 2]]
+        if column < first_empty and not (_has_number([cells[column]]) and _has_number(beside)):
+            continue
         if shown[column] and labels[column] not in ("", shown[column]):
             shown[column] = f"{labels[column]}: {shown[column]}"
     return shown
@@ -121,7 +125,7 @@ def table_text(title: str, lines: Iterable[tuple[str, str]]) -> Text:
 
 
 def read_csv(text: str, name: str) -> Text:
-    """Rows stay as they were typed, unless a value has to be labelled."""
+    """Rows stay as they were typed, unless a value has to be labelled or two would pass for one number."""
     try:
         return table_text(name, _csv_lines(text.split("\n"), _delimiter(text)))
     except csv.Error:
@@ -148,8 +152,13 @@ def _csv_lines(lines: list[str], delimiter: str) -> Iterator[tuple[str, str]]:
     start = 0
     for (end, cells), row in zip(records(), with_headers(cells for _, cells in records()), strict=True):
         typed = "\n".join(lines[start:end])
-        if row.cells != cells:
-            shown = delimiter.join(f'"{cell}"' if delimiter in cell else cell for cell in row.cells)
+        runs_on = delimiter == "," and any(
+            a[-1:].isdigit() and b[:1].isdigit() for a, b in pairwise(row.cells)
+        )
+        if row.cells != cells or runs_on:
+            shown = (delimiter + " " * runs_on).join(
+                f'"{cell}"' if delimiter in cell else cell for cell in row.cells
+            )
             typed = shown.replace("\n", " ") + "\n" * (end - start - 1)
         yield typed, row.header
         start = end

@@ -52,5 +52,7 @@ def _table(passage: Passage) -> tuple[list[str], dict[Quote, list[str]]]:
 
 
 def _cells(line: str, mark: str) -> list[str]:
-    [cells] = csv.reader([" ".join(line.removeprefix("|").splitlines())], delimiter=mark)
+    [cells] = csv.reader(
+        [" ".join(line.removeprefix("|").splitlines())], delimiter=mark, skipinitialspace=True
+    )
     return [cell.strip() for cell in cells]

@@ -28,7 +28,7 @@ from collab_cli.methods.reading.judge import (
 )
 from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
-from collab_cli.methods.reading.second_look import second_look
+from collab_cli.methods.reading.second_look import leaves_out_a_name, second_look
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
 
@@ -84,9 +84,9 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     confidence = relevance * attempt.sureness
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
     assert problem.corpus
-    if defined := definition_of(problem.corpus, output.text.strip(), attempt.sources):
+    if defined := definition_of(problem.corpus, output.text.strip()):
         output.text += f" = {defined[0]}"
-        attempt.sources.append(defined[1])
+        attempt.sources = list(dict.fromkeys([defined[1], *attempt.sources]))
     is_settled = confidence >= SURE_READING or relevance >= SURE_TO_ANSWER
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
 
@@ -106,6 +106,12 @@ def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
         return 0
     second = yield from second_look(problem, verdict.passages, attempt.sources)
     attempt.completions += second.completions if second else []
+    if (
+        second
+        and second.probability <= 0.5
+        and (yield from leaves_out_a_name(problem, verdict.passages, attempt.sources))
+    ):
+        return 0
     return min(verdict.probability, (second or verdict).probability)
 
 

@@ -43,8 +43,8 @@ class Name:
 def about(problem: Problem) -> Task[tuple[Callable[[Passage], bool], list[Completion]]]:
     """Tells whether a passage is about a name of the request. None is if the documents lack them all."""
     assert problem.corpus
-    listed, completions = yield from names_in_request(problem)
-    names = []
+    listed, listing = yield from problem.once(names_in_request)
+    names, completions = [], list(listing)
     unlisted = [] if listed else _CAPITALISED.findall(problem.sought)[:_MOST_UNLISTED]
     for typed in dict.fromkeys(filter(terms, [*listed, *unlisted])):
         name = Name(problem.corpus, typed)

@@ -7,7 +7,7 @@ from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Form, Problem, Purpose
 from collab_cli.methods.reading.evidence import holds
 from collab_cli.methods.route import choose_form, excerpt
-from collab_cli.methods.tuning import SURE_OF_SHORT
+from collab_cli.methods.tuning import SURE_OF_SHORT, SURE_TO_ANSWER
 
 _PURPOSES: tuple[Purpose, ...] = get_args(Purpose)
 _SHORT: tuple[Purpose, ...] = ("fact", "yesno", "math")
@@ -34,8 +34,6 @@ def route_with_documents(
                 form, routing = yield from choose_form(problem, forms, wary=False)
                 forms, completions = (form,), completions + routing
                 shares |= {"fact": float(form == "text"), "math": float(form == "number")}
-                # In doubt, the documents' own words are safer than the model's.
-                shares["steps"] *= 2
             purpose = _likeliest(shares, forms)
         except TooLongError:
             purpose = "write" if "long" in forms else "fact"
@@ -69,6 +67,9 @@ def names_in_request(problem: Problem) -> Task[tuple[list[str], list[Completion]
 def _likeliest(shares: dict[Purpose, float], forms: tuple[Form, ...]) -> Purpose:
     """Where a short answer is wanted and not allowed, the documents' own words come closest."""
     short, long = (max(group, key=shares.__getitem__) for group in (_SHORT, _LONG))
+    # The documents' own words are safer than the model's, so it must be sure that a new text is wanted.
+    if shares[long] < SURE_TO_ANSWER * (shares[long] + shares["steps"]):
+        long = "steps"
     if "long" not in forms:
         return short
     if sum(shares[purpose] for purpose in _SHORT) <= sum(shares[purpose] for purpose in _LONG):

@@ -13,6 +13,7 @@ from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import header_for
 from collab_cli.methods.reading.judge import Verdict, judge_for_fact
+from collab_cli.methods.reading.purpose import names_in_request
 
 
 def second_look(
@@ -30,6 +31,13 @@ def second_look(
     if not alone or not elsewhere or any(bridges):
         return None
     return (yield from judge_for_fact(problem, alone))
+
+
+def leaves_out_a_name(problem: Problem, passages: Sequence[Passage], quotes: Sequence[Quote]) -> Task[bool]:
+    """Whether a name of the question stands only in other sentences, so that the quotes may be of another."""
+    names, _ = yield from problem.once(names_in_request)
+    elsewhere = _words(*passages) - _words(*cut_to(quotes, passages).values())
+    return any(elsewhere.intersection(terms(name)) for name in names if not name.islower())
 
 
 def cut_to(quotes: Sequence[Quote], passages: Sequence[Passage]) -> dict[Passage, Passage]:

@@ -15,7 +15,7 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import copied
 from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, with_lacking_words
 from collab_cli.methods.reading.passages import QUESTION, UNKNOWN, with_question
-from collab_cli.methods.reading.second_look import cut_to
+from collab_cli.methods.reading.second_look import cut_to, leaves_out_a_name
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import SURE_TO_ANSWER
 
@@ -40,10 +40,11 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         return Finding(completions, is_settled=True)
     if not sources or surest < SURE_TO_ANSWER:
         return Finding(completions)
-    if answer == "no":
+    lacks_name = yield from leaves_out_a_name(problem, passages, sources)
+    if answer == "no" or lacks_name:
         alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
         completions += alone.completions
-        if alone.best != first.best:
+        if alone.best != first.best or (lacks_name and alone.confidence <= 0.5):
             return Finding(completions)
     output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
     return Finding(completions, output, sources, is_settled=True)
