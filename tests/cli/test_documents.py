@@ -647,3 +647,16 @@ def test_a_quote_without_the_name_asked_for_must_convince_alone(ask, monkeypatch
 @pytest.mark.parametrize(("write", "route"), [(0.2, "quoted"), (0.4, "long")])
 def test_a_new_text_is_written_only_if_the_model_is_sure_that_one_is_wanted(ask, write, route):
     assert ask({"\n\n": QUOTE, " ": {"w": write}}, wants="steps")["route"] == route
+
+
+def test_a_doubtful_number_for_a_sum_is_worked_out(ask):
+    Path("notes.md").write_text("In stock are 32 vans and 18 cars.")
+    script = {":": {" 32": 0.4, " Hm": 0.3, " Eh": 0.3}, "\n\n": "32 + 18 = 50"}
+    assert ask(script, question="How many are in stock?", wants="math")["answer"] == "50"
+
+
+def test_no_lesser_answer_takes_the_place_of_one_from_another_row(ask):
+    Path("notes.md").write_text(
+        "| name | locker |\n| --- | --- |\n| Joss | 14 |\n| Ines | |\n\nInes has a white van."
+    )
+    assert ask({":": {" 14": 0.55, " white": 0.45}}, question="Which locker has Ines?")["abstained"]

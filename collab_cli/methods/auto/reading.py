@@ -44,7 +44,8 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
             break
     completions = [*chosen.completions, *(one for finding in findings for one in finding.completions)]
     best = max(findings, key=lambda finding: finding.confidence, default=None)
-    if best and best.answer:
+    # A model that is asked for a total gives one of its parts, but is not sure of it.
+    if best and best.answer and (problem.purpose != "math" or best.confidence > 0.5):
         route = "read" if len(findings) == 1 else "read more"
         return Trace(
             outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route

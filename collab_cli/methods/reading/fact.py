@@ -144,9 +144,9 @@ def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion])
         # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
         if holds(problem.sought, text) and sureness < SURE_READING:
             return
-        sources = support(text, problem.sought, passages)
-        if sources and not is_from_another_cell(text, sources, problem.sought, passages):
-            attempt.answer, attempt.sureness, attempt.sources = answer, sureness, sources
+        if sources := support(text, problem.sought, passages):
+            if not is_from_another_cell(text, sources, problem.sought, passages):
+                attempt.answer, attempt.sureness, attempt.sources = answer, sureness, sources
             return
 
 
