@@ -15,6 +15,9 @@ _EQUATION = re.compile(
 )
 """It must begin a line or a formula, and end with one number, so that no part is taken for the whole."""
 
+_AMBIGUOUS = re.compile(r"(?<![\d,])[1-9]\d{0,2}\.\d{3}(?!\d)")
+"""1.200 is more than a thousand in German."""
+
 
 class Slip(NamedTuple):
     stated: Fraction
@@ -24,6 +27,8 @@ class Slip(NamedTuple):
 def slips(text: str) -> Iterator[Slip]:
     """The results that are wrong by more than rounding."""
     for left, result in _EQUATION.findall(text.replace("\\times", "×")):
+        if _AMBIGUOUS.search(f"{left} {result}"):
+            continue
         stated, right = parse_number(result), _value(left)
         if stated is not None and right is not None and abs(stated - right) >= _last_digit(stated):
             yield Slip(stated, right)

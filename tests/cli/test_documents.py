@@ -332,6 +332,7 @@ def test_a_sum_whose_number_stands_in_a_passage_is_not_worked_out(ask):
     [
         ("42+42=84", "84", ["The total is 42 euros."]),
         ("42 + 42 = 94", "84", ["The total is 42 euros."]),
+        ("42 + 42 = 94\nThe answer is \\boxed{94}", "84", ["The total is 42 euros."]),
         ("42 + 1 = 47\n47 + 47 = 94", "not sure", []),
         ("84", "not sure", []),
         ("42. It is 84", "not sure", []),
@@ -614,6 +615,7 @@ def test_a_model_that_cannot_judge_needs_the_questions_words_in_the_passage(ask,
         ('const LIMIT: string = "ten"; // in words', 'LIMIT = "ten"'),
         ("LIMIT = 10\nLIMIT = 20", "LIMIT"),
         ('LIMIT = env("MOST", 10)', 'LIMIT = env("MOST", 10)'),
+        ("LIMIT=5 ./run", "LIMIT"),
         ("LIMIT = dict(\n  size=10)", "LIMIT"),
     ],
 )
