@@ -121,12 +121,13 @@ def test_an_answer_from_a_doubtful_passage_is_set_against_close_matches_only(ask
     [
         ("", "red; blue; white", "3"),
         ("", "red; blue", "not sure"),
+        ("", "red; red; blue; white", "not sure"),
         ("", "red; blue; pink", "not sure"),
         ("\n\nSee page 3.", "red; blue", "not sure"),
         ("\n\n" + "And so on. " * 700, "red; blue; white", "3"),
         (" Hm. Hm. One is grey.\n\n" + "And so on. " * 700, "red; blue; grey", "not sure"),
     ],
-    ids=["all", "too few", "invented", "a 3 by chance", "in one sentence", "the section goes on"],
+    ids=["all", "too few", "repeated", "invented", "a 3 by chance", "in one sentence", "the section goes on"],
 )
 def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, more, listed, answer):
     Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
@@ -382,6 +383,10 @@ def test_many_questions_share_the_documents(ask, scripted):
         ("当番は田中さんです。", "田中", True),
         ("Type :wq to leave.", ":wq", True),
         ("The sign is ×.", "×", True),
+        ("It gives ``-1``.", "1", False),
+        ("It is 5 degrees.", "-5", False),
+        ("It is −5 degrees.", "-5", True),
+        ("Open 9-17, in room B-4.", "17", True),
         ("It opened in 1931.", "193", False),
         ("It costs £3.30.", "3", False),
         ("Es kostet 3,30 Euro.", "3.30", True),
@@ -662,3 +667,8 @@ def test_no_lesser_answer_takes_the_place_of_one_from_another_row(ask):
         "| name | locker |\n| --- | --- |\n| Joss | 14 |\n| Ines | |\n\nInes has a white van."
     )
     assert ask({":": {" 14": 0.55, " white": 0.45}}, question="Which locker has Ines?")["abstained"]
+
+
+def test_an_answer_must_say_more_than_the_question(ask):
+    Path("notes.md").write_text("Ask the maintainer to update the package.")
+    assert ask({":": " the maintainer"}, question="Who maintains the package?")["abstained"]

@@ -12,8 +12,6 @@ from collab_cli.methods.reading.passages import with_question
 COUNTS = frozenset(map(str, range(2, 21)))
 """The answers that a list can check."""
 _TOKENS_EACH = 24
-_RUNS = (1, 2, 3)
-"""Things that stand within so many sentences, or lines of code, are taken for a whole list."""
 
 
 class Listing(NamedTuple):
@@ -31,8 +29,8 @@ def list_counted(problem: Problem, passages: Sequence[Passage], count: int) -> T
         "read-count", examples, with_question(problem, passages), ("", "One by one, they are:")
     )
     [[listed]] = yield [Request([prompt], _TOKENS_EACH * (count + 1), stop=("\n",), scored=False)]
-    things = dict.fromkeys(filter(None, map(str.strip, listed.text.split(";"))))
-    named = [thing for thing in things if support(thing, listed.text, passages)]
+    things = list(filter(None, map(str.strip, listed.text.split(";"))))
+    named = [thing for thing in dict.fromkeys(things) if support(thing, listed.text, passages)]
     agrees = listed.finish == "stop" and len(named) == len(things) == count
     found = (_whole_list(problem, named, passage, passages) for passage in passages if agrees)
     return Listing(next(filter(None, found), []), len(named) > 1, listed)
@@ -44,10 +42,7 @@ def _whole_list(
     """Where they stand in the passage's section. If apart, there may be more, so all must be read."""
     assert problem.corpus
     section = problem.corpus.section(passage)
-    spans = passage.spans()
-    runs = (spans[at : at + length] for length in _RUNS for at in range(len(spans)))
-    quotes = (passage.quote(run[0][0], run[-1][1]) for run in runs)
-    together = [one for one in quotes if all(holds(one.quote, thing) for thing in things)]
+    together = [one for one in passage.sentences() if all(holds(one.quote, thing) for thing in things)]
     if together or not set(section) <= set(read):
         return together[:1]
     places = [support(thing, "; ".join(things), section)[:1] for thing in things]

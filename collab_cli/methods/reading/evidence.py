@@ -57,8 +57,9 @@ def _plain_words(text: str) -> str:
 
 
 def _with_whole_numbers(text: str) -> str:
-    """Each becomes one word, so that 3.30 does not hold 3."""
-    return re.sub(r"(?<=\d)[.,](?=\d)", "p", re.sub(r"(?<=\d),(?=\d{3})", "", text))
+    """Each becomes one word, so that 3.30 and -3 do not hold 3."""
+    signed = re.sub(r"(?<![\w)\]%°-])[-−](?=\d)", "minus", text)
+    return re.sub(r"(?<=\d)[.,](?=\d)", "p", re.sub(r"(?<=\d),(?=\d{3})", "", signed))
 
 
 def support(answer: str, question: str, passages: Sequence[Passage]) -> list[Quote]:

@@ -142,12 +142,18 @@ def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion])
         )
         sureness = min(1, max(answer.probability, sum(spellings)))
         # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
-        if holds(problem.sought, text) and sureness < SURE_READING:
+        is_choice = holds(problem.sought, text) and sureness >= SURE_READING
+        if _adds_nothing(text, problem.sought) and not is_choice:
             return
         if sources := support(text, problem.sought, passages):
             if not is_from_another_cell(text, sources, problem.sought, passages):
                 attempt.answer, attempt.sureness, attempt.sources = answer, sureness, sources
             return
+
+
+def _adds_nothing(answer: str, question: str) -> bool:
+    words = set(terms(answer))
+    return holds(question, answer) or (bool(words) and words <= set(terms(question)))
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:
@@ -188,7 +194,8 @@ def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     places = support(text, problem.sought, passages)
     is_misplaced = is_from_another_cell(text, places, problem.sought, passages)
     # Anything else, such as a name, could only come from the model's memory.
-    may_follow = text[:1].isdigit() or holds(f"{problem.sought} {evidence}", text)
+    is_found = holds(evidence, text) and not _adds_nothing(text, problem.sought)
+    may_follow = text[:1].isdigit() or holds(problem.sought, text) or is_found
     if text and may_follow and not is_misplaced and not is_unknown(text):
         attempt.answer, attempt.sureness = answer, answer.probability
         yield from _confirm(problem, attempt)
