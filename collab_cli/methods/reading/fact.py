@@ -152,8 +152,9 @@ def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion])
 
 
 def _adds_nothing(answer: str, question: str) -> bool:
-    words = set(terms(answer))
-    return holds(question, answer) or (bool(words) and words <= set(terms(question)))
+    """Whether it repeats the question's words, as "the maintainer" does for "Who maintains it?"."""
+    words = terms(answer)
+    return holds(question, answer) or (len(words) == 1 and words[0] in terms(question))
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:
