@@ -40,6 +40,7 @@ _READING_PROMPTS = (
     "read-yesno",
     "read-reason",
     "read-name",
+    "read-choice",
     "read-reply",
     "read-explain",
     "read-support",

@@ -319,7 +319,7 @@ def test_piped_text_reaches_a_long_request_whole_beside_files(ask, monkeypatch):
 def test_a_follow_up_is_written_out_before_it_is_read(ask, scripted, prompts, kind, sought):
     with Collab(scripted(deciding({":": " Ines", " ": {kind[0]: 0.5}})), threads=1) as model:
         model.ask("And next?", files="notes.md", history=[(WHO, "Ines")])
-    assert f"\nQuestion: {sought}\n" in prompts[-1]
+    assert any(f"{QUOTE}\nQuestion: {sought}\n" in prompt for prompt in prompts)
 
 
 def test_a_sum_whose_number_stands_in_a_passage_is_not_worked_out(ask):
@@ -672,3 +672,8 @@ def test_no_lesser_answer_takes_the_place_of_one_from_another_row(ask):
 def test_an_answer_must_say_more_than_the_question(ask):
     Path("notes.md").write_text("Ask the maintainer to update the package.")
     assert ask({":": " the maintainer"}, question="Who maintains the package?")["abstained"]
+
+
+@pytest.mark.parametrize(("yes", "answer"), [(0.55, "pager"), (0.45, "not sure")])
+def test_the_questions_own_words_answer_only_a_choice(ask, yes, answer):
+    assert ask({":": " pager"}, question="Which is blue, van or pager?", yes=yes)["answer"] == answer

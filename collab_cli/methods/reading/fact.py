@@ -25,6 +25,7 @@ from collab_cli.methods.reading.judge import (
     Verdict,
     bears_out,
     judge_for_fact,
+    offers_a_choice,
 )
 from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
@@ -96,11 +97,15 @@ def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
     verdict = attempt.verdict
     if not attempt.answer:
         return 0
+    if holds(problem.sought, attempt.answer.text):
+        is_choice, completions = yield from problem.once(offers_a_choice)
+        attempt.completions += completions
+        # The answer to "A or B?" rests on what is said of both.
+        return verdict.probability * is_choice
     if restates(problem.sought, attempt.sources):
         return (1 + verdict.probability) / 2
-    # The answer to "A or B?" rests on what is said of both, and one in a heading on all that stands below it.
-    headings = [source.heading or "" for source in attempt.sources]
-    if any(holds(text, attempt.answer.text) for text in (problem.sought, *headings)):
+    # An answer in a heading rests on all that stands below it.
+    if any(holds(source.heading or "", attempt.answer.text) for source in attempt.sources):
         return verdict.probability
     if not is_kept(verdict.probability, attempt.sureness, share_of_words(problem, verdict.passages)):
         return 0

@@ -12,11 +12,13 @@ from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples
 from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
+from collab_cli.methods.route import excerpt
 from collab_cli.methods.trace import Output
 
 ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
 YES_OR_NO = ("yes", "no")
 _SUPPORT = Decision(YES_OR_NO, prompt="read-support")
+_CHOICE = Decision(YES_OR_NO, prompt="read-choice")
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING = 20
 
@@ -90,6 +92,11 @@ def _reply(answer: str) -> str:
         return "no"
     evidence, _, conclusion = answer.rpartition("\n")
     return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
+
+
+def offers_a_choice(problem: Problem) -> Task[tuple[bool, list[Completion]]]:
+    outcome = yield from decide(problem.prompter, _CHOICE, excerpt(problem.sought), lanes=1)
+    return outcome.best == 0, outcome.completions
 
 
 def bears_out(
