@@ -1,5 +1,6 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import openai
 import pytest
@@ -11,6 +12,7 @@ RIGHT, WRONG = "Multiplying, the answer is 391.", "Guessing, the answer is 12."
 CHAINS = {RIGHT: 0.6, WRONG: 0.4}
 SCRIPT = {"\n\n": "Hello", ":": " Oslo", "\n": "<think>", "<think>": "Hm"}
 SCRIPT |= {"Hm": "</think>", "</think>": "First", "First": " second", " second": " third"}
+SHORT_PROMPTS = ("--prompts", Path(__file__).parents[1] / "prompts")
 WARM = {"temperature": 1, "top_p": 1}
 PLUGIN = """
 from collab_cli import Method, Trace
@@ -153,7 +155,7 @@ def test_a_failing_method_fails_only_its_own_request(served):
 def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
     notes = tmp_path / "notes.txt"
     notes.write_text("Tea is at four.\n\nThe capital of Norway is Oslo.\n")
-    with serving(SCRIPT, "-f", notes, "--footer") as served:
+    with serving(SCRIPT, "-f", notes, "--footer", *SHORT_PROMPTS) as served:
         reply = served.chat("What is the capital of Norway?", "tiny:auto")
         plain = served.chat("What is the capital of Norway?", temperature=0)
         notes.write_text("Tea is at four.")
@@ -169,7 +171,7 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
         assert len(sizes) == 1, "a footer reached the prompt"
     [source] = reply.collab["sources"]
     assert source == {"path": str(notes), "line": 3, "page": None, "quote": "The capital of Norway is Oslo."}
-    footer = f"    Confidence: 1.00 (raw)\n    {notes}:3: The capital of Norway is Oslo."
+    footer = f"    Confidence: 0.75 (raw)\n    {notes}:3: The capital of Norway is Oslo."
     assert reply.choices[0].message.content == f"Oslo\n\n---\n\n{footer}"
     assert (plain.choices[0].message.content, plain.collab["sources"]) == ("Hello", [])
     assert (lacking.collab["abstained"], lacking.collab["nearest"][0]["quote"]) == (True, "Tea is at four.")
@@ -185,7 +187,7 @@ def test_documents_are_read_as_they_are_now(serving, tmp_path):
     folder.mkdir()
     named.write_text("The capital of Norway is Oslo.")
     (folder / "tea.txt").write_text("Tea is at four.")
-    with serving(SCRIPT, "-f", named, "-f", folder) as served:
+    with serving(SCRIPT, "-f", named, "-f", folder, *SHORT_PROMPTS) as served:
         assert quotes() == ["The capital of Norway is Oslo."]
         named.write_text("Oslo is the capital of Norway.")
         assert quotes() == ["Oslo is the capital of Norway."]
