@@ -51,6 +51,14 @@ def prompts(monkeypatch):
     return seen
 
 
+def ending_in_equals(monkeypatch, label):
+    """The scripted model sees only the last character, so the prompt with `label` gets one of its own."""
+    completion = Template.completion
+    monkeypatch.setattr(
+        Template, "completion", lambda self, fixed, text: completion(self, fixed, text.replace(label, "="))
+    )
+
+
 def write_passages(passages, filler=50):
     rows = [*passages.items(), *((f"Filler {n}", f"Nothing happens in room {n}.") for n in range(filler))]
     Path("all.jsonl").write_text(
@@ -131,11 +139,7 @@ def test_an_answer_from_a_doubtful_passage_is_set_against_close_matches_only(ask
 )
 def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, more, listed, answer):
     Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
-    completion = Template.completion
-    # The scripted model sees only the last character, so the list's prompt gets one of its own.
-    monkeypatch.setattr(
-        Template, "completion", lambda self, fixed, text: completion(self, fixed, text.replace("are:", "="))
-    )
+    ending_in_equals(monkeypatch, "are:")
     found = ask({":": " 3", "=": f" {listed}"}, question="How many vans are there?")
     assert (found["answer"], len(found["sources"])) == (answer, answer == "3")
 
@@ -343,6 +347,7 @@ def test_a_sum_must_use_a_number_of_the_passages_and_quotes_it(ask, chain, answe
     Path("notes.md").write_text("The total is 42 euros.")
     found = ask({":": " 84", "\n\n": chain}, question="Twice the total?", wants="math")
     assert (found["answer"], [source["quote"] for source in found["sources"]]) == (answer, quotes)
+    assert found["route"] == ("self-consistency" if quotes else "not found")
 
 
 @pytest.mark.parametrize("method", ["auto", "chat"])
@@ -551,17 +556,13 @@ def test_a_name_that_the_documents_lack_gets_no_answer(ask, prompts):
         ("Who is on call at Mill?", "-", "factory", True),
     ],
 )
-def test_only_a_name_rules_out_the_files_without_it(ask, monkeypatch, question, listed, english, is_read):
+def test_only_a_name_rules_out_the_files_without_it(
+    ask, monkeypatch, prompts, question, listed, english, is_read
+):
     Path("mill.md").write_text("Mill is shut.")
-    seen, completion = [], Template.completion
-
-    def marked(self, fixed, text):
-        seen.append(text)
-        return completion(self, fixed, text.replace("English:", "="))
-
-    monkeypatch.setattr(Template, "completion", marked)
+    ending_in_equals(monkeypatch, "English:")
     ask({":": f" {listed}", "=": f" {english}"}, "-f", "notes.md", "-f", "mill.md", question=question)
-    assert any(QUOTE in text for text in seen) == is_read
+    assert any(QUOTE in prompt for prompt in prompts) == is_read
 
 
 def test_a_heading_is_no_claim():

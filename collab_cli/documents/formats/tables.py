@@ -38,11 +38,14 @@ def labelled(cells: Sequence[str], labels: Sequence[str]) -> list[str]:
     """A model loses count of columns at an empty cell and in a run of numbers, so they get their names."""
     shown = list(cells)
     first_empty = shown.index("") if "" in shown else len(shown)
+    numbers = {column for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell)}
     for column in range(min(len(shown), len(labels))):
-        beside = [*cells[max(column - 1, 0) : column], *cells[column + 1 : column + 2]]
-        if column < first_empty and not (_has_number([cells[column]]) and _has_number(beside)):
-            continue
-        if shown[column] and labels[column] not in ("", shown[column]):
+        in_a_run = column in numbers and (column - 1 in numbers or column + 1 in numbers)
+        if (
+            (in_a_run or column >= first_empty)
+            and shown[column]
+            and labels[column] not in ("", shown[column])
+        ):
             shown[column] = f"{labels[column]}: {shown[column]}"
     return shown
 

@@ -18,8 +18,8 @@ def definition_of(corpus: Corpus, answer: str) -> tuple[str, Quote] | None:
     if not shaped or (shaped[1][1:].islower() and shaped[1].isalnum()):
         return None
     name = shaped[1]
-    value = r"[^=].*?[^,(\[{]" if name.isupper() else _LITERAL
-    setting = re.compile(rf"(?:\w+ )*{name}(?: *:[^=]*)? = ({_LITERAL}|{value}) *;?(?: (?:#|//).*)?")
+    value = _LITERAL + r"|[^=].*?[^,(\[{]" if name.isupper() else _LITERAL
+    setting = re.compile(rf"(?:\w+ )*{name}(?: *:[^=]*)? = ({value}) *;?(?: (?:#|//).*)?")
     lines = (line for passage in corpus.matching(name, _PASSAGES) for line in passage.sentences())
     values = {found[1]: line for line in lines if (found := setting.fullmatch(line.quote))}
     return values.popitem() if len(values) == 1 else None

@@ -40,10 +40,11 @@ def _whole_list(
     problem: Problem, things: list[str], passage: Passage, read: Sequence[Passage]
 ) -> list[Quote]:
     """Where they stand in the passage's section. If apart, there may be more, so all must be read."""
+    if together := [one for one in passage.sentences() if all(holds(one.quote, thing) for thing in things)]:
+        return together[:1]
     assert problem.corpus
     section = problem.corpus.section(passage)
-    together = [one for one in passage.sentences() if all(holds(one.quote, thing) for thing in things)]
-    if together or not set(section) <= set(read):
-        return together[:1]
+    if not set(section) <= set(read):
+        return []
     places = [support(thing, "; ".join(things), section)[:1] for thing in things]
     return list(dict.fromkeys(place for [place] in places)) if all(places) else []

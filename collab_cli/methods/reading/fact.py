@@ -66,7 +66,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         attempt.sources, is_count, listed = yield from list_counted(problem, passages, int(first))
         attempt.completions.append(listed)
         attempt.answer, attempt.sureness = written[0] if attempt.sources else None, written[0].probability
-    relevance = verdict.probability
+    relevance, words = verdict.probability, share_of_words(problem, passages)
     if not attempt.answer:
         _look_up(problem, attempt, written)
         if is_count and not any(
@@ -78,8 +78,8 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
             yield from _confirm(problem, attempt)
         elif not attempt.answer and may_answer and first not in COUNTS:
             yield from _infer(problem, attempt)
-        relevance = yield from _relevance(problem, attempt)
-    if not attempt.answer or not is_kept(relevance, attempt.sureness, share_of_words(problem, passages)):
+        relevance = yield from _relevance(problem, attempt, words)
+    if not attempt.answer or not is_kept(relevance, attempt.sureness, words):
         refused = first if support(first, problem.sought, passages) else ""
         return Finding(attempt.completions, may_answer=may_answer and not is_count, refused=refused)
     confidence = relevance * attempt.sureness
@@ -92,7 +92,7 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
 
 
-def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
+def _relevance(problem: Problem, attempt: _Attempt, words: float) -> Task[float]:
     """The probability that the answer's quotes are about what was asked."""
     verdict = attempt.verdict
     if not attempt.answer:
@@ -107,7 +107,7 @@ def _relevance(problem: Problem, attempt: _Attempt) -> Task[float]:
     # An answer in a heading rests on all that stands below it.
     if any(holds(source.heading or "", attempt.answer.text) for source in attempt.sources):
         return verdict.probability
-    if not is_kept(verdict.probability, attempt.sureness, share_of_words(problem, verdict.passages)):
+    if not is_kept(verdict.probability, attempt.sureness, words):
         return 0
     second = yield from second_look(problem, verdict.passages, attempt.sources)
     attempt.completions += second.completions if second else []
@@ -147,8 +147,10 @@ def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion])
         )
         sureness = min(1, max(answer.probability, sum(spellings)))
         # The question's own words answer "A or B?", but a model that is at a loss repeats them too.
-        is_choice = holds(problem.sought, text) and sureness >= SURE_READING
-        if _adds_nothing(text, problem.sought) and not is_choice:
+        if holds(problem.sought, text):
+            if sureness < SURE_READING:
+                return
+        elif _rewords(text, problem.sought):
             return
         if sources := support(text, problem.sought, passages):
             if not is_from_another_cell(text, sources, problem.sought, passages):
@@ -156,10 +158,10 @@ def _look_up(problem: Problem, attempt: _Attempt, written: Sequence[Completion])
             return
 
 
-def _adds_nothing(answer: str, question: str) -> bool:
-    """Whether it repeats the question's words, as "the maintainer" does for "Who maintains it?"."""
+def _rewords(answer: str, question: str) -> bool:
+    """Whether it is just one of the question's words, as "the maintainer" is for "Who maintains it?"."""
     words = terms(answer)
-    return holds(question, answer) or (len(words) == 1 and words[0] in terms(question))
+    return len(words) == 1 and words[0] in terms(question)
 
 
 def _endings(problem: Problem, completion: Completion) -> Iterator[tuple[float, Completion]]:
@@ -200,7 +202,7 @@ def _infer(problem: Problem, attempt: _Attempt) -> Task[None]:
     places = support(text, problem.sought, passages)
     is_misplaced = is_from_another_cell(text, places, problem.sought, passages)
     # Anything else, such as a name, could only come from the model's memory.
-    is_found = holds(evidence, text) and not _adds_nothing(text, problem.sought)
+    is_found = holds(evidence, text) and not _rewords(text, problem.sought)
     may_follow = text[:1].isdigit() or holds(problem.sought, text) or is_found
     if text and may_follow and not is_misplaced and not is_unknown(text):
         attempt.answer, attempt.sureness = answer, answer.probability
