@@ -10,21 +10,28 @@ from collab_cli.documents.words import indexed_terms
 LOOKED_AT = 30
 _JOINT = r"(?:\.|::)"
 _QUALIFIED = re.compile(rf"\b\w++(?:{_JOINT}\w++)++")
+_IDENTIFIER = re.compile(
+    r"\b(?:\w++(?=\()|(?<=[@`])\w++|(?<=\w\.)\w++|(?=\w*?(?:_|\w[A-Z][a-z]|[a-z][A-Z]))\w++)"
+)
+"""A word that is typed as code: `pop()`, `@cached`, `queue.pop`, `max_size` or `TTLCache`."""
 
 
 def closest_first(found: Sequence[Passage], question: str, weights: Mapping[str, float]) -> list[Passage]:
     """A passage gains up to the best match's score if one sentence has the question's words together.
 
-    It counts double if the question gives its full name, as `Queue.pop` does. `weights` are those words'.
+    Its score counts once more if the question names it as code, and again if in full, as `Queue.pop` does.
+    `weights` are those of the question's words.
     """
     names = tuple(
         TITLE_SEPARATOR + re.sub(_JOINT, TITLE_SEPARATOR, name) for name in _QUALIFIED.findall(question)
     )
+    identifiers = tuple(TITLE_SEPARATOR + name for name in _IDENTIFIER.findall(question))
 
     def rescored(passage: Passage) -> Passage:
-        is_named = re.sub(_JOINT, TITLE_SEPARATOR, passage.title).endswith(names)
+        title = re.sub(_JOINT, TITLE_SEPARATOR, passage.title)
+        named = title.endswith(names) + title.endswith(identifiers)
         score = passage.score + found[0].score * _together(passage, weights)
-        return replace(passage, score=score * (1 + is_named))
+        return replace(passage, score=score * (1 + named))
 
     return [*sorted(map(rescored, found[:LOOKED_AT]), key=lambda one: -one.score), *found[LOOKED_AT:]]
 

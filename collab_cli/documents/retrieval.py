@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import PurePath
 
 from collab_cli.documents.corpus import Corpus
@@ -18,7 +19,7 @@ named by the question."""
 
 
 def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
-    """The best pairs of passages, one pair after another.
+    """The best pair of passages, and then the best matches and the other pairs' passages in turn.
 
     "Where was the author of Holes born?" needs a passage that shares hardly a word with it. So each good
     match is followed by a second search, for the names in it and for the question's words that it lacks.
@@ -27,9 +28,11 @@ def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     pairs = [pair for first in found[:_STARTS] for pair in _pairs(corpus, question, first, found)]
     pairs.sort(key=lambda pair: -pair[0])
     matches = {passage: passage.score for passage in found}
-    paired = (one for _, *both in pairs for one in sorted(both, key=lambda one: -matches.get(one, 0)))
+    in_pairs = (one for _, *both in pairs for one in sorted(both, key=lambda one: -matches.get(one, 0)))
     exact = [best for best in found[:1] if _is_exact(best, question)]
-    best = list(dict.fromkeys([*exact, *paired, *found]))[:count]
+    paired = list(dict.fromkeys([*exact, *in_pairs]))
+    in_turn = filter(None, chain.from_iterable(zip_longest(found, paired[2:])))
+    best = list(dict.fromkeys([*paired[:2], *in_turn]))[:count]
     return [replace(passage, score=matches.get(passage, 0)) for passage in best]
 
 

@@ -154,3 +154,19 @@ def test_restructured_text_is_split_at_its_titles(tmp_path):
         ("guide.rst > Guide > pop", 7),
         ("guide.rst > Guide > End", 16),
     ]
+
+
+def test_restructured_text_is_split_at_what_it_describes(tmp_path):
+    text = (
+        "Guide\n=====\n\n.. class:: Queue(size)\n\n   Holds items.\n\n   .. method:: pop()\n\n"
+        "      Takes one.\n\n   It is fair.\n\n.. note:: Bye.\n"
+    )
+    found = {
+        one.text.strip().splitlines()[-1].strip(): one.title for one in passages(tmp_path, "a.rst", text)
+    }
+    assert found == {
+        "Holds items.": "a.rst > Guide > Queue",
+        "Takes one.": "a.rst > Guide > Queue > pop",
+        "It is fair.": "a.rst > Guide > Queue",
+        ".. note:: Bye.": "a.rst > Guide",
+    }

@@ -161,6 +161,14 @@ def test_a_qualified_name_finds_its_own_definition(tmp_path, name):
         assert library.matching(f"Is {name} atomic?", 1)[0].title.endswith("> SafeQueue > pop")
 
 
+@pytest.mark.parametrize(("typed", "first"), [("drain()", "drain"), ("`drain`", "drain"), ("drain", "close")])
+def test_a_word_that_is_typed_as_code_finds_its_definition(tmp_path, typed, first):
+    code = 'def drain():\n    return take(True)\n\ndef close():\n    """Blocks until the drain is done."""\n'
+    (tmp_path / "queues.py").write_text(code + "".join(f"\ndef f{n}():\n    pass\n" for n in range(9)))
+    with Corpus.open([tmp_path], print) as library:
+        assert library.search(f"Does {typed} block?", 1)[0].title.endswith(first)
+
+
 @pytest.mark.parametrize(
     ("query", "found"),
     [
