@@ -28,7 +28,7 @@ _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
 _FIELDS_REVISION = "+fields1"
 """And for a schema."""
-_READING_REVISION = "+read4"
+_READING_REVISION = "+read5"
 """And for how documents are read."""
 _READING_PROMPTS = (
     "read",
@@ -38,7 +38,8 @@ _READING_PROMPTS = (
     "read-fact",
     "read-count",
     "read-yesno",
-    "read-reason",
+    "read-settle",
+    "read-stated",
     "read-name",
     "read-choice",
     "read-reply",

@@ -28,14 +28,13 @@ RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
 # python -m benchmarks.documents; collab eval nq-docs/questions.jsonl -f nq-docs/passages.jsonl
 MAY_ANSWER, SURE_TO_ANSWER = 0.4, 0.75
 """The model's probability that passages answer a question. From the first, an answer may be inferred from
-them, and from the second no more are read."""
+them, and from the second no more are judged for quoting."""
 MAY_HOLD_STEPS = 0.25
 """The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
-"""Below this confidence in an answer from passages, other beginnings and passages are tried."""
-LEAST_MATCH, RIVAL_MATCH = 0.33, 0.75
-"""The share of the first passage's search score that another needs: to be read at all, and to be read once
-there is a doubtful answer."""
+"""Below this probability of an answer from passages, other beginnings are tried. A yes or no needs it."""
+LEAST_MATCH = 0.33
+"""The share of the second best search score that a passage needs to be read after the first ones."""
 LEAST_READING = 0.05
 """Below this confidence, an answer from passages is a guess and is not given."""
 

@@ -30,11 +30,24 @@ def deciding(script, wants="fact", yes=0.9):
     return script | {" ": marks | ({} if wants == "yesno" else {wants[0]: 0.1}) | script.get(" ", {END: 1})}
 
 
+def returning(result):
+    """A task that needs no model."""
+
+    def task(*_):
+        yield from ()
+        return result
+
+    return task
+
+
 @pytest.fixture
-def ask(collab, scripted):
+def ask(collab, scripted, monkeypatch):
+    """The scripted model says the same of any passage, so it is given its `leaning` to yes."""
     Path("notes.md").write_text(NOTES)
 
-    def run(script, *flags, question=WHO, wants="fact", yes=0.9, **more):
+    def run(script, *flags, question=WHO, wants="fact", yes=0.9, leaning=0, **more):
+        if leaning is not None:
+            monkeypatch.setattr("collab_cli.methods.reading.judge._leaning", returning(leaning))
         model = scripted(deciding(script, wants, yes))
         return collab("ask", question, "-m", model, *(flags or ("-f", "notes.md", "--json")), **more)
 
@@ -109,39 +122,83 @@ def test_a_sentence_with_the_answer_and_all_of_the_question_needs_no_verdict(ask
     assert ask({":": reply}, yes=0.01)["answer"] == answer
 
 
+def test_only_the_verdict_beyond_the_models_leaning_counts(ask):
+    found = ask({":": " Ines"}, question=IN_OTHER_WORDS, yes=0.9, leaning=0.5)
+    assert found["confidence"] == pytest.approx(0.8, abs=0.01)
+
+
 @pytest.mark.parametrize(
-    ("rival", "yes", "route"),
-    [
-        ("Ines is on call.", 0.4, "read more"),
-        ("Ines is on call.", 0.9, "read"),
-        ("We call Bob." + " Hm." * 20, 0.4, "read"),
-    ],
+    ("question", "wants", "abstains"),
+    [(IN_OTHER_WORDS, "fact", True), ("How do I swap the pager?", "steps", True), (WHO, "fact", False)],
 )
-def test_an_answer_from_a_doubtful_passage_is_set_against_close_matches_only(ask, rival, yes, route):
-    file = write_passages({"Rota": "Ines is on call.", "List": rival})
+def test_a_model_that_says_yes_to_anything_has_no_say(ask, question, wants, abstains):
+    assert ask({":": " Ines"}, question=question, wants=wants, leaning=None)["abstained"] == abstains
+    assert not ask({":": " Ines"}, question=question, wants=wants)["abstained"]
+
+
+def test_no_more_is_read_once_an_answer_is_kept(ask):
+    file = write_passages({"Rota": "Ines is on call.", "List": "Ines is on call."})
     script = {":": {" Ines": 0.4, " Kim": 0.3, " Eve": 0.3}}
-    answer = ask(script, "-f", file, "--json", question="Who is on call?", yes=yes)
-    assert (answer["answer"], answer["route"]) == ("Ines", route)
+    answer = ask(script, "-f", file, "--json", question="Who is on call?", yes=0.4)
+    assert (answer["answer"], answer["route"]) == ("Ines", "read")
+
+
+def test_a_passage_that_the_question_names_does_not_hide_the_others(ask):
+    code = "class DiskStore:\n    pass\n\n\ndef connect(mode='append'):\n    pass\n"
+    Path("store.py").write_text(code + "".join(f"\n\ndef f{n}():\n    {'pass; ' * 99}\n" for n in range(20)))
+    assert (
+        ask({":": " append"}, "-f", "store.py", "--json", question="Mode of DiskStore?")["answer"] == "append"
+    )
+
+
+@pytest.mark.parametrize(("silent", "route"), [(False, "quoted"), (True, "not found")])
+def test_a_passage_without_the_questions_words_gets_a_second_opinion(ask, monkeypatch, silent, route):
+    monkeypatch.setattr("collab_cli.methods.reading.steps.is_silent", returning((silent, [])))
+    assert ask({}, question="How do I swap a lost pager?", wants="steps")["route"] == route
+    assert ask({}, question="Why is the pager blue?", wants="steps")["route"] == "quoted"
 
 
 @pytest.mark.parametrize(
     ("more", "listed", "answer"),
     [
         ("", "red; blue; white", "3"),
-        ("", "red; blue", "not sure"),
+        (" One is grey.", "red; blue; white; grey", "4"),
+        ("", "red", "not sure"),
         ("", "red; red; blue; white", "not sure"),
         ("", "red; blue; pink", "not sure"),
         ("\n\nSee page 3.", "red; blue", "not sure"),
         ("\n\n" + "And so on. " * 700, "red; blue; white", "3"),
         (" Hm. Hm. One is grey.\n\n" + "And so on. " * 700, "red; blue; grey", "not sure"),
+        (" Hm. Hm. One is grey.\n\n" + "And so on. " * 100, "red; blue; grey", "3"),
     ],
-    ids=["all", "too few", "repeated", "invented", "a 3 by chance", "in one sentence", "the section goes on"],
+    ids=[
+        "all",
+        "miscounted",
+        "one",
+        "repeated",
+        "invented",
+        "a 3 by chance",
+        "in one sentence",
+        "a long section",
+        "a short section",
+    ],
 )
-def test_a_count_needs_a_list_of_as_many_things_from_the_passages(ask, monkeypatch, more, listed, answer):
+def test_a_count_is_that_of_a_list_of_things_from_the_passages(ask, monkeypatch, more, listed, answer):
     Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
     ending_in_equals(monkeypatch, "are:")
     found = ask({":": " 3", "=": f" {listed}"}, question="How many vans are there?")
-    assert (found["answer"], len(found["sources"])) == (answer, answer == "3")
+    assert (found["answer"], bool(found["sources"])) == (answer, answer != "not sure")
+
+
+@pytest.mark.parametrize(("share", "answer"), [(0.5, "not sure"), (0.9, "3")])
+def test_a_small_number_is_looked_up_only_if_the_model_is_sure(ask, share, answer):
+    Path("notes.md").write_text("The vans are parked in row 3.")
+    assert (
+        ask({":": {" 3": share, " x": 0.5 - share / 2, " z": 0.5 - share / 2}}, question="Row of the vans?")[
+            "answer"
+        ]
+        == answer
+    )
 
 
 def test_a_fact_that_turns_out_to_be_a_no_is_decided_and_not_looked_up(ask):
@@ -194,6 +251,13 @@ def test_a_quote_is_judged_alone_if_the_rest_of_the_question_stands_apart(ask, p
     ask({":": " 5"}, "-f", file, "--json", "--passages", 2, question="Which rating has Mill?")
     second_looks = [prompt for prompt in prompts if "lack: rating, Mill" in prompt]
     assert {prompt.partition("Question")[0] for prompt in second_looks} == ({alone} if alone else set())
+
+
+def test_a_line_of_code_is_judged_with_its_definition(ask, prompts):
+    Path("db.py").write_text("def get(query):\n    # Nothing matches.\n    pass\n    return MISSING\n")
+    found = ask({":": " MISSING"}, "-f", "db.py", "--json", question="What does get give if nothing matches?")
+    assert found["answer"] == "MISSING"
+    assert all("Nothing matches" in prompt for prompt in prompts if "return MISSING" in prompt)
 
 
 def test_a_vote_does_not_bring_back_a_number_from_another_row(ask):
@@ -431,7 +495,7 @@ def test_a_thought_that_ends_in_unknown_abstains(ask, method):
     [
         ("当番は田中さんです。", "y", "yes"),
         ("当番は田中さんです。", "n", "no"),
-        ("当番は田中さんです。", "u", "not sure"),
+        ("当番は田中さんです。", "t", "not sure"),
         ("Something else entirely.", "n", "not sure"),
     ],
 )
@@ -443,10 +507,10 @@ def test_a_yes_or_no_needs_a_sentence_to_follow_from(ask, text, letter, answer):
     assert [source["quote"] for source in found["sources"]] == [text] * (answer != "not sure")
 
 
-def test_a_choice_that_begins_like_a_yes_or_no_gets_its_fact(ask):
-    answer = ask(
-        {":": " Ines", " ": {"c": 0.01}}, question="Is Bob or Ines on call this week?", wants="yesno"
-    )
+@pytest.mark.parametrize("letter", ["c", "t"], ids=["marked as a choice", "neither yes nor no"])
+def test_a_choice_that_begins_like_a_yes_or_no_gets_its_fact(ask, letter):
+    script = {":": " Ines", '"': QUOTE, " ": {letter: 0.01}}
+    answer = ask(script, question="Is Bob or Ines on call this week?", wants="yesno")
     assert answer["answer"] == "Ines"
 
 
@@ -589,20 +653,17 @@ def test_an_unlikely_answer_is_not_given(ask):
     assert ask({":": {" Bob": 0.9, " Ines": 0.06, " x": 0.04}})["abstained"]
 
 
-@pytest.mark.parametrize("unknown", [1e-4, 3e-4])
-def test_a_yes_or_no_in_doubt_is_not_given(ask, unknown):
-    script = {'"': QUOTE, " ": {"u": unknown}}
-    assert ask(script, question="Is Ines on call?", wants="yesno", yes=0.6)["abstained"]
+@pytest.mark.parametrize(("yes", "answer"), [(0.55, "not sure"), (0.65, "yes")])
+def test_a_yes_or_no_in_doubt_is_not_given(ask, yes, answer):
+    assert ask({'"': QUOTE}, question="Is Ines on call?", wants="yesno", yes=yes)["answer"] == answer
 
 
-@pytest.mark.parametrize(("reasoned", "answer"), [(0.99, "yes"), (0.01, "not sure")])
-def test_the_reasoned_yes_or_no_must_agree_with_the_first(ask, monkeypatch, reasoned, answer):
-    def weigh(*_):
-        yield from ()
-        return Outcome(np.array([[reasoned, 1 - reasoned]]), [])
-
-    monkeypatch.setattr("collab_cli.methods.reading.yes_or_no.weigh", weigh)
-    assert ask({'"': QUOTE}, question="Is Ines on call?", wants="yesno")["answer"] == answer
+@pytest.mark.parametrize(("alone", "confidence"), [(0.99, 0.86), (0.5, 0.7), (0.1, None)])
+def test_a_yes_or_no_is_judged_by_its_quote_alone_too(ask, monkeypatch, alone, confidence):
+    glance = returning(Outcome(np.array([[alone, 0, 1 - alone, 0]]), []))
+    monkeypatch.setattr("collab_cli.methods.reading.yes_or_no._glance", glance)
+    found = ask({'"': QUOTE}, question="Is Ines on call?", wants="yesno", yes=0.8)
+    assert found["confidence"] == pytest.approx(confidence, abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -643,11 +704,7 @@ def test_numbers_side_by_side_in_a_csv_file_stay_apart(ask, first, quote):
 
 @pytest.mark.parametrize(("yes", "answer"), [(0.45, "not sure"), (0.55, "8:30")])
 def test_a_quote_without_the_name_asked_for_must_convince_alone(ask, monkeypatch, yes, answer):
-    def listed(_):
-        yield from ()
-        return ["Ely"], []
-
-    monkeypatch.setattr("collab_cli.methods.reading.second_look.names_in_request", listed)
+    monkeypatch.setattr("collab_cli.methods.reading.second_look.names_in_request", returning((["Ely"], [])))
     Path("notes.md").write_text("The Mill shop opens at 8:30. Ely is shut.")
     assert ask({":": " 8:30"}, question="When does the Ely shop open?", yes=yes)["answer"] == answer
 

@@ -171,7 +171,7 @@ def test_methods_answer_from_the_documents_and_give_sources(serving, tmp_path):
         assert len(sizes) == 1, "a footer reached the prompt"
     [source] = reply.collab["sources"]
     assert source == {"path": str(notes), "line": 3, "page": None, "quote": "The capital of Norway is Oslo."}
-    footer = f"    Confidence: 0.75 (raw)\n    {notes}:3: The capital of Norway is Oslo."
+    footer = f"    Confidence: 0.50 (raw)\n    {notes}:3: The capital of Norway is Oslo."
     assert reply.choices[0].message.content == f"Oslo\n\n---\n\n{footer}"
     assert (plain.choices[0].message.content, plain.collab["sources"]) == ("Hello", [])
     assert (lacking.collab["abstained"], lacking.collab["nearest"][0]["quote"]) == (True, "Tea is at four.")

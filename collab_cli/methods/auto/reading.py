@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from heapq import nlargest
 
 from collab_cli.documents import Corpus, Passage, terms, two_hop_search
 from collab_cli.engine.request import Task, TooLongError
@@ -13,23 +14,21 @@ from collab_cli.methods.reading.judge import Finding
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.reading.yes_or_no import yes_or_no
 from collab_cli.methods.trace import Trace
-from collab_cli.methods.tuning import LEAST_MATCH, RIVAL_MATCH
+from collab_cli.methods.tuning import LEAST_MATCH
 
 _TWO_HOP_TERMS = 7
 """A question with this many content words seldom has its answer in one passage."""
-_MORE = {"low": (0,), "normal": (0, 2), "high": (0, 2, 6)}
-"""How many more passages each reading has than the first."""
+_MORE = {"low": (), "normal": (2,), "high": (2, 6)}
+"""How many more passages each later reading has than the first."""
 
 
 def read_as_needed(problem: Problem) -> Task[Trace]:
     search = Corpus.search if problem.purpose == "yesno" else two_hop_search
-    chosen = yield from choose_passages(problem, search, 2 + _MORE[problem.settings.effort][-1])
+    chosen = yield from choose_passages(problem, search, 2 + max(_MORE[problem.settings.effort], default=0))
     read: list[Passage] = []
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
-        if read:
-            least = _least_match(problem, chosen, findings) * read[0].score
-            passages = list(dict.fromkeys([*read, *(one for one in passages if one.score >= least)]))
+        passages = list(dict.fromkeys([*read, *passages]))
         if len(passages) <= len(read):
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
@@ -40,12 +39,11 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
                 raise
             break
         read = passages
-        if findings[-1].is_settled:
+        if findings[-1].is_settled or _is_answered(problem, findings[-1]):
             break
     completions = [*chosen.completions, *(one for finding in findings for one in finding.completions)]
-    best = max(findings, key=lambda finding: finding.confidence, default=None)
-    # A model that is asked for a total gives one of its parts, but is not sure of it.
-    if best and best.answer and (problem.purpose != "math" or best.confidence > 0.5):
+    if findings and _is_answered(problem, best := findings[-1]):
+        assert best.answer
         route = "read" if len(findings) == 1 else "read more"
         return Trace(
             outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route
@@ -71,18 +69,27 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     """Ever more passages, and in the end all of a few pages."""
     settings = problem.settings
     first = 2 if problem.purpose == "yesno" or _needs_two(problem.sought, chosen.best) else 1
-    more = _MORE[settings.effort]
-    counts = [first, settings.passages] if settings.passages else [first + extra for extra in more]
-    yield from (chosen.best[:count] for count in counts)
+    more = [settings.passages - first] if settings.passages else _MORE[settings.effort]
+    least = _least_score(problem, chosen)
+    further = [one for one in chosen.best[first:] if one.score >= least]
+    # The first passage seldom settles a yes or no, and the model answers all the same.
+    if problem.purpose != "yesno" or not more:
+        yield chosen.best[:first]
+    yield from (chosen.best[:first] + further[:count] for count in more)
     yield chosen.everything
 
 
-def _least_match(problem: Problem, chosen: Chosen, findings: Sequence[Finding]) -> float:
-    """The share of the first passage's search score that another needs, if it is to be read too."""
-    if any(finding.answer and finding.may_answer for finding in findings):
-        return RIVAL_MATCH
+def _is_answered(problem: Problem, finding: Finding) -> bool:
+    """A model that is asked for a total gives one of its parts, but is not sure of it."""
+    return finding.answer is not None and (problem.purpose != "math" or finding.confidence > 0.5)
+
+
+def _least_score(problem: Problem, chosen: Chosen) -> float:
+    """The search score that a passage needs to be read after the first ones."""
     is_thorough = chosen.everything or problem.settings.passages or problem.settings.effort == "high"
-    return 0 if is_thorough else LEAST_MATCH
+    # The best score is no measure, since a passage that the question names has several times its own.
+    second_best = min(nlargest(2, (one.score for one in chosen.best)), default=0)
+    return 0 if is_thorough else LEAST_MATCH * second_best
 
 
 def _needs_two(question: str, found: Sequence[Passage]) -> bool:

@@ -1,39 +1,59 @@
-"""A count that stands in no passage. The model lists what it counted, and the list is checked and counted."""
+"""A count that stands in no passage. A small model miscounts, so it lists the things instead."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from collab_cli.documents import Passage, Quote
 from collab_cli.engine.request import Completion, Request, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import holds, support
-from collab_cli.methods.reading.passages import with_question
+from collab_cli.methods.reading.passages import PASSAGES, with_question
 
 COUNTS = frozenset(map(str, range(2, 21)))
 """The answers that a list can check."""
 _TOKENS_EACH = 24
 
 
-class Listing(NamedTuple):
+@dataclass(frozen=True)
+class Listing:
+    completions: list[Completion]
+    things: list[str]
+    """Those that stand in the passages."""
     sources: list[Quote]
-    """The sentences that name the things. There are none unless the list bears out the count."""
-    names_things: bool
-    """Whether it has several things of the passages, so that the question is one of counting."""
-    completion: Completion
+    """The sentences that name them. There are none unless the list is whole, and has nothing else."""
+
+    @property
+    def probability(self) -> float:
+        return self.completions[-1].probability
 
 
-def list_counted(problem: Problem, passages: Sequence[Passage], count: int) -> Task[Listing]:
+def list_counted(problem: Problem, passages: Sequence[Passage], about: int) -> Task[Listing]:
+    """`about` is the model's guess. A short section that holds the things is read whole."""
+    assert problem.corpus
+    first = yield from _listing(problem, passages, about)
+    holders = (one for one in passages if all(holds(one.text, thing) for thing in first.things))
+    holder = next(holders, None)
+    if first.sources or len(first.things) < 2 or not holder:
+        return first
+    section = problem.corpus.section(holder)
+    if len(section) > PASSAGES or set(section) <= set(passages):
+        return first
+    second = yield from _listing(problem, section, about)
+    return replace(second, completions=[*first.completions, *second.completions])
+
+
+def _listing(problem: Problem, passages: Sequence[Passage], about: int) -> Task[Listing]:
     prompter = problem.prompter
     examples = prompter.prompts["read-count"].examples
     prompt = prompter.prompt(
         "read-count", examples, with_question(problem, passages), ("", "One by one, they are:")
     )
-    [[listed]] = yield [Request([prompt], _TOKENS_EACH * (count + 1), stop=("\n",), scored=False)]
+    [[listed]] = yield [Request([prompt], _TOKENS_EACH * (about + 1), stop=("\n",))]
     things = list(filter(None, map(str.strip, listed.text.split(";"))))
     named = [thing for thing in dict.fromkeys(things) if support(thing, listed.text, passages)]
-    agrees = listed.finish == "stop" and len(named) == len(things) == count
-    found = (_whole_list(problem, named, passage, passages) for passage in passages if agrees)
-    return Listing(next(filter(None, found), []), len(named) > 1, listed)
+    is_sound = listed.finish == "stop" and len(named) == len(things) > 1
+    found = (_whole_list(problem, named, passage, passages) for passage in passages if is_sound)
+    return Listing([listed], named, next(filter(None, found), []))
 
 
 def _whole_list(

@@ -31,7 +31,7 @@ from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
 from collab_cli.methods.reading.second_look import leaves_out_a_name, second_look
 from collab_cli.methods.trace import Output
-from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING, SURE_TO_ANSWER
+from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
 
 _MAY_END = 1e-3
 """Below this chance of ending there, a beginning such as the "1" of "1942" is no answer by itself."""
@@ -61,18 +61,11 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     first = written[0].text.strip().casefold()
     if first in YES_OR_NO:
         return Finding(attempt.completions, is_other_kind=True)
-    is_count = False
-    if may_answer and first in COUNTS:
-        attempt.sources, is_count, listed = yield from list_counted(problem, passages, int(first))
-        attempt.completions.append(listed)
-        attempt.answer, attempt.sureness = written[0] if attempt.sources else None, written[0].probability
+    is_count = may_answer and (yield from _count(problem, attempt, written))
     relevance, words = verdict.probability, share_of_words(problem, passages)
     if not attempt.answer:
         _look_up(problem, attempt, written)
-        if is_count and not any(
-            set(terms(one.quote)) & set(terms(problem.sought)) for one in attempt.sources
-        ):
-            # A small number stands in many places by chance.
+        if attempt.answer and _is_stray(problem, attempt, is_count):
             attempt.answer = None
         elif problem.question.kind == "number":
             yield from _confirm(problem, attempt)
@@ -88,8 +81,31 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     if defined := definition_of(problem.corpus, output.text.strip()):
         output.text += f" = {defined[0]}"
         attempt.sources = list(dict.fromkeys([defined[1], *attempt.sources]))
-    is_settled = confidence >= SURE_READING or relevance >= SURE_TO_ANSWER
-    return Finding(attempt.completions, output, attempt.sources, is_settled, relevance >= MAY_ANSWER)
+    return Finding(attempt.completions, output, attempt.sources, may_answer=relevance >= MAY_ANSWER)
+
+
+def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -> Task[bool]:
+    """Whether the question is one of counting. The list overrules a guess that stands in no passage."""
+    passages = attempt.verdict.passages
+    guess = next((one for one in written if one.text.strip() in COUNTS), None)
+    if not guess:
+        return False
+    listing = yield from list_counted(problem, passages, int(guess.text))
+    attempt.completions += listing.completions
+    agrees = int(guess.text) == len(listing.things)
+    may_overrule = guess is written[0] and not support(guess.text.strip(), problem.sought, passages)
+    if listing.sources and (agrees or may_overrule):
+        attempt.answer, attempt.sources = replace(guess, text=str(len(listing.things))), listing.sources
+        attempt.sureness = max(guess.probability * agrees, listing.probability)
+    return len(listing.things) > 1
+
+
+def _is_stray(problem: Problem, attempt: _Attempt, is_count: bool) -> bool:
+    """A small number stands in many places by chance, and so does a word such as "several"."""
+    assert attempt.answer
+    if is_count and not any(set(terms(one.quote)) & set(terms(problem.sought)) for one in attempt.sources):
+        return True
+    return (is_count or attempt.answer.text in COUNTS) and attempt.sureness < SURE_READING
 
 
 def _relevance(problem: Problem, attempt: _Attempt, words: float) -> Task[float]:

@@ -7,10 +7,10 @@ from itertools import chain, zip_longest
 import regex
 
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.engine.request import Completion, Prompt, Task
+from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.prompter import Examples
+from collab_cli.methods.prompter import Examples, Prompter
 from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
 from collab_cli.methods.route import excerpt
 from collab_cli.methods.trace import Output
@@ -21,16 +21,25 @@ _SUPPORT = Decision(YES_OR_NO, prompt="read-support")
 _CHOICE = Decision(YES_OR_NO, prompt="read-choice")
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING = 20
+_UNRELATED = f"Passage (Weather): It rained on Monday.{QUESTION}How do I renew my library card?"
+_STATED = Decision(YES_OR_NO, prompt="read-stated")
 
 
 @dataclass(frozen=True)
 class Verdict:
     passages: Sequence[Passage]
-    probability: float
-    """That they answer the question."""
+    said: float
+    """The model's probability that they answer the question."""
+    leaning: float
+    """The same for a passage that is plainly about something else."""
     prompt: Prompt
     """It ends with the model's yes. An answer that goes on from here finds the passages in the cache."""
     completions: list[Completion]
+
+    @property
+    def probability(self) -> float:
+        """Only what exceeds the leaning counts, so a model that says yes to anything has no say."""
+        return max(0, self.said - self.leaning) / (1 - self.leaning) if self.leaning < 1 else 0
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Finding:
     answer: Output | None = None
     sources: list[Quote] = field(default_factory=list)
     is_settled: bool = False
-    """Whether no more passages need be read."""
+    """Whether no more passages should be read, though there is no answer."""
     may_answer: bool = False
     """Whether the passages seem to be the right ones, whether or not an answer was kept."""
     refused: str = ""
@@ -71,7 +80,16 @@ def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: E
     decision = Decision(YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
     outcome = yield from decide(prompter, decision, text, lanes=1)
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))
-    return Verdict(passages, float(outcome.probabilities[0]), prompt, outcome.completions)
+    leaning = yield from _leaning(prompter, decision)
+    return Verdict(passages, float(outcome.probabilities[0]), leaning, prompt, outcome.completions)
+
+
+def _leaning(prompter: Prompter, decision: Decision) -> Task[float]:
+    """It is the same for every question, so like the examples it is no part of an answer's cost."""
+    if decision.prompt not in prompter.leanings:
+        outcome = yield from decide(prompter, decision, with_lacking_words(_UNRELATED), lanes=1)
+        prompter.leanings[decision.prompt] = float(outcome.probabilities[0])
+    return prompter.leanings[decision.prompt]
 
 
 def with_lacking_words(text: str) -> str:
@@ -92,6 +110,15 @@ def _reply(answer: str) -> str:
         return "no"
     evidence, _, conclusion = answer.rpartition("\n")
     return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
+
+
+def is_silent(problem: Problem, passage: Passage) -> Task[tuple[bool, list[Completion]]]:
+    """Whether the model, asked for the answer itself, says that the passage does not give it."""
+    prompter = problem.prompter
+    prompt = lane_prompt(prompter, _STATED, with_question(problem, [passage]), 0)
+    replies = [prompter.template.encode(text) for text in (" not stated", " Not stated")]
+    scored = yield [Request([prompt], len(reply), continuation=reply) for reply in replies]
+    return sum(one.probability for [one] in scored) > 0.5, [one for [one] in scored]
 
 
 def offers_a_choice(problem: Problem) -> Task[tuple[bool, list[Completion]]]:

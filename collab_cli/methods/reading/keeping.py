@@ -28,10 +28,12 @@ class Judged(NamedTuple):
 
     verdict: float
     words: float
+    said: float
+    """The verdict before the model's leaning to yes is taken off."""
 
     @property
     def mean(self) -> float:
-        return fmean(self)
+        return fmean([self.verdict, self.words])
 
     @property
     def is_sure(self) -> bool:
@@ -40,10 +42,10 @@ class Judged(NamedTuple):
 
 def to_quote(judged: Mapping[Passage, Judged]) -> list[Passage]:
     """The best passage, if any. One that lacks the question's words must stand out from another."""
-    least = min((one.verdict for one in judged.values()), default=0)
+    least = min((one.said for one in judged.values()), default=0)
     means = {
         passage: one.mean
         for passage, one in judged.items()
-        if one.verdict >= MAY_HOLD_STEPS and (one.mean > 0.5 or one.verdict > 2 * least)
+        if one.verdict >= MAY_HOLD_STEPS and (one.mean > 0.5 or one.said > 2 * least)
     }
     return sorted(means, key=lambda passage: -means[passage])[:1]

@@ -70,6 +70,9 @@ def _likeliest(shares: dict[Purpose, float], forms: tuple[Form, ...]) -> Purpose
     # The documents' own words are safer than the model's, so it must be sure that a new text is wanted.
     if shares[long] < SURE_TO_ANSWER * (shares[long] + shares["steps"]):
         long = "steps"
+    # A fact's reader notices a yes or no more surely than the reverse.
+    if short == "yesno" and shares[short] <= 0.5 and shares["fact"] > shares["steps"]:
+        short = "fact"
     if "long" not in forms:
         return short
     if sum(shares[purpose] for purpose in _SHORT) <= sum(shares[purpose] for purpose in _LONG):

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from collab_cli.documents import Passage, Quote, terms
+from collab_cli.documents.formats.code import ENDINGS
 from collab_cli.documents.retrieval import Mentions
 from collab_cli.engine.request import Task
 from collab_cli.methods.problem import Problem
@@ -41,13 +42,17 @@ def leaves_out_a_name(problem: Problem, passages: Sequence[Passage], quotes: Seq
 
 
 def cut_to(quotes: Sequence[Quote], passages: Sequence[Passage]) -> dict[Passage, Passage]:
-    """Each passage that is quoted, with a copy that has only its quotes. A table's row keeps its header."""
+    """Each passage that is quoted, with a copy that has only its quotes.
+
+    A table's row keeps its header. A line of code says little alone, so it keeps its definition.
+    """
     cut = {}
     for passage in passages:
         text = " ".join(passage.text.split())
         if own := [one.quote for one in quotes if one.path == passage.path and one.quote in text]:
             lines = dict.fromkeys([*header_for(passage, own), *own])
-            cut[passage] = replace(passage, text="\n".join(lines), rows=())
+            is_code = passage.path.lower().endswith(ENDINGS)
+            cut[passage] = passage if is_code else replace(passage, text="\n".join(lines), rows=())
     return cut
 
 

@@ -1,67 +1,70 @@
-"""A question of yes or no. It is read twice, at a glance and with a reason, and the answers must agree.
-
-The glance can say that the passages are silent, but often misreads code. The reasoning reads better, but
-takes silence for a no. So a no must also follow from its quote alone.
-"""
+"""A question of yes or no. It is put in two wordings, and then once more with only the answer's quote."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
-from collab_cli.documents import Passage, Quote
-from collab_cli.engine.request import Completion, Request, Task
+from collab_cli.documents import Passage
+from collab_cli.engine.request import Completion, Prompt, Request, Task, together
 from collab_cli.methods.decide import Decision, Example, Outcome, decide, lane_prompt, weigh
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import copied
-from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, with_lacking_words
-from collab_cli.methods.reading.passages import QUESTION, UNKNOWN, with_question
+from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, offers_a_choice, with_lacking_words
+from collab_cli.methods.reading.passages import UNKNOWN, with_question
 from collab_cli.methods.reading.second_look import cut_to, leaves_out_a_name
 from collab_cli.methods.trace import Output
-from collab_cli.methods.tuning import SURE_TO_ANSWER
+from collab_cli.methods.tuning import SURE_READING
 
-_REASON_TOKENS = 90
+_SETTLE = "read-settle"
+_QUOTE_TOKENS = 60
+_QUOTE_ENDS = ('"\n', '".', '" ', "\n\n")
 _CHOICE = "choice"
 """The answer to "Is it on Monday or on Friday?", which only begins like a question of yes or no."""
 _OPTIONS = (*YES_OR_NO, UNKNOWN, _CHOICE)
+_SILENT = ("the passages", "not stated")
+"""How the reply to each wording begins if they do not say."""
 
 
 def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
-    first = yield from _glance(problem, passages)
-    answer, runner_up = (_OPTIONS[place] for place in np.argsort(-first.probabilities)[:2])
-    if answer == _CHOICE or (runner_up == _CHOICE and first.confidence < SURE_TO_ANSWER):
-        return Finding(first.completions, is_other_kind=True)
-    if answer == UNKNOWN or first.confidence <= 0.5:
-        return Finding(first.completions)
-    shares, sources, reasoning = yield from _reasoned(problem, passages)
-    completions = [*first.completions, *reasoning]
-    confidence, surest = sorted([first.confidence, shares[first.best]])
-    if confidence <= 0.5:
-        # To read on until the two agree would let chance decide.
+    prompter, text = problem.prompter, with_question(problem, passages)
+    decision = Decision(YES_OR_NO, prompt=_SETTLE, system=problem.settings.system)
+    prompts = [lane_prompt(prompter, decision, text, lane) for lane in range(len(_SILENT))]
+    lanes = yield from together(
+        [
+            weigh(prompter.template, [one], (*YES_OR_NO, silent))
+            for one, silent in zip(prompts, _SILENT, strict=True)
+        ]
+    )
+    completions = [completion for lane in lanes for completion in lane.completions]
+    shares = np.mean([lane.probabilities[: len(YES_OR_NO)] for lane in lanes], axis=0)
+    if shares.max() <= 0.5:
+        is_choice, asked = yield from problem.once(offers_a_choice)
+        return Finding([*completions, *asked], is_other_kind=is_choice)
+    best = int(shares.argmax())
+    copy = yield from _evidence(problem, prompts[0], YES_OR_NO[best])
+    completions.append(copy)
+    # From here on nothing more is read, since to read on until the readings agree would let chance decide.
+    if not (sources := [match.source for match in copied(copy.text, passages)]):
         return Finding(completions, is_settled=True)
-    if not sources or surest < SURE_TO_ANSWER:
-        return Finding(completions)
-    lacks_name = yield from leaves_out_a_name(problem, passages, sources)
-    if answer == "no" or lacks_name:
-        alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
-        completions += alone.completions
-        if alone.best != first.best or (lacks_name and alone.confidence <= 0.5):
-            return Finding(completions)
-    output = Output(text=answer, finish="stop", tokens=1, probability=confidence)
-    return Finding(completions, output, sources, is_settled=True)
+    alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
+    completions += alone.completions
+    if _OPTIONS[alone.best] == _CHOICE:
+        return Finding(completions, is_other_kind=True)
+    confidence = fmean(outcome.probabilities[best] for outcome in [*lanes, alone])
+    if confidence < SURE_READING or (
+        alone.probabilities[best] <= 0.5 and (yield from leaves_out_a_name(problem, passages, sources))
+    ):
+        return Finding(completions, is_settled=True)
+    output = Output(text=YES_OR_NO[best], finish="stop", tokens=1, probability=confidence)
+    return Finding(completions, output, sources)
 
 
-def _reasoned(
-    problem: Problem, passages: Sequence[Passage]
-) -> Task[tuple[list[float], list[Quote], list[Completion]]]:
-    """The probabilities of yes and of no once the model has given its reason, and the lines it copied."""
-    prompter, template = problem.prompter, problem.prompter.template
-    decision = Decision(YES_OR_NO, prompt="read-reason", system=problem.settings.system)
-    prompt = lane_prompt(prompter, decision, with_question(problem, passages), 0)
-    [[reason]] = yield [Request([prompt], _REASON_TOKENS, stop=(QUESTION,), scored=False)]
-    found = copied(reason.text.partition("\n\n")[0], passages)
-    prompt = prompt.extended(reason.tokens + template.encode(f"\n\n{problem.sought} Yes or no:"))
-    outcome = yield from weigh(template, [prompt], YES_OR_NO)
-    return outcome.probabilities.tolist(), [match.source for match in found], [reason, *outcome.completions]
+def _evidence(problem: Problem, prompt: Prompt, answer: str) -> Task[Completion]:
+    prompter = problem.prompter
+    said = prompter.template.encode(f" {answer.capitalize()}. {prompter.prompts[_SETTLE].instruction}")
+    [[copy]] = yield [Request([prompt.extended(said)], _QUOTE_TOKENS, stop=_QUOTE_ENDS, scored=False)]
+    return copy
 
 
 def _glance(problem: Problem, passages: Sequence[Passage]) -> Task[Outcome]:
