@@ -118,10 +118,11 @@ def restates(question: str, sentences: Iterable[Quote]) -> bool:
 
 
 def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
-    """Of each of the first passages, the sentence that is most like the question."""
+    """Of each of the first passages, the sentence that is most like the question. Unlike ones are no padding."""
     asked = set(terms(question))
     quotes = filter(None, (passage.sentences() for passage in passages[:MOST_SOURCES]))
-    return [max(some, key=lambda source: len(asked & set(terms(source.quote)))) for some in quotes]
+    best = [max(some, key=lambda source: len(asked & set(terms(source.quote)))) for some in quotes]
+    return [one for one in best if asked & set(terms(f"{one.heading or ''} {one.quote}"))] or best
 
 
 def sentences_of(text: str) -> list[str]:

@@ -29,6 +29,7 @@ from collab_cli.methods.reading.judge import (
 )
 from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
+from collab_cli.methods.reading.phrases import on_the_thing_itself
 from collab_cli.methods.reading.second_look import leaves_out_a_name, second_look
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
@@ -47,6 +48,8 @@ class _Attempt:
     sureness: float = 0
     """The model's probability of the answer."""
     sources: list[Quote] = field(default_factory=list)
+    is_disputed: bool = False
+    """Whether a count and its list disagree. To read on until they agree would let chance decide."""
 
 
 def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
@@ -74,7 +77,10 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         relevance = yield from _relevance(problem, attempt, words)
     if not attempt.answer or not is_kept(relevance, attempt.sureness, words):
         refused = first if support(first, problem.sought, passages) else ""
-        return Finding(attempt.completions, may_answer=may_answer and not is_count, refused=refused)
+        may_answer &= not is_count
+        return Finding(
+            attempt.completions, is_settled=attempt.is_disputed, may_answer=may_answer, refused=refused
+        )
     confidence = relevance * attempt.sureness
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
     assert problem.corpus
@@ -97,6 +103,7 @@ def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -
     if listing.sources and (agrees or may_overrule):
         attempt.answer, attempt.sources = replace(guess, text=str(len(listing.things))), listing.sources
         attempt.sureness = max(guess.probability * agrees, listing.probability)
+    attempt.is_disputed = bool(listing.sources) and guess is written[0] and not attempt.answer
     return len(listing.things) > 1
 
 
@@ -118,6 +125,8 @@ def _relevance(problem: Problem, attempt: _Attempt, words: float) -> Task[float]
         attempt.completions += completions
         # The answer to "A or B?" rests on what is said of both.
         return verdict.probability * is_choice
+    if on_the_thing_itself(problem.sought, attempt.sources, verdict.passages):
+        return 0
     if restates(problem.sought, attempt.sources):
         return (1 + verdict.probability) / 2
     # An answer in a heading rests on all that stands below it.

@@ -11,6 +11,7 @@ from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.prompter import Examples, Prompter
+from collab_cli.methods.reading.evidence import holds
 from collab_cli.methods.reading.passages import QUESTION, is_unknown, with_question
 from collab_cli.methods.route import excerpt
 from collab_cli.methods.trace import Output
@@ -18,7 +19,7 @@ from collab_cli.methods.trace import Output
 ANSWER, BECAUSE = "\nAnswer:", "\nBecause:"
 YES_OR_NO = ("yes", "no")
 _SUPPORT = Decision(YES_OR_NO, prompt="read-support")
-_CHOICE = Decision(YES_OR_NO, prompt="read-choice")
+_CHOICE, _CHOICE_TOKENS = "read-choice", 32
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING = 20
 _UNRELATED = f"Passage (Weather): It rained on Monday.{QUESTION}How do I renew my library card?"
@@ -122,8 +123,13 @@ def is_silent(problem: Problem, passage: Passage) -> Task[tuple[bool, list[Compl
 
 
 def offers_a_choice(problem: Problem) -> Task[tuple[bool, list[Completion]]]:
-    outcome = yield from decide(problem.prompter, _CHOICE, excerpt(problem.sought), lanes=1)
-    return outcome.best == 0, outcome.completions
+    """The model lists what there is to choose among, which it does more surely than say yes or no."""
+    prompter, question = problem.prompter, excerpt(problem.sought)
+    examples = prompter.prompts[_CHOICE].examples
+    prompt = prompter.prompt(_CHOICE, examples, question, ("Question:", "To choose among:"))
+    [[listed]] = yield [Request([prompt], _CHOICE_TOKENS, stop=("\n",), scored=False)]
+    things = [thing.strip() for thing in listed.text.split(";")]
+    return len(things) > 1 and all(holds(question, thing) for thing in things), [listed]
 
 
 def bears_out(

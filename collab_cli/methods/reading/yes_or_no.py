@@ -12,6 +12,7 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.evidence import copied
 from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, offers_a_choice, with_lacking_words
 from collab_cli.methods.reading.passages import UNKNOWN, with_question
+from collab_cli.methods.reading.phrases import on_the_thing_itself
 from collab_cli.methods.reading.second_look import cut_to, leaves_out_a_name
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import SURE_READING
@@ -47,6 +48,7 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     # From here on nothing more is read, since to read on until the readings agree would let chance decide.
     if not (sources := [match.source for match in copied(copy.text, passages)]):
         return Finding(completions, is_settled=True)
+    sources += on_the_thing_itself(problem.sought, sources, passages)[:1]
     alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
     completions += alone.completions
     if _OPTIONS[alone.best] == _CHOICE:
