@@ -508,8 +508,9 @@ def test_a_yes_or_no_needs_a_sentence_to_follow_from(ask, text, letter, answer):
 
 
 @pytest.mark.parametrize("letter", ["c", "t"], ids=["marked as a choice", "neither yes nor no"])
-def test_a_choice_that_begins_like_a_yes_or_no_gets_its_fact(ask, letter):
-    script = {":": " Ines", '"': QUOTE, " ": {letter: 0.01}}
+def test_a_choice_that_begins_like_a_yes_or_no_gets_its_fact(ask, monkeypatch, letter):
+    ending_in_equals(monkeypatch, "among:")
+    script = {":": " Ines", "=": " Bob; Ines", '"': QUOTE, " ": {letter: 0.01}}
     answer = ask(script, question="Is Bob or Ines on call this week?", wants="yesno")
     assert answer["answer"] == "Ines"
 
@@ -732,6 +733,26 @@ def test_an_answer_must_say_more_than_the_question(ask):
     assert ask({":": " the maintainer"}, question="Who maintains the package?")["abstained"]
 
 
-@pytest.mark.parametrize(("yes", "answer"), [(0.55, "pager"), (0.45, "not sure")])
-def test_the_questions_own_words_answer_only_a_choice(ask, yes, answer):
-    assert ask({":": " pager"}, question="Which is blue, van or pager?", yes=yes)["answer"] == answer
+@pytest.mark.parametrize(
+    ("listed", "answer"),
+    [("van; pager", "pager"), ("-", "not sure"), ("pager", "not sure"), ("bus; pager", "not sure")],
+)
+def test_the_questions_own_words_answer_only_a_choice(ask, monkeypatch, listed, answer):
+    ending_in_equals(monkeypatch, "among:")
+    assert (
+        ask({":": " pager", "=": f" {listed}"}, question="Which is blue, van or pager?")["answer"] == answer
+    )
+
+
+def test_a_neighbours_sentence_gives_no_fact_and_does_not_stand_alone_under_a_no(ask):
+    said = ["Finished jobs are deleted after 14 days.", "Failed jobs are kept."]
+    Path("notes.md").write_text(" ".join(said))
+    assert ask({":": " 14 days"}, question="When are failed jobs deleted?")["abstained"]
+    found = ask({'"': said[0]}, question="Are failed jobs deleted?", wants="yesno", yes=0.1)
+    assert (found["answer"], [source["quote"] for source in found["sources"]]) == ("no", said)
+
+
+def test_the_nearest_passages_are_not_padded(ask):
+    Path("notes.md").write_text("# Rota\n\nThe pager is blue.\n\n# Food\n\nTea is free.\n")
+    found = ask({":": " Bob"}, question="Who has the pager?")
+    assert [source["quote"] for source in found["nearest"]] == ["The pager is blue."]

@@ -16,12 +16,11 @@ from collab_cli.methods.reading.keeping import Judged, to_quote
     ids=["the words decide", "yes to everything", "it stands out", "the words alone", "nothing read"],
 )
 def test_which_passage_is_quoted(figures, quoted):
-    judged = {
-        Passage("p", "", str(place)): Judged(said, words, said) for place, (said, words) in enumerate(figures)
-    }
+    judged = {Passage("p", "", str(place)): Judged(*pair) for place, pair in enumerate(figures)}
     assert [passage.text for passage in to_quote(judged)] == quoted
 
 
-def test_noise_above_a_models_leaning_does_not_stand_out():
-    judged = {Passage("p", "", "0"): Judged(0.3, 0.3, 0.72), Passage("p", "", "1"): Judged(0.05, 0.2, 0.62)}
-    assert to_quote(judged) == []
+@pytest.mark.parametrize(("words", "quoted"), [(0.3, []), (0.7, ["0"])])
+def test_the_words_judge_for_a_model_that_leans_to_yes(words, quoted):
+    judged = {Passage("p", "", "0"): Judged(0.85, words, 0.7), Passage("p", "", "1"): Judged(0.72, 0.2, 0.7)}
+    assert [passage.text for passage in to_quote(judged)] == quoted

@@ -118,7 +118,7 @@ def restates(question: str, sentences: Iterable[Quote]) -> bool:
 
 
 def nearest(question: str, passages: Sequence[Passage]) -> list[Quote]:
-    """Of each of the first passages, the sentence that is most like the question. Unlike ones are no padding."""
+    """Of each of the first passages, the sentence most like the question. Those that share a word, if any."""
     asked = set(terms(question))
     quotes = filter(None, (passage.sentences() for passage in passages[:MOST_SOURCES]))
     best = [max(some, key=lambda source: len(asked & set(terms(source.quote)))) for some in quotes]

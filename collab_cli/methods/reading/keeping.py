@@ -26,10 +26,14 @@ def is_kept(verdict: float, answer: float, words: float) -> bool:
 class Judged(NamedTuple):
     """A passage that may be quoted."""
 
-    verdict: float
-    words: float
     said: float
-    """The verdict before the model's leaning to yes is taken off."""
+    words: float
+    leaning: float = 0
+
+    @property
+    def verdict(self) -> float:
+        """As far as the model says yes to anything, the words judge in its place."""
+        return max(0, self.said - self.leaning) + self.leaning * self.words
 
     @property
     def mean(self) -> float:

@@ -53,7 +53,7 @@ def judge_in_turn(problem: Problem) -> Task[tuple[bool, list[Passage], list[Comp
         problem.on_stage(f"Reading passage {number}")
         verdict = yield from judge_for_steps(problem, passage)
         completions += verdict.completions
-        judged[passage] = Judged(verdict.probability, share_of_words(problem, [passage]), verdict.said)
+        judged[passage] = Judged(verdict.said, share_of_words(problem, [passage]), verdict.leaning)
         if judged[passage].is_sure:
             break
     best = to_quote(judged)
