@@ -39,7 +39,6 @@ _READING_PROMPTS = (
     "read-count",
     "read-yesno",
     "read-settle",
-    "read-stated",
     "read-name",
     "read-choice",
     "read-reply",

@@ -28,7 +28,7 @@ RECALL_WEIGHT, OPENING_WEIGHT = 0.25, 0.4
 # python -m benchmarks.documents; collab eval nq-docs/questions.jsonl -f nq-docs/passages.jsonl
 MAY_ANSWER, SURE_TO_ANSWER = 0.4, 0.75
 """The model's probability that passages answer a question. From the first, an answer may be inferred from
-them, and from the second no more are judged for quoting."""
+them, and from the second one is quoted though it lacks the question's words."""
 MAY_HOLD_STEPS = 0.25
 """The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6

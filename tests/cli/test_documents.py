@@ -151,11 +151,9 @@ def test_a_passage_that_the_question_names_does_not_hide_the_others(ask):
     )
 
 
-@pytest.mark.parametrize(("silent", "route"), [(False, "quoted"), (True, "not found")])
-def test_a_passage_without_the_questions_words_gets_a_second_opinion(ask, monkeypatch, silent, route):
-    monkeypatch.setattr("collab_cli.methods.reading.steps.is_silent", returning((silent, [])))
-    assert ask({}, question="How do I swap a lost pager?", wants="steps")["route"] == route
-    assert ask({}, question="Why is the pager blue?", wants="steps")["route"] == "quoted"
+def test_a_question_that_wants_a_number_gets_no_yes_or_no(ask):
+    found = ask({":": " yes", '"': QUOTE}, "-f", "notes.md", "--kind", "number", "--json")
+    assert (found["answer"], found["abstained"]) == ("not sure", True)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,19 @@ from collab_cli.methods.reading.keeping import Judged, to_quote
     [
         ([(0.74, 0.7), (0.8, 0.4)], ["0"]),
         ([(0.74, 0.2), (0.78, 0.1)], []),
-        ([(0.05, 0.3), (0.35, 0.2)], ["1"]),
+        ([(0.05, 0.3), (0.7, 0.4)], []),
+        ([(0.05, 0.3), (0.95, 0.2)], ["1"]),
         ([(0.2, 1), (0.01, 0.2)], []),
         ([], []),
     ],
-    ids=["the words decide", "yes to everything", "it stands out", "the words alone", "nothing read"],
+    ids=[
+        "the words decide",
+        "yes to everything",
+        "other words, in doubt",
+        "other words, sure",
+        "the words alone",
+        "nothing read",
+    ],
 )
 def test_which_passage_is_quoted(figures, quoted):
     judged = {Passage("p", "", str(place)): Judged(*pair) for place, pair in enumerate(figures)}

@@ -59,7 +59,7 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
 def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     expected, other = (yes_or_no, find_fact) if problem.purpose == "yesno" else (find_fact, yes_or_no)
     first = yield from expected(problem, passages)
-    if not first.is_other_kind:
+    if not first.is_other_kind or problem.question.kind == "number":
         return first
     second = yield from other(problem, passages)
     return replace(second, completions=[*first.completions, *second.completions])

@@ -23,7 +23,6 @@ _CHOICE, _CHOICE_TOKENS = "read-choice", 32
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING = 20
 _UNRELATED = f"Passage (Weather): It rained on Monday.{QUESTION}How do I renew my library card?"
-_STATED = Decision(YES_OR_NO, prompt="read-stated")
 
 
 @dataclass(frozen=True)
@@ -111,15 +110,6 @@ def _reply(answer: str) -> str:
         return "no"
     evidence, _, conclusion = answer.rpartition("\n")
     return "yes" + f"{BECAUSE} {evidence}" * bool(evidence) + f"{ANSWER} {conclusion}"
-
-
-def is_silent(problem: Problem, passage: Passage) -> Task[tuple[bool, list[Completion]]]:
-    """Whether the model, asked for the answer itself, says that the passage does not give it."""
-    prompter = problem.prompter
-    prompt = lane_prompt(prompter, _STATED, with_question(problem, [passage]), 0)
-    replies = [prompter.template.encode(text) for text in (" not stated", " Not stated")]
-    scored = yield [Request([prompt], len(reply), continuation=reply) for reply in replies]
-    return sum(one.probability for [one] in scored) > 0.5, [one for [one] in scored]
 
 
 def offers_a_choice(problem: Problem) -> Task[tuple[bool, list[Completion]]]:

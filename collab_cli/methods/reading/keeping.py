@@ -45,11 +45,10 @@ class Judged(NamedTuple):
 
 
 def to_quote(judged: Mapping[Passage, Judged]) -> list[Passage]:
-    """The best passage, if any. One that lacks the question's words must stand out from another."""
-    least = min((one.said for one in judged.values()), default=0)
+    """The best passage, if any. The model must be sure of one that lacks most of the question's words."""
     means = {
         passage: one.mean
         for passage, one in judged.items()
-        if one.verdict >= MAY_HOLD_STEPS and (one.mean > 0.5 or one.said > 2 * least)
+        if one.mean > 0.5 and one.verdict >= (MAY_HOLD_STEPS if one.words > 0.5 else SURE_TO_ANSWER)
     }
     return sorted(means, key=lambda passage: -means[passage])[:1]

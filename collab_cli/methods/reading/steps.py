@@ -11,7 +11,7 @@ from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import choose_passages
 from collab_cli.methods.reading.evidence import LIST_MARK, Match
-from collab_cli.methods.reading.judge import is_silent, judge_for_steps
+from collab_cli.methods.reading.judge import judge_for_steps
 from collab_cli.methods.reading.keeping import Judged, share_of_words, to_quote
 from collab_cli.methods.reading.passages import not_found
 from collab_cli.methods.trace import Output, Sentence, Trace
@@ -57,9 +57,6 @@ def judge_in_turn(problem: Problem) -> Task[tuple[bool, list[Passage], list[Comp
         if judged[passage].is_sure:
             break
     best = to_quote(judged)
-    if best and judged[best[0]].words <= 0.5:
-        silent, asked = yield from is_silent(problem, best[0])
-        best, completions = [] if silent else best, [*completions, *asked]
     return bool(best), list(dict.fromkeys([*best, *judged])) or chosen.nearest, completions
 
 
