@@ -144,7 +144,7 @@ def test_no_more_is_read_once_an_answer_is_kept(ask):
 
 
 def test_a_passage_that_the_question_names_does_not_hide_the_others(ask):
-    code = "class DiskStore:\n    pass\n\n\ndef connect(mode='append'):\n    pass\n"
+    code = f"class DiskStore:\n    pass\n\n\ndef connect(mode='append'):\n    {'pass; ' * 99}\n"
     Path("store.py").write_text(code + "".join(f"\n\ndef f{n}():\n    {'pass; ' * 99}\n" for n in range(20)))
     assert (
         ask({":": " append"}, "-f", "store.py", "--json", question="Mode of DiskStore?")["answer"] == "append"

@@ -36,7 +36,8 @@ def list_counted(problem: Problem, passages: Sequence[Passage], about: int) -> T
     if first.sources or len(first.things) < 2 or not holder:
         return first
     section = problem.corpus.section(holder)
-    if len(section) > PASSAGES or set(section) <= set(passages):
+    is_limited = problem.settings.passages or problem.settings.effort == "low"
+    if is_limited or len(section) > PASSAGES or set(section) <= set(passages):
         return first
     second = yield from _listing(problem, section, about)
     return replace(second, completions=[*first.completions, *second.completions])
