@@ -185,7 +185,8 @@ def test_a_count_is_that_of_a_list_of_things_from_the_passages(ask, monkeypatch,
     Path("notes.md").write_text(f"Our vans are red, blue and white.{more}")
     ending_in_equals(monkeypatch, "are:")
     found = ask({":": " 3", "=": f" {listed}"}, question="How many vans are there?")
-    assert (found["answer"], bool(found["sources"])) == (answer, answer != "not sure")
+    sentences = 0 if answer == "not sure" else 1 + ("grey" in listed)
+    assert (found["answer"], len(found["sources"])) == (answer, sentences)
 
 
 @pytest.mark.parametrize(("share", "answer"), [(0.5, "not sure"), (0.9, "3")])

@@ -28,7 +28,6 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
     read: list[Passage] = []
     findings: list[Finding] = []
     for passages in _readings(problem, chosen):
-        passages = list(dict.fromkeys([*read, *passages]))
         if len(passages) <= len(read):
             continue
         problem.on_stage(f"Reading {len(passages)} passage{'s' * (len(passages) > 1)}")
@@ -66,7 +65,7 @@ def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
 
 
 def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
-    """Ever more passages, and in the end all of a few pages."""
+    """Ever more passages, each time after those before, and in the end all of a few pages."""
     settings = problem.settings
     first = 2 if problem.purpose == "yesno" or _needs_two(problem.sought, chosen.best) else 1
     more = [settings.passages - first] if settings.passages else _MORE[settings.effort]
@@ -81,7 +80,8 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
 
 def _is_answered(problem: Problem, finding: Finding) -> bool:
     """A model that is asked for a total gives one of its parts, but is not sure of it."""
-    return finding.answer is not None and (problem.purpose != "math" or finding.confidence > 0.5)
+    answer = finding.answer
+    return answer is not None and (problem.purpose != "math" or (answer.probability or 0) > 0.5)
 
 
 def _least_score(problem: Problem, chosen: Chosen) -> float:

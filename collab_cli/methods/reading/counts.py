@@ -31,13 +31,12 @@ def list_counted(problem: Problem, passages: Sequence[Passage], about: int) -> T
     """`about` is the model's guess. A short section that holds the things is read whole."""
     assert problem.corpus
     first = yield from _listing(problem, passages, about)
-    holders = (one for one in passages if all(holds(one.text, thing) for thing in first.things))
-    holder = next(holders, None)
-    if first.sources or len(first.things) < 2 or not holder:
-        return first
-    section = problem.corpus.section(holder)
     is_limited = problem.settings.passages or problem.settings.effort == "low"
-    if is_limited or len(section) > PASSAGES or set(section) <= set(passages):
+    if is_limited or first.sources or len(first.things) < 2:
+        return first
+    holder = next((one for one in passages if all(holds(one.text, thing) for thing in first.things)), None)
+    section = problem.corpus.section(holder) if holder else []
+    if len(section) > PASSAGES or set(section) <= set(passages):
         return first
     second = yield from _listing(problem, section, about)
     return replace(second, completions=[*first.completions, *second.completions])

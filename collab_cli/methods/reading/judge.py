@@ -58,10 +58,6 @@ class Finding:
     is_other_kind: bool = False
     """Whether the question turned out to want a fact in place of a yes or no, or the reverse."""
 
-    @property
-    def confidence(self) -> float:
-        return (self.answer.probability or 0) if self.answer else -1
-
 
 def judge_for_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
     prompts = problem.prompter.prompts

@@ -14,9 +14,10 @@ def on_the_thing_itself(question: str, quotes: Sequence[Quote], passages: Sequen
 
     The quotes must lack only that word. If they lack more, the answer rests on several sentences.
     """
-    titles = [one.title for one in passages if set(quotes).intersection(one.sentences())]
+    split = {one: one.sentences() for one in passages}
+    titles = [one.title for one, own in split.items() if set(quotes).intersection(own)]
     held = set(terms(" ".join([*titles, *(quote.quote for quote in quotes)])))
-    sentences = [one for passage in passages for one in passage.sentences()]
+    sentences = [one for own in split.values() for one in own]
     lacking = set(terms(question)).intersection(terms(" ".join(one.quote for one in sentences))) - held
     quoted = _pairs(quote.quote for quote in quotes)
     replaced = {
