@@ -151,8 +151,9 @@ def test_a_passage_that_the_question_names_does_not_hide_the_others(ask):
     )
 
 
-def test_a_question_that_wants_a_number_gets_no_yes_or_no(ask):
-    found = ask({":": " yes", '"': QUOTE}, "-f", "notes.md", "--kind", "number", "--json")
+@pytest.mark.parametrize("wants", ["fact", "yesno"])
+def test_a_question_that_wants_a_number_gets_no_yes_or_no(ask, wants):
+    found = ask({":": " yes", '"': QUOTE}, "-f", "notes.md", "--kind", "number", "--json", wants=wants)
     assert (found["answer"], found["abstained"]) == ("not sure", True)
 
 

@@ -56,9 +56,11 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
 
 
 def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
+    if problem.question.kind == "number":
+        return (yield from find_fact(problem, passages))
     expected, other = (yes_or_no, find_fact) if problem.purpose == "yesno" else (find_fact, yes_or_no)
     first = yield from expected(problem, passages)
-    if not first.is_other_kind or problem.question.kind == "number":
+    if not first.is_other_kind:
         return first
     second = yield from other(problem, passages)
     return replace(second, completions=[*first.completions, *second.completions])
