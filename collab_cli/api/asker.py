@@ -82,14 +82,15 @@ class Asker:
             notify("-p was not used: with documents, a short answer fuses passages and not wordings.")
         trace = yield from run_routed(problem, self.method)
         found = predict(trace, question.kind, question.choices, self.settings.pool)
+        is_long = problem.long or trace.reading == "whole"
         p_correct, trusted = self.trust.judge(found.confidence, calibration)
         abstained = found.abstained or not trusted
         answer = NOT_SURE if abstained else found.prediction
-        considered = [] if problem.long or question.schema else [found.prediction, *trace.candidates]
+        considered = [] if is_long or question.schema else [found.prediction, *trace.candidates]
         return Answer(
             **found.model_dump(exclude={"prediction", "abstained"}),
             question=question.question,
-            kind="long" if problem.long else "typed" if question.schema else question.kind,
+            kind="long" if is_long else "typed" if question.schema else question.kind,
             value=None if abstained or not question.schema else question.schema.instance(answer or "null"),
             fields=trace.fields,
             answer=answer,

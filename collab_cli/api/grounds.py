@@ -17,7 +17,7 @@ def grounds(answer: Answer) -> Iterator[str]:
         yield "Quoted from " + ", ".join(dict.fromkeys(source.place for source in answer.sources))
     elif answer._read_documents and not answer.sources and not answer.abstained:
         yield "No sentence of the documents was found that supports this answer."
-    elif answer.sentences:
+    elif answer.sentences and answer.route != "explained":
         yield from _one_by_one(answer.sentences)
     else:
         for heading, sources in groupby(answer.sources, lambda source: source.heading):

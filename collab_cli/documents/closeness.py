@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
-from collab_cli.documents.words import indexed_terms
+from collab_cli.documents.words import codes, indexed_terms
 
 LOOKED_AT = 30
 _JOINT = r"(?:\.|::)"
@@ -20,16 +20,19 @@ def closest_first(found: Sequence[Passage], question: str, weights: Mapping[str,
     """A passage gains up to the best match's score if one sentence has the question's words together.
 
     Its score counts once more if the question names it as code, and again if in full, as `Queue.pop` does.
+    So it does if its heading has the question's version or ticket number.
     `weights` are those of the question's words.
     """
     names = tuple(
         TITLE_SEPARATOR + re.sub(_JOINT, TITLE_SEPARATOR, name) for name in _QUALIFIED.findall(question)
     )
     identifiers = tuple(TITLE_SEPARATOR + name for name in _IDENTIFIER.findall(question))
+    numbers = set(codes(question))
 
     def rescored(passage: Passage) -> Passage:
         title = re.sub(_JOINT, TITLE_SEPARATOR, passage.title)
         named = title.endswith(names) + title.endswith(identifiers)
+        named += not numbers.isdisjoint(codes(passage.title.rpartition(TITLE_SEPARATOR)[2]))
         score = passage.score + found[0].score * _together(passage, weights)
         return replace(passage, score=score * (1 + named))
 

@@ -1,14 +1,14 @@
 """Finding passages in the order in which to read them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import PurePath
 
 from collab_cli.documents.corpus import Corpus
 from collab_cli.documents.passage import TITLE_SEPARATOR, Passage
-from collab_cli.documents.words import all_terms, asked_codes, codes, terms
+from collab_cli.documents.words import all_terms, asked_codes, codes, terms, whole_terms
 
 _STARTS, _CANDIDATES, _DEPTH = 4, 10, 100
 """How many first passages are followed up, how many second ones a search offers, and how deep it looks."""
@@ -34,6 +34,12 @@ def two_hop_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
     in_turn = filter(None, chain.from_iterable(zip_longest(found, paired[2:])))
     best = list(dict.fromkeys([*paired[:2], *in_turn]))[:count]
     return [replace(passage, score=matches.get(passage, 0)) for passage in best]
+
+
+def comparing_search(corpus: Corpus, question: str, count: int) -> list[Passage]:
+    """The best matches, unless the question compares two things. One's matches may crowd out the other's."""
+    paired = two_hop_search(corpus, question, count)
+    return paired if are_compared(paired[:2], question) else corpus.search(question, count)
 
 
 def _is_exact(passage: Passage, question: str) -> bool:
@@ -76,6 +82,12 @@ def is_named(passage: Passage, words: str) -> bool:
     return bool(terms(subject := _subject(passage))) and spelled(subject) in words
 
 
+def are_compared(passages: Sequence[Passage], question: str) -> bool:
+    """Whether they are about several things, and the question names each."""
+    words = spelled(question)
+    return len(set(map(_subject, passages))) > 1 and all(is_named(one, words) for one in passages)
+
+
 class Mentions:
     """What a passage speaks of, beside its own subject."""
 
@@ -88,4 +100,4 @@ class Mentions:
 
 
 def spelled(text: str) -> str:
-    return f" {' '.join(all_terms(text))} "
+    return f" {' '.join(whole_terms(text))} "

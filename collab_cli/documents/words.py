@@ -58,6 +58,11 @@ def all_terms(text: str) -> list[str]:
     return _stems(_words(f"{text} {parts} {mended}"))
 
 
+def whole_terms(text: str) -> list[str]:
+    """Its words in order, stop words too. `ValueError` does not give `Error`."""
+    return _stems(_words(text))
+
+
 def codes(text: str) -> list[str]:
     """Each code, version and date as one term, since its parts alone do not tell 2.1.3 from 3.1.2.
 

@@ -28,7 +28,7 @@ _LABELS_REVISION = "+labels1"
 """The same goes for how a set of labels is put to the model."""
 _FIELDS_REVISION = "+fields1"
 """And for a schema."""
-_READING_REVISION = "+read5"
+_READING_REVISION = "+read6"
 """And for how documents are read."""
 _READING_PROMPTS = (
     "read",
@@ -36,6 +36,8 @@ _READING_PROMPTS = (
     "read-long",
     "read-route",
     "read-fact",
+    "read-judge",
+    "read-own",
     "read-count",
     "read-yesno",
     "read-settle",

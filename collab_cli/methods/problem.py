@@ -39,6 +39,8 @@ class Problem:
     piped: str | None = None
     """The text on stdin, which is also one of the documents."""
     purpose: Purpose = "fact"
+    may_explain: bool = False
+    """Whether the user allows a sentence in place of the short answer that documents were routed to."""
     standalone: str = ""
     """A follow-up about documents, written out so that it can be understood alone."""
     forms: tuple[Form, ...] = ("text",)

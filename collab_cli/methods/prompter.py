@@ -41,8 +41,6 @@ class Prompter:
         """For what leads to a short answer. A sum repeats its numbers, so only the user's penalties apply."""
         self.thought_sampling = replace(_unpenalised(file.think_sampling), **chosen)
         self.thought_tokens = settings.think_tokens if settings.think else 0
-        self.leanings: dict[str, float] = {}
-        """For each prompt file that judges passages, the model's probability of yes to an unrelated one."""
 
     def setting_values(self) -> dict[str, Any]:
         """As a run stores them, with the model's temperature, top-p and top-k where none was given."""

@@ -88,7 +88,7 @@ def run_methods(problem: Problem, methods: Sequence[Method]) -> Task[dict[str, T
         try:
             routed, routing = yield from route(given, method)
             trace = yield from run_routed(routed, method)
-            if routed.long and trace.reading == "whole":
+            if trace.reading == "whole":
                 trace = yield from as_chain(problem.in_form(problem.question.kind), trace)
             traces[method.name] = trace.replace(completions=[*routing, *trace.completions])
         except Exception as error:

@@ -33,8 +33,8 @@ MAY_HOLD_STEPS = 0.25
 """The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
 """Below this probability of an answer from passages, other beginnings are tried. A yes or no needs it."""
-LEAST_MATCH = 0.33
-"""The share of the second best search score that a passage needs to be read after the first ones."""
+LEAST_MATCH = 0.4
+"""The share of the best search score that a passage needs to be read after the first ones."""
 LEAST_READING = 0.05
 """Below this confidence, an answer from passages is a guess and is not given."""
 

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -62,6 +63,23 @@ def prompts(monkeypatch):
         Template, "completion", lambda self, fixed, text: seen.append(text) or completion(self, fixed, text)
     )
     return seen
+
+
+@pytest.fixture
+def chats(monkeypatch):
+    """The last message of every prompt that is put as a chat."""
+    seen, conversation = [], Template.conversation
+    monkeypatch.setattr(
+        Template,
+        "conversation",
+        lambda self, *args: seen.append(args[0][-1].text) or conversation(self, *args),
+    )
+    return seen
+
+
+def judging(monkeypatch, module, probability):
+    verdict = SimpleNamespace(probability=probability, completions=[])
+    monkeypatch.setattr(f"collab_cli.methods.reading.{module}.judge_by_meaning", returning(verdict))
 
 
 def ending_in_equals(monkeypatch, label):
@@ -163,6 +181,7 @@ def test_a_question_that_wants_a_number_gets_no_yes_or_no(ask, wants):
         ("", "red; blue; white", "3"),
         (" One is grey.", "red; blue; white; grey", "4"),
         ("", "red", "not sure"),
+        ("", "red; blue", "not sure"),
         ("", "red; red; blue; white", "not sure"),
         ("", "red; blue; pink", "not sure"),
         ("\n\nSee page 3.", "red; blue", "not sure"),
@@ -174,6 +193,7 @@ def test_a_question_that_wants_a_number_gets_no_yes_or_no(ask, wants):
         "all",
         "miscounted",
         "one",
+        "too few",
         "repeated",
         "invented",
         "a 3 by chance",
@@ -243,14 +263,29 @@ def test_the_likeliest_whole_answer_in_the_passages_wins(ask):
             "Passage (Minutes): Harbour got 5 stars.\n",
         ),
         ({"Harbour": "It got 5 stars.", "Mill": "Mill is now called Harbour."}, None),
-        ({"Minutes": "It rained. Mill got 5 stars."}, None),
+        ({"Minutes": "It rained. Mill has a rating of 5 stars."}, None),
     ],
 )
-def test_a_quote_is_judged_alone_if_the_rest_of_the_question_stands_apart(ask, prompts, passages, alone):
+def test_a_quote_is_judged_alone_if_the_rest_of_the_question_stands_apart(ask, chats, passages, alone):
     file = write_passages(passages, filler=0)
     ask({":": " 5"}, "-f", file, "--json", "--passages", 2, question="Which rating has Mill?")
-    second_looks = [prompt for prompt in prompts if "lack: rating, Mill" in prompt]
-    assert {prompt.partition("Question")[0] for prompt in second_looks} == ({alone} if alone else set())
+    assert {prompt.partition("Question")[0] for prompt in chats} == ({alone} if alone else set())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "confidence"), [(0.01, 0.99, 0.5), (0.7, 0.3, 0.5), (0.7, 0.04, None)]
+)
+def test_a_fact_in_doubt_has_the_mean_of_two_verdicts_unless_the_second_is_a_firm_no(
+    ask, monkeypatch, first, second, confidence
+):
+    judging(monkeypatch, "second_look", second)
+    found = ask({":": " Ines"}, question=IN_OTHER_WORDS, yes=first)
+    assert found["confidence"] == pytest.approx(confidence, abs=0.01)
+
+
+def test_a_heading_is_no_answer_to_what_stands_below_it_unjudged(ask, monkeypatch):
+    judging(monkeypatch, "second_look", 0.01)
+    assert ask({":": " Rota"}, question="Where is the pager charged overnight?")["abstained"]
 
 
 def test_a_line_of_code_is_judged_with_its_definition(ask, prompts):
@@ -368,18 +403,12 @@ def test_steps_go_on_in_the_next_passage(ask):
     assert result.stdout == f"# Filter\n\n{steps}\n"
 
 
-def test_piped_text_reaches_a_long_request_whole_beside_files(ask, monkeypatch):
-    seen, conversation = [], Template.conversation
-    monkeypatch.setattr(
-        Template,
-        "conversation",
-        lambda self, *args: seen.append(args[0][-1].text) or conversation(self, *args),
-    )
+def test_piped_text_reaches_a_long_request_whole_beside_files(ask, chats):
     file, log = write_passages({"E42": "Error E42 means that the disk is full."}), "start\n\n  failed: E42"
     answer = ask(
         {"\n\n": "The disk is full."}, "-f", file, "--json", question="Why?", wants="steps", stdin=log
     )
-    assert (log in seen[-1], "means that the disk" in seen[-1]) == (True, True)
+    assert (log in chats[-1], "means that the disk" in chats[-1]) == (True, True)
     assert answer["sources"][0]["path"] == file
 
 

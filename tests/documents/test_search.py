@@ -5,7 +5,8 @@ from documents.made import opened, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from collab_cli.documents import Corpus, terms, two_hop_search
+from collab_cli.documents import Corpus, Passage, terms, two_hop_search
+from collab_cli.documents.retrieval import Mentions, comparing_search
 
 PASSAGES = {
     "ferry": "The ferries were running late.",
@@ -135,6 +136,28 @@ def test_a_folder_s_name_is_searched(tmp_path, name, paths):
     write(tmp_path, {f"{key}/{name}": content[name[6:]].format(text) for key, text in texts.items()})
     with opened(*(tmp_path / path for path in paths)) as (corpus, _):
         assert two_hop_search(corpus, "Who has the account of Hazel?", 2)[0].text == texts["Hazel"]
+
+
+def test_a_version_finds_the_heading_that_has_it():
+    notes = {"1.0.1 - 2024-01-23": "Fixed a crash. " * 20, "Links": "1.0.1: see 1.0.0...1.0.1 to come."}
+    with Corpus.of(list(notes.items()), "log") as corpus:
+        assert corpus.search("When did 1.0.1 come?", 1)[0].title == "1.0.1 - 2024-01-23"
+
+
+def test_a_part_of_an_identifier_names_no_definition():
+    raising = Passage("a.py", "a.py > check", "raise ValueError(LoadError)")
+    led_to = [
+        Mentions(raising).lead_to(Passage("b.py", f"b.py > {name}", "")) for name in ("Error", "LoadError")
+    ]
+    assert led_to == [False, True]
+
+
+def test_each_of_two_things_that_are_compared_comes_first():
+    texts = {f"Ely College {n}": "Ely College, Ely College is large." for n in ("Hall", "Park", "Press")}
+    texts |= {"Ely College": "It is large.", "York College": "A school. " * 30}
+    with Corpus.of(list(texts.items()), "all") as corpus:
+        found = comparing_search(corpus, "Are Ely College and York College both large?", 2)
+        assert {one.title for one in found} == {"Ely College", "York College"}
 
 
 def test_a_raised_digit_does_not_join_a_number():

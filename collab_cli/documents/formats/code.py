@@ -78,6 +78,10 @@ class _Definition(NamedTuple):
     is_type: bool
 
 
+def is_code(path: str) -> bool:
+    return path.lower().endswith(ENDINGS)
+
+
 def read_code(text: str, name: str, ending: str) -> Text:
     found = Text(name, text, line=1, rows=[(0, len(text))])
     if ending in _COMMENTS:

@@ -1,20 +1,19 @@
 """The default method: for each form of answer, the way that was measured to be best."""
 
 from collab_cli.engine.request import Task
-from collab_cli.methods.auto.reading import read_as_needed
+from collab_cli.methods.auto.reading import read
 from collab_cli.methods.auto.reasoning import choose, reason
 from collab_cli.methods.auto.recall import recall
 from collab_cli.methods.fields import with_checks
 from collab_cli.methods.long_answer import write
 from collab_cli.methods.method import PROMPTS, Method
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.steps import quote_steps
 from collab_cli.methods.trace import Trace
 
 
 def auto(problem: Problem) -> Task[Trace]:
     if problem.corpus:
-        return (yield from (quote_steps if problem.long else read_as_needed)(problem))
+        return (yield from read(problem))
     if problem.long:
         return (yield from write(problem)).replace(route="long")
     if problem.question.choices:

@@ -1,17 +1,22 @@
-"""`auto` for a short answer from documents: read the fewest passages that settle it, if any do."""
+"""`auto` with documents: read the fewest passages that settle the question, if any do."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from heapq import nlargest
+from statistics import fmean
 
-from collab_cli.documents import Corpus, Passage, terms, two_hop_search
+from collab_cli.documents import Passage, terms, two_hop_search
+from collab_cli.documents.retrieval import are_compared, comparing_search
 from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.auto.sums import work_out
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import Chosen, choose_passages
+from collab_cli.methods.reading.evidence import holds
+from collab_cli.methods.reading.explaining import explain, is_about_code
 from collab_cli.methods.reading.fact import find_fact
 from collab_cli.methods.reading.judge import Finding
 from collab_cli.methods.reading.passages import not_found
+from collab_cli.methods.reading.steps import quote_steps
 from collab_cli.methods.reading.yes_or_no import yes_or_no
 from collab_cli.methods.trace import Trace
 from collab_cli.methods.tuning import LEAST_MATCH
@@ -22,8 +27,18 @@ _MORE = {"low": (), "normal": (2,), "high": (2, 6)}
 """How many more passages each later reading has than the first."""
 
 
-def read_as_needed(problem: Problem) -> Task[Trace]:
-    search = Corpus.search if problem.purpose == "yesno" else two_hop_search
+def read(problem: Problem) -> Task[Trace]:
+    explains = problem.may_explain and problem.question.kind != "number" and is_about_code(problem)
+    if not problem.long:
+        return (yield from _read_as_needed(problem, explains))
+    with suppress(TooLongError):
+        if explains:
+            return (yield from explain(problem))
+    return (yield from quote_steps(problem))
+
+
+def _read_as_needed(problem: Problem, explains: bool) -> Task[Trace]:
+    search = comparing_search if problem.purpose == "yesno" else two_hop_search
     chosen = yield from choose_passages(problem, search, 2 + max(_MORE[problem.settings.effort], default=0))
     read: list[Passage] = []
     findings: list[Finding] = []
@@ -41,18 +56,44 @@ def read_as_needed(problem: Problem) -> Task[Trace]:
         if findings[-1].is_settled or _is_answered(problem, findings[-1]):
             break
     completions = [*chosen.completions, *(one for finding in findings for one in finding.completions)]
+    trace = not_found(read or chosen.nearest, completions)
     if findings and _is_answered(problem, best := findings[-1]):
         assert best.answer
         route = "read" if len(findings) == 1 else "read more"
-        return Trace(
+        trace = Trace(
             outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route
         )
-    if problem.question.kind == "number" and any(finding.may_answer for finding in findings):
-        trace = yield from work_out(problem, read, [finding.refused for finding in findings])
-        completions += trace.completions
-        if trace.sources:
-            return trace.replace(passages=read, completions=completions)
-    return not_found(read or chosen.nearest, completions)
+    # A model that counts in a sentence leaves things out, and nothing would show it.
+    if explains and read and not any(finding.is_count for finding in findings):
+        with suppress(TooLongError):
+            return (yield from _or_explained(problem, trace))
+    if (
+        trace.abstained
+        and problem.question.kind == "number"
+        and any(finding.may_answer for finding in findings)
+    ):
+        worked = yield from work_out(problem, read, [finding.refused for finding in findings])
+        trace = (worked if worked.sources else trace).replace(completions=[*completions, *worked.completions])
+        return trace.replace(passages=read)
+    return trace
+
+
+def _or_explained(problem: Problem, short: Trace) -> Task[Trace]:
+    """A doubtful short answer stands only if the explanation has most of its words."""
+    [answer] = short.outputs
+    if (answer.probability or 0) > 0.5:
+        return short
+    explained = yield from explain(problem)
+    completions = [*short.completions, *explained.completions]
+    if short.abstained:
+        return explained.replace(completions=completions)
+    said = explained.outputs[0].text
+    found = [holds(said, word) for word in answer.text.split()]
+    return (
+        short.replace(completions=completions)
+        if fmean(found) > 0.5
+        else not_found(short.passages, completions)
+    )
 
 
 def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
@@ -73,8 +114,8 @@ def _readings(problem: Problem, chosen: Chosen) -> Iterator[list[Passage]]:
     more = [settings.passages - first] if settings.passages else _MORE[settings.effort]
     least = _least_score(problem, chosen)
     further = [one for one in chosen.best[first:] if one.score >= least]
-    # The first passage seldom settles a yes or no, and the model answers all the same.
-    if problem.purpose != "yesno" or not more:
+    # The first passages seldom settle a yes or no, and the model answers all the same.
+    if problem.purpose != "yesno" or not more or are_compared(chosen.best[:first], problem.sought):
         yield chosen.best[:first]
     yield from (chosen.best[:first] + further[:count] for count in more)
     yield chosen.everything
@@ -89,9 +130,7 @@ def _is_answered(problem: Problem, finding: Finding) -> bool:
 def _least_score(problem: Problem, chosen: Chosen) -> float:
     """The search score that a passage needs to be read after the first ones."""
     is_thorough = chosen.everything or problem.settings.passages or problem.settings.effort == "high"
-    # The best score is no measure, since a passage that the question names has several times its own.
-    second_best = min(nlargest(2, (one.score for one in chosen.best)), default=0)
-    return 0 if is_thorough else LEAST_MATCH * second_best
+    return 0 if is_thorough else LEAST_MATCH * max((one.score for one in chosen.best), default=0)
 
 
 def _needs_two(question: str, found: Sequence[Passage]) -> bool:

@@ -30,7 +30,7 @@ from collab_cli.methods.reading.judge import (
 from collab_cli.methods.reading.keeping import is_kept, share_of_words
 from collab_cli.methods.reading.passages import is_unknown, reading_prompt
 from collab_cli.methods.reading.phrases import on_the_thing_itself
-from collab_cli.methods.reading.second_look import leaves_out_a_name, second_look
+from collab_cli.methods.reading.second_look import second_look
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import LEAST_READING, MAY_ANSWER, PLAUSIBLE_RIVAL, SURE_READING
 
@@ -57,13 +57,11 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     attempt = _Attempt(verdict, list(verdict.completions))
     is_restated = restates(problem.sought, (one for passage in passages for one in passage.sentences()))
     may_answer = verdict.probability >= MAY_ANSWER or is_restated
-    if verdict.probability < LEAST_READING and not is_restated:
-        return Finding(attempt.completions)
     written = yield from _write(problem, verdict)
     attempt.completions += written
     first = written[0].text.strip().casefold()
     if first in YES_OR_NO:
-        return Finding(attempt.completions, is_other_kind=True)
+        return Finding(attempt.completions, is_other_kind=is_restated or verdict.probability >= LEAST_READING)
     is_count = may_answer and (yield from _count(problem, attempt, written))
     relevance, words = verdict.probability, share_of_words(problem, passages)
     if not attempt.answer:
@@ -79,7 +77,11 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         refused = first if support(first, problem.sought, passages) else ""
         may_answer &= not is_count
         return Finding(
-            attempt.completions, is_settled=attempt.is_disputed, may_answer=may_answer, refused=refused
+            attempt.completions,
+            is_settled=attempt.is_disputed,
+            may_answer=may_answer,
+            refused=refused,
+            is_count=first in COUNTS,
         )
     confidence = relevance * attempt.sureness
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
@@ -87,11 +89,17 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     if defined := definition_of(problem.corpus, output.text.strip()):
         output.text += f" = {defined[0]}"
         attempt.sources = list(dict.fromkeys([defined[1], *attempt.sources]))
-    return Finding(attempt.completions, output, attempt.sources, may_answer=relevance >= MAY_ANSWER)
+    return Finding(
+        attempt.completions,
+        output,
+        attempt.sources,
+        may_answer=relevance >= MAY_ANSWER,
+        is_count=first in COUNTS,
+    )
 
 
 def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -> Task[bool]:
-    """Whether the question is one of counting. The list overrules a guess that stands in no passage."""
+    """Whether the question is one of counting. A longer list overrules a guess that stands in no passage."""
     passages = attempt.verdict.passages
     guess = next((one for one in written if one.text.strip() in COUNTS), None)
     if not guess:
@@ -99,8 +107,11 @@ def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -
     listing = yield from list_counted(problem, passages, int(guess.text))
     attempt.completions += listing.completions
     agrees = int(guess.text) == len(listing.things)
-    may_overrule = guess is written[0] and not support(guess.text.strip(), problem.sought, passages)
-    if listing.sources and (agrees or may_overrule):
+    # A list is checked for things that are not there, but nothing shows what it leaves out.
+    is_longer = guess is written[0] and len(listing.things) > int(guess.text)
+    if listing.sources and (
+        agrees or (is_longer and not support(guess.text.strip(), problem.sought, passages))
+    ):
         attempt.answer, attempt.sources = replace(guess, text=str(len(listing.things))), listing.sources
         attempt.sureness = max(guess.probability * agrees, listing.probability)
     attempt.is_disputed = bool(listing.sources) and guess is written[0] and not attempt.answer
@@ -127,22 +138,12 @@ def _relevance(problem: Problem, attempt: _Attempt, words: float) -> Task[float]
         return verdict.probability * is_choice
     if on_the_thing_itself(problem.sought, attempt.sources, verdict.passages):
         return 0
-    if restates(problem.sought, attempt.sources):
-        return (1 + verdict.probability) / 2
-    # An answer in a heading rests on all that stands below it.
-    if any(holds(source.heading or "", attempt.answer.text) for source in attempt.sources):
-        return verdict.probability
-    if not is_kept(verdict.probability, attempt.sureness, words):
-        return 0
-    second = yield from second_look(problem, verdict.passages, attempt.sources)
-    attempt.completions += second.completions if second else []
-    if (
-        second
-        and second.probability <= 0.5
-        and (yield from leaves_out_a_name(problem, verdict.passages, attempt.sources))
-    ):
-        return 0
-    return min(verdict.probability, (second or verdict).probability)
+    at_best = (1 + verdict.probability) / 2
+    if restates(problem.sought, attempt.sources) or not is_kept(at_best, attempt.sureness, words):
+        return at_best
+    second, completions = yield from second_look(problem, verdict, attempt.sources, attempt.answer.text)
+    attempt.completions += completions
+    return second
 
 
 def _write(problem: Problem, verdict: Verdict) -> Task[list[Completion]]:

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, zip_longest
+from weakref import WeakKeyDictionary
 
 import regex
 
 from collab_cli.documents import Passage, Quote, terms
+from collab_cli.engine.engine import Engine
 from collab_cli.engine.request import Completion, Prompt, Request, Task
 from collab_cli.methods.decide import Decision, Example, decide, lane_prompt
 from collab_cli.methods.problem import Problem
@@ -23,6 +25,7 @@ _CHOICE, _CHOICE_TOKENS = "read-choice", 32
 _WORD = regex.compile(r"\w+", regex.WORD)
 _MOST_LACKING = 20
 _UNRELATED = f"Passage (Weather): It rained on Monday.{QUESTION}How do I renew my library card?"
+_LEANINGS: WeakKeyDictionary[Engine, dict[Prompt, float]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Finding:
     """Whether the passages seem to be the right ones, whether or not an answer was kept."""
     refused: str = ""
     """An answer that stands in the passages, and was not kept."""
+    is_count: bool = False
+    """Whether the model's first answer was a small number, kept or not."""
     is_other_kind: bool = False
     """Whether the question turned out to want a fact in place of a yes or no, or the reverse."""
 
@@ -70,22 +75,28 @@ def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
     return _judge(problem, [passage], "read-explain", problem.prompter.prompts["read-explain"].examples)
 
 
+def judge_by_meaning(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
+    """Without examples the model sees through other words, but takes no short answer from here on."""
+    return _judge(problem, passages, "read-judge", ())
+
+
 def _judge(problem: Problem, passages: Sequence[Passage], name: str, examples: Examples) -> Task[Verdict]:
-    prompter, text = problem.prompter, with_lacking_words(with_question(problem, passages))
-    solved = tuple(Example(with_lacking_words(asked), answer) for asked, answer in examples)
+    prompter, posed = problem.prompter, with_lacking_words if examples else str
+    text = posed(with_question(problem, passages))
+    solved = tuple(Example(posed(asked), answer) for asked, answer in examples)
     decision = Decision(YES_OR_NO, prompt=name, examples=solved, system=problem.settings.system)
     outcome = yield from decide(prompter, decision, text, lanes=1)
     prompt = lane_prompt(prompter, decision, text, 0).extended(prompter.template.encode(" yes"))
-    leaning = yield from _leaning(prompter, decision)
+    leaning = yield from _leaning(prompter, decision, posed(_UNRELATED))
     return Verdict(passages, float(outcome.probabilities[0]), leaning, prompt, outcome.completions)
 
 
-def _leaning(prompter: Prompter, decision: Decision) -> Task[float]:
+def _leaning(prompter: Prompter, decision: Decision, unrelated: str) -> Task[float]:
     """It is the same for every question, so like the examples it is no part of an answer's cost."""
-    if decision.prompt not in prompter.leanings:
-        outcome = yield from decide(prompter, decision, with_lacking_words(_UNRELATED), lanes=1)
-        prompter.leanings[decision.prompt] = float(outcome.probabilities[0])
-    return prompter.leanings[decision.prompt]
+    known, prompt = _LEANINGS.setdefault(prompter.engine, {}), lane_prompt(prompter, decision, unrelated, 0)
+    if prompt not in known:
+        known[prompt] = float((yield from decide(prompter, decision, unrelated, lanes=1)).probabilities[0])
+    return known[prompt]
 
 
 def with_lacking_words(text: str) -> str:

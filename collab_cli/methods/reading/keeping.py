@@ -10,10 +10,10 @@ from collab_cli.methods.problem import Problem
 from collab_cli.methods.tuning import LEAST_READING, MAY_HOLD_STEPS, SURE_TO_ANSWER
 
 
-def share_of_words(problem: Problem, passages: Iterable[Passage]) -> float:
-    """How much of the question stands in the passages and their headings. Rare words count for more."""
+def share_of_words(problem: Problem, passages: Iterable[Passage], text: str = "") -> float:
+    """How much of the question, or of `text`, stands in the passages. Rare words count for more."""
     assert problem.corpus
-    weights = problem.corpus.rarities(set(terms(problem.sought)))
+    weights = problem.corpus.rarities(set(terms(text or problem.sought)))
     held = {word for passage in passages for word in all_terms(f"{passage.title} {passage.text}")}
     return sum(weights[word] for word in weights if word in held) / sum(weights.values()) if weights else 1
 

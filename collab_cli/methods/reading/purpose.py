@@ -23,6 +23,7 @@ def route_with_documents(
     """The problem in one of `forms`, with its `purpose` and `standalone`, and the work that this took."""
     standalone, completions = yield from _written_out(problem)
     purpose: Purpose = "fact"
+    may_explain = "long" in forms
     if len(forms) > 1 or "long" in forms or (needs_purpose and "choice" not in forms):
         decision, request = _route(problem, standalone or problem.text)
         try:
@@ -39,7 +40,7 @@ def route_with_documents(
             purpose = "write" if "long" in forms else "fact"
     wanted: Form = "long" if purpose in _LONG else "number" if purpose == "math" else "text"
     routed = problem.in_form(wanted if wanted in forms else forms[0])
-    routed.purpose, routed.standalone = purpose, standalone
+    routed.purpose, routed.standalone, routed.may_explain = purpose, standalone, may_explain
     return routed, completions
 
 

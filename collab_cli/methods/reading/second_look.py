@@ -6,32 +6,44 @@ Shown the second alone, it sees that this is about something else.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from collab_cli.documents import Passage, Quote, terms
-from collab_cli.documents.formats.code import ENDINGS
+from collab_cli.documents.formats.code import is_code
 from collab_cli.documents.retrieval import Mentions
-from collab_cli.engine.request import Task
+from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.cells import header_for
-from collab_cli.methods.reading.judge import Verdict, judge_for_fact
+from collab_cli.methods.reading.evidence import holds, nearest
+from collab_cli.methods.reading.judge import Verdict, judge_by_meaning
+from collab_cli.methods.reading.keeping import share_of_words
 from collab_cli.methods.reading.purpose import names_in_request
+from collab_cli.methods.tuning import LEAST_READING, SURE_TO_ANSWER
 
 
 def second_look(
-    problem: Problem, passages: Sequence[Passage], quotes: Sequence[Quote]
-) -> Task[Verdict | None]:
-    """None if the quotes have all of the question that the passages have, or are the second of two steps."""
+    problem: Problem, first: Verdict, quotes: Sequence[Quote], answer: str
+) -> Task[tuple[float, list[Completion]]]:
+    """The probability that the quotes answer the question, and the work that this took."""
+    passages = first.passages
+    # An answer in a heading says nothing without what stands below it.
+    headed = [one for one in cut_to(quotes, passages) if holds(one.title, answer)]
+    quotes = [*quotes, *nearest(problem.sought, headed)]
     quoted = cut_to(quotes, passages)
     alone = list(quoted.values())
     elsewhere = set(terms(problem.sought)) & _words(*passages) - _words(*alone)
-    bridges = (
-        other
+    is_second_step = any(
+        other not in quoted and elsewhere & _words(other) and any(_linked(other, one) for one in quoted)
         for other in passages
-        if other not in quoted and elsewhere & _words(other) and any(_linked(other, one) for one in quoted)
     )
-    if not alone or not elsewhere or any(bridges):
-        return None
-    return (yield from judge_for_fact(problem, alone))
+    if not alone or is_second_step:
+        return first.probability, []
+    lacks_name = yield from leaves_out_a_name(problem, passages, quotes)
+    if first.probability >= SURE_TO_ANSWER and share_of_words(problem, alone) > 0.5 and not lacks_name:
+        return first.probability, []
+    second = yield from judge_by_meaning(problem, alone)
+    is_refused = second.probability <= (0.5 if lacks_name else LEAST_READING)
+    return 0 if is_refused else fmean([first.probability, second.probability]), second.completions
 
 
 def leaves_out_a_name(problem: Problem, passages: Sequence[Passage], quotes: Sequence[Quote]) -> Task[bool]:
@@ -51,8 +63,9 @@ def cut_to(quotes: Sequence[Quote], passages: Sequence[Passage]) -> dict[Passage
         text = " ".join(passage.text.split())
         if own := [one.quote for one in quotes if one.path == passage.path and one.quote in text]:
             lines = dict.fromkeys([*header_for(passage, own), *own])
-            is_code = passage.path.lower().endswith(ENDINGS)
-            cut[passage] = passage if is_code else replace(passage, text="\n".join(lines), rows=())
+            cut[passage] = (
+                passage if is_code(passage.path) else replace(passage, text="\n".join(lines), rows=())
+            )
     return cut
 
 

@@ -23,8 +23,11 @@ _GAP = "\n[…]\n"
 
 def quote_steps(problem: Problem) -> Task[Trace]:
     is_found, read, completions = yield from judge_in_turn(problem)
-    if not is_found:
-        return not_found(read, completions)
+    return quoted(problem, read, completions) if is_found else not_found(read, completions)
+
+
+def quoted(problem: Problem, read: list[Passage], completions: list[Completion]) -> Trace:
+    """The first of the passages that were read, as the answer."""
     assert problem.corpus
     parts = _in_context(problem.corpus, read[0])
     text = _written(parts)

@@ -6,10 +6,11 @@ from statistics import fmean
 import numpy as np
 
 from collab_cli.documents import Passage
+from collab_cli.documents.retrieval import are_compared
 from collab_cli.engine.request import Completion, Prompt, Request, Task, together
 from collab_cli.methods.decide import Decision, Example, Outcome, decide, lane_prompt, weigh
 from collab_cli.methods.problem import Problem
-from collab_cli.methods.reading.evidence import copied
+from collab_cli.methods.reading.evidence import copied, nearest
 from collab_cli.methods.reading.judge import BECAUSE, YES_OR_NO, Finding, offers_a_choice, with_lacking_words
 from collab_cli.methods.reading.passages import UNKNOWN, with_question
 from collab_cli.methods.reading.phrases import on_the_thing_itself
@@ -17,7 +18,7 @@ from collab_cli.methods.reading.second_look import cut_to, leaves_out_a_name
 from collab_cli.methods.trace import Output
 from collab_cli.methods.tuning import SURE_READING
 
-_SETTLE = "read-settle"
+SETTLE = "read-settle"
 _QUOTE_TOKENS = 60
 _QUOTE_ENDS = ('"\n', '".', '" ', "\n\n")
 _CHOICE = "choice"
@@ -28,9 +29,8 @@ _SILENT = ("the passages", "not stated")
 
 
 def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
-    prompter, text = problem.prompter, with_question(problem, passages)
-    decision = Decision(YES_OR_NO, prompt=_SETTLE, system=problem.settings.system)
-    prompts = [lane_prompt(prompter, decision, text, lane) for lane in range(len(_SILENT))]
+    prompter = problem.prompter
+    prompts = [settling_prompt(problem, passages, lane) for lane in range(len(_SILENT))]
     lanes = yield from together(
         [
             weigh(prompter.template, [one], (*YES_OR_NO, silent))
@@ -43,12 +43,14 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         is_choice, asked = yield from problem.once(offers_a_choice)
         return Finding([*completions, *asked], is_other_kind=is_choice)
     best = int(shares.argmax())
-    copy = yield from _evidence(problem, prompts[0], YES_OR_NO[best])
+    copy = yield from copy_evidence(problem, prompts[0], f"{YES_OR_NO[best].capitalize()}.")
     completions.append(copy)
     # From here on nothing more is read, since to read on until the readings agree would let chance decide.
     if not (sources := [match.source for match in copied(copy.text, passages)]):
         return Finding(completions, is_settled=True)
     sources += on_the_thing_itself(problem.sought, sources, passages)[:1]
+    if are_compared(passages, problem.sought):
+        sources += nearest(problem.sought, [one for one in passages if one not in cut_to(sources, passages)])
     alone = yield from _glance(problem, list(cut_to(sources, passages).values()))
     completions += alone.completions
     if _OPTIONS[alone.best] == _CHOICE:
@@ -62,9 +64,14 @@ def yes_or_no(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
     return Finding(completions, output, sources)
 
 
-def _evidence(problem: Problem, prompt: Prompt, answer: str) -> Task[Completion]:
+def settling_prompt(problem: Problem, passages: Sequence[Passage], lane: int) -> Prompt:
+    decision = Decision(YES_OR_NO, prompt=SETTLE, system=problem.settings.system)
+    return lane_prompt(problem.prompter, decision, with_question(problem, passages), lane)
+
+
+def copy_evidence(problem: Problem, prompt: Prompt, answer: str) -> Task[Completion]:
     prompter = problem.prompter
-    said = prompter.template.encode(f" {answer.capitalize()}. {prompter.prompts[_SETTLE].instruction}")
+    said = prompter.template.encode(f" {answer} {prompter.prompts[SETTLE].instruction}")
     [[copy]] = yield [Request([prompt.extended(said)], _QUOTE_TOKENS, stop=_QUOTE_ENDS, scored=False)]
     return copy
 
