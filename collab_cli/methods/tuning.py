@@ -32,11 +32,13 @@ them, and from the second one is quoted though it lacks the question's words."""
 MAY_HOLD_STEPS = 0.25
 """The least for a passage that is quoted. A manual often just names the setting asked about."""
 SURE_READING = 0.6
-"""Below this probability of an answer from passages, other beginnings are tried. A yes or no needs it."""
+"""Below this probability of an answer from passages, other beginnings are tried. A yes or no needs it,
+and so does a sentence of the model's own."""
 LEAST_MATCH = 0.4
 """The share of the best search score that a passage needs to be read after the first ones."""
 LEAST_READING = 0.05
-"""Below this confidence, an answer from passages is a guess and is not given."""
+"""Below this confidence, an answer from passages is a guess and is not given. A verdict this low is a
+firm no."""
 
 
 # collab eval gsm8k/test.jsonl --method chat,auto

@@ -139,9 +139,9 @@ def test_a_folder_s_name_is_searched(tmp_path, name, paths):
 
 
 def test_a_version_finds_the_heading_that_has_it():
-    notes = {"1.0.1 - 2024-01-23": "Fixed a crash. " * 20, "Links": "1.0.1: see 1.0.0...1.0.1 to come."}
+    notes = {"1.0.1 - 2024-01-23": "Fixed a crash. " * 20, "1.1.0 - 2024-01-01": "Mends 1.0.1."}
     with Corpus.of(list(notes.items()), "log") as corpus:
-        assert corpus.search("When did 1.0.1 come?", 1)[0].title == "1.0.1 - 2024-01-23"
+        assert corpus.search("When was 1.0.1?", 1)[0].title == "1.0.1 - 2024-01-23"
 
 
 def test_a_part_of_an_identifier_names_no_definition():

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from statistics import fmean
 
 from collab_cli.documents import Passage, terms, two_hop_search
 from collab_cli.documents.retrieval import are_compared, comparing_search
@@ -11,8 +10,7 @@ from collab_cli.engine.request import Task, TooLongError
 from collab_cli.methods.auto.sums import work_out
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import Chosen, choose_passages
-from collab_cli.methods.reading.evidence import holds
-from collab_cli.methods.reading.explaining import explain, is_about_code
+from collab_cli.methods.reading.explaining import explain, is_about_code, or_explained
 from collab_cli.methods.reading.fact import find_fact
 from collab_cli.methods.reading.judge import Finding
 from collab_cli.methods.reading.passages import not_found
@@ -29,15 +27,24 @@ _MORE = {"low": (), "normal": (2,), "high": (2, 6)}
 
 def read(problem: Problem) -> Task[Trace]:
     explains = problem.may_explain and problem.question.kind != "number" and is_about_code(problem)
-    if not problem.long:
-        return (yield from _read_as_needed(problem, explains))
+    if problem.long:
+        with suppress(TooLongError):
+            if explains:
+                return (yield from explain(problem))
+        return (yield from quote_steps(problem))
+    short, findings = yield from _read_as_needed(problem)
+    if short.abstained and problem.question.kind == "number" and any(one.may_answer for one in findings):
+        worked = yield from work_out(problem, short.passages, [one.refused for one in findings])
+        completions = [*short.completions, *worked.completions]
+        return (worked if worked.sources else short).replace(passages=short.passages, completions=completions)
+    # A model that counts in a sentence leaves things out, and nothing would show it.
     with suppress(TooLongError):
-        if explains:
-            return (yield from explain(problem))
-    return (yield from quote_steps(problem))
+        if explains and findings and not any(one.is_count for one in findings):
+            return (yield from or_explained(problem, short))
+    return short
 
 
-def _read_as_needed(problem: Problem, explains: bool) -> Task[Trace]:
+def _read_as_needed(problem: Problem) -> Task[tuple[Trace, list[Finding]]]:
     search = comparing_search if problem.purpose == "yesno" else two_hop_search
     chosen = yield from choose_passages(problem, search, 2 + max(_MORE[problem.settings.effort], default=0))
     read: list[Passage] = []
@@ -56,44 +63,14 @@ def _read_as_needed(problem: Problem, explains: bool) -> Task[Trace]:
         if findings[-1].is_settled or _is_answered(problem, findings[-1]):
             break
     completions = [*chosen.completions, *(one for finding in findings for one in finding.completions)]
-    trace = not_found(read or chosen.nearest, completions)
-    if findings and _is_answered(problem, best := findings[-1]):
-        assert best.answer
-        route = "read" if len(findings) == 1 else "read more"
-        trace = Trace(
-            outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route
-        )
-    # A model that counts in a sentence leaves things out, and nothing would show it.
-    if explains and read and not any(finding.is_count for finding in findings):
-        with suppress(TooLongError):
-            return (yield from _or_explained(problem, trace))
-    if (
-        trace.abstained
-        and problem.question.kind == "number"
-        and any(finding.may_answer for finding in findings)
-    ):
-        worked = yield from work_out(problem, read, [finding.refused for finding in findings])
-        trace = (worked if worked.sources else trace).replace(completions=[*completions, *worked.completions])
-        return trace.replace(passages=read)
-    return trace
-
-
-def _or_explained(problem: Problem, short: Trace) -> Task[Trace]:
-    """A doubtful short answer stands only if the explanation has most of its words."""
-    [answer] = short.outputs
-    if (answer.probability or 0) > 0.5:
-        return short
-    explained = yield from explain(problem)
-    completions = [*short.completions, *explained.completions]
-    if short.abstained:
-        return explained.replace(completions=completions)
-    said = explained.outputs[0].text
-    found = [holds(said, word) for word in answer.text.split()]
-    return (
-        short.replace(completions=completions)
-        if fmean(found) > 0.5
-        else not_found(short.passages, completions)
+    if not findings or not _is_answered(problem, best := findings[-1]):
+        return not_found(read or chosen.nearest, completions), findings
+    assert best.answer
+    route = "read" if len(findings) == 1 else "read more"
+    trace = Trace(
+        outputs=[best.answer], completions=completions, passages=read, sources=best.sources, route=route
     )
+    return trace, findings
 
 
 def _read(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:

@@ -36,6 +36,20 @@ def is_about_code(problem: Problem) -> bool:
     return any(is_code(passage.path) for passage in found)
 
 
+def or_explained(problem: Problem, short: Trace) -> Task[Trace]:
+    """`short` if it is sure, or if the explanation has most of its words. With no answer, the explanation."""
+    [answer] = short.outputs
+    if (answer.probability or 0) > 0.5:
+        return short
+    explained = yield from explain(problem)
+    completions = [*short.completions, *explained.completions]
+    if short.abstained:
+        return explained.replace(completions=completions)
+    if fmean(holds(explained.outputs[0].text, word) for word in answer.text.split()) > 0.5:
+        return short.replace(completions=completions)
+    return not_found(short.passages, completions)
+
+
 def explain(problem: Problem) -> Task[Trace]:
     chosen = yield from choose_passages(problem, Corpus.search, _PASSAGES[problem.settings.effort])
     passages = chosen.best
@@ -67,7 +81,7 @@ def explain(problem: Problem) -> Task[Trace]:
     return Trace(
         outputs=[Output.of(said).model_copy(update={"text": sentence})],
         passages=passages,
-        sources=sorted(dict.fromkeys(lines), key=lambda one: one.line or 0),
+        sources=list(dict.fromkeys(lines)),
         sentences=[Sentence(text=sentence, supported=True, source=lines[0])],
         route="explained",
         reading="whole",

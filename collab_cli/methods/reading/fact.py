@@ -73,29 +73,18 @@ def find_fact(problem: Problem, passages: Sequence[Passage]) -> Task[Finding]:
         elif not attempt.answer and may_answer and first not in COUNTS:
             yield from _infer(problem, attempt)
         relevance = yield from _relevance(problem, attempt, words)
+    finding = Finding(attempt.completions, is_count=first in COUNTS)
     if not attempt.answer or not is_kept(relevance, attempt.sureness, words):
         refused = first if support(first, problem.sought, passages) else ""
         may_answer &= not is_count
-        return Finding(
-            attempt.completions,
-            is_settled=attempt.is_disputed,
-            may_answer=may_answer,
-            refused=refused,
-            is_count=first in COUNTS,
-        )
+        return replace(finding, is_settled=attempt.is_disputed, may_answer=may_answer, refused=refused)
     confidence = relevance * attempt.sureness
     output = Output.of(attempt.answer).model_copy(update={"probability": confidence})
     assert problem.corpus
     if defined := definition_of(problem.corpus, output.text.strip()):
         output.text += f" = {defined[0]}"
         attempt.sources = list(dict.fromkeys([defined[1], *attempt.sources]))
-    return Finding(
-        attempt.completions,
-        output,
-        attempt.sources,
-        may_answer=relevance >= MAY_ANSWER,
-        is_count=first in COUNTS,
-    )
+    return replace(finding, answer=output, sources=attempt.sources, may_answer=relevance >= MAY_ANSWER)
 
 
 def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -> Task[bool]:
@@ -109,9 +98,8 @@ def _count(problem: Problem, attempt: _Attempt, written: Sequence[Completion]) -
     agrees = int(guess.text) == len(listing.things)
     # A list is checked for things that are not there, but nothing shows what it leaves out.
     is_longer = guess is written[0] and len(listing.things) > int(guess.text)
-    if listing.sources and (
-        agrees or (is_longer and not support(guess.text.strip(), problem.sought, passages))
-    ):
+    may_overrule = is_longer and not support(guess.text.strip(), problem.sought, passages)
+    if listing.sources and (agrees or may_overrule):
         attempt.answer, attempt.sources = replace(guess, text=str(len(listing.things))), listing.sources
         attempt.sureness = max(guess.probability * agrees, listing.probability)
     attempt.is_disputed = bool(listing.sources) and guess is written[0] and not attempt.answer

@@ -76,7 +76,7 @@ def judge_for_steps(problem: Problem, passage: Passage) -> Task[Verdict]:
 
 
 def judge_by_meaning(problem: Problem, passages: Sequence[Passage]) -> Task[Verdict]:
-    """Without examples the model sees through other words, but takes no short answer from here on."""
+    """Asked with no examples, a model is less misled by which words are shared and which are not."""
     return _judge(problem, passages, "read-judge", ())
 
 

@@ -63,9 +63,8 @@ def cut_to(quotes: Sequence[Quote], passages: Sequence[Passage]) -> dict[Passage
         text = " ".join(passage.text.split())
         if own := [one.quote for one in quotes if one.path == passage.path and one.quote in text]:
             lines = dict.fromkeys([*header_for(passage, own), *own])
-            cut[passage] = (
-                passage if is_code(passage.path) else replace(passage, text="\n".join(lines), rows=())
-            )
+            quoted = replace(passage, text="\n".join(lines), rows=())
+            cut[passage] = passage if is_code(passage.path) else quoted
     return cut
 
 
