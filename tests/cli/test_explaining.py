@@ -17,8 +17,18 @@ SAID = "Pass `usecwd` to look here."
 def ask(collab, scripted, monkeypatch):
     """`own` is the model's trust in its sentence, and `verdict` that on the passage alone."""
 
-    def run(said=SAID, *flags, own=0.9, verdict=0.9, file="find.py", wants="steps", yes=0.01, script=None):
-        Path(file).write_text(CODE)
+    def run(
+        said=SAID,
+        *flags,
+        own=0.9,
+        verdict=0.9,
+        file="find.py",
+        wants="steps",
+        yes=0.01,
+        script=None,
+        code=CODE,
+    ):
+        Path(file).write_text(code)
         judging(monkeypatch, "explaining", verdict)
         monkeypatch.setattr("collab_cli.methods.reading.judge._leaning", returning(0))
         thoughts = returning(Outcome(np.array([[own, 1 - own]]), []))
@@ -29,7 +39,7 @@ def ask(collab, scripted, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("wants", ["steps", "fact", "yesno"])
+@pytest.mark.parametrize("wants", ["steps", "fact", "yesno", "math"])
 def test_code_is_explained_in_a_sentence_with_its_line(ask, wants):
     found = ask(wants=wants, yes=0.5)
     assert (found["answer"], found["kind"], found["route"]) == (SAID, "long", "explained")
@@ -57,6 +67,11 @@ def test_the_passage_takes_the_place_of_a_sentence_that_cannot_stand(ask, said, 
 def test_either_doubt_can_give_not_sure(ask, own, verdict):
     found = ask(own=own, verdict=verdict)
     assert (found["answer"], found["sources"], len(found["nearest"])) == ("not sure", [], 1)
+
+
+def test_a_lone_bracket_is_no_sentence_of_a_quote(ask):
+    found = ask(own=0.5, file="find.go", code="func find() {\n\treturn here()\n}\n")
+    assert [one["text"] for one in found["sentences"]] == ["func find() {", "return here()"]
 
 
 def test_prose_is_never_put_in_other_words(ask):

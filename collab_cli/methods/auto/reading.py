@@ -26,21 +26,21 @@ _MORE = {"low": (), "normal": (2,), "high": (2, 6)}
 
 
 def read(problem: Problem) -> Task[Trace]:
-    explains = problem.may_explain and problem.question.kind != "number" and is_about_code(problem)
+    explains = problem.may_explain and is_about_code(problem)
     if problem.long:
         with suppress(TooLongError):
             if explains:
                 return (yield from explain(problem))
         return (yield from quote_steps(problem))
     short, findings = yield from _read_as_needed(problem)
-    if short.abstained and problem.question.kind == "number" and any(one.may_answer for one in findings):
-        worked = yield from work_out(problem, short.passages, [one.refused for one in findings])
-        completions = [*short.completions, *worked.completions]
-        return (worked if worked.sources else short).replace(passages=short.passages, completions=completions)
     # A model that counts in a sentence leaves things out, and nothing would show it.
     with suppress(TooLongError):
         if explains and findings and not any(one.is_count for one in findings):
             return (yield from or_explained(problem, short))
+    if short.abstained and problem.question.kind == "number" and any(one.may_answer for one in findings):
+        worked = yield from work_out(problem, short.passages, [one.refused for one in findings])
+        completions = [*short.completions, *worked.completions]
+        return (worked if worked.sources else short).replace(passages=short.passages, completions=completions)
     return short
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 
 from collab_cli.documents import Corpus, Passage, terms
 from collab_cli.documents.passage import TITLE_SEPARATOR
+from collab_cli.documents.words import all_terms
 from collab_cli.engine.request import Completion, Task
 from collab_cli.methods.problem import Problem
 from collab_cli.methods.reading.choosing import choose_passages
@@ -97,4 +98,8 @@ def _sentences(part: Match) -> list[Sentence]:
     passage, (start, end) = part
     spans = (span for span in passage.spans() if start <= span[0] < end)
     found = (Match(passage, span) for span in spans)
-    return [Sentence(text=match.text, supported=True, source=match.source) for match in found]
+    return [
+        Sentence(text=match.text, supported=True, source=match.source)
+        for match in found
+        if all_terms(match.text)
+    ]
