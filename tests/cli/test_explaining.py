@@ -95,3 +95,9 @@ def test_a_doubtful_short_answer_must_be_in_the_explanation_too(ask, monkeypatch
     monkeypatch.setattr(settling, lambda problem, *_: problem.prompter.template.completion("", "="))
     script = {":": {" usecwd": share, " Hm": (1 - share) / 2, " Eh": (1 - share) / 2}, "=": f" {said}"}
     assert ask(wants="fact", yes=0.9, script=script)["answer"] == answer
+
+
+def test_a_passage_that_only_checks_a_short_answer_is_not_printed(ask):
+    script = {":": {" usecwd": 0.5, " Hm": 0.25, " Eh": 0.25}}
+    result = ask(SAID, "--effort", "normal", own=0.5, wants="fact", yes=0.9, script=script)
+    assert result.stdout == "usecwd\n"

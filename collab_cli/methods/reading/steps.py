@@ -24,7 +24,12 @@ _GAP = "\n[…]\n"
 
 def quote_steps(problem: Problem) -> Task[Trace]:
     is_found, read, completions = yield from judge_in_turn(problem)
-    return quoted(problem, read, completions) if is_found else not_found(read, completions)
+    if not is_found:
+        return not_found(read, completions)
+    trace = quoted(problem, read, completions)
+    if problem.on_text:
+        problem.on_text(trace.outputs[0].text)
+    return trace
 
 
 def quoted(problem: Problem, read: list[Passage], completions: list[Completion]) -> Trace:
@@ -32,8 +37,6 @@ def quoted(problem: Problem, read: list[Passage], completions: list[Completion])
     assert problem.corpus
     parts = _in_context(problem.corpus, read[0])
     text = _written(parts)
-    if problem.on_text:
-        problem.on_text(text)
     return Trace(
         outputs=[Output(text=text, finish="stop", tokens=0)],
         passages=read,
